@@ -4,7 +4,7 @@ import { availableParallelism, loadavg } from "node:os";
 import { resolve } from "node:path";
 import { Command } from "commander";
 import { errorMessage } from "../src/common/errors.ts";
-import { LAUNCHER } from "../src/common/installation.ts";
+import { LAUNCHER } from "../src/common/system/installation.ts";
 import { Instance } from "./harness/instance.ts";
 import type { Bench, Figure } from "./harness/scenario.ts";
 import { formatTable } from "./harness/table.ts";

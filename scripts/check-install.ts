@@ -8,7 +8,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import manifest from "../package.json" with { type: "json" };
-import { tryOut } from "../src/service/upgrade/trial.ts";
+import { tryOut } from "../src/service/upgrade/smoke-test.ts";
 
 const kind = process.argv[2];
 if (kind !== "tarball" && kind !== "git") {

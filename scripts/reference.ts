@@ -3,11 +3,11 @@ import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import pino from "pino";
-import { makePrivateFolder } from "../src/common/private-files.ts";
+import { makePrivateFolder } from "../src/common/security/private-files.ts";
 import { loadSettings } from "../src/common/settings/load.ts";
 import { SETTING_GROUPS, type Setting } from "../src/common/settings/schema.ts";
 import { startParts } from "../src/daemon/serve.ts";
-import type { Shape } from "../src/daemon/tools/arguments.ts";
+import type { Shape } from "../src/daemon/tools/pipeline/arguments.ts";
 import { listPrompts } from "../src/daemon/tools/prompts.ts";
 import { listResources, listResourceTemplates } from "../src/daemon/tools/resources.ts";
 

@@ -2,7 +2,7 @@
 /** Hands over to an upgraded version, or picks the command and imports only that. */
 import { readInvocation } from "./client/command-line.ts";
 import { errorMessage } from "./common/errors.ts";
-import { handOver } from "./common/handover.ts";
+import { handOver } from "./common/system/launcher.ts";
 
 async function run(): Promise<number> {
   const invocation = readInvocation(process.argv.slice(2), () => process.stdin.isTTY);

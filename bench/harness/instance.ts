@@ -6,9 +6,9 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { text } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
-import { readToken } from "../../src/common/credentials.ts";
-import { LAUNCHER } from "../../src/common/installation.ts";
-import type { HealthReport, StatusReport } from "../../src/common/wire.ts";
+import type { HealthReport, StatusReport } from "../../src/common/protocol/daemon.ts";
+import { readToken } from "../../src/common/security/credentials.ts";
+import { LAUNCHER } from "../../src/common/system/installation.ts";
 import { McpClient } from "./mcp-client.ts";
 import { freePort } from "./ports.ts";
 

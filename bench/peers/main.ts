@@ -4,7 +4,7 @@ import { availableParallelism, homedir, loadavg } from "node:os";
 import { join, resolve } from "node:path";
 import { Command } from "commander";
 import { errorMessage } from "../../src/common/errors.ts";
-import { LAUNCHER } from "../../src/common/installation.ts";
+import { LAUNCHER } from "../../src/common/system/installation.ts";
 import { formatTable } from "../harness/table.ts";
 import { type Contender, type Setup, startHive, startMcpvault, startQmd } from "./contenders.ts";
 import { compare, type Targets } from "./figures.ts";

@@ -2,7 +2,7 @@ import { execFileSync } from "node:child_process";
 import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { chromium, type Page } from "playwright-core";
-import { LAUNCHER } from "../../src/common/installation.ts";
+import { LAUNCHER } from "../../src/common/system/installation.ts";
 import { findChromium } from "../harness/chromium.ts";
 import type { McpClient } from "../harness/mcp-client.ts";
 import { median, percentile } from "../harness/measure.ts";

@@ -1,6 +1,6 @@
 import { ChangeSet, Text } from "@codemirror/state";
-import { SectionMap } from "../../src/daemon/text/section-map.ts";
-import { matchText } from "../../src/daemon/text/text-match.ts";
+import { matchText } from "../../src/daemon/text/matching/fuzzy-match.ts";
+import { SectionMap } from "../../src/daemon/text/sections/section-map.ts";
 import { median, timed } from "../harness/measure.ts";
 import { Random } from "../harness/random.ts";
 import type { Scenario } from "../harness/scenario.ts";

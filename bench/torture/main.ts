@@ -3,7 +3,7 @@ import { existsSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import { Command, InvalidArgumentError, Option } from "commander";
 import { errorMessage } from "../../src/common/errors.ts";
-import { LAUNCHER } from "../../src/common/installation.ts";
+import { LAUNCHER } from "../../src/common/system/installation.ts";
 import { Random } from "../harness/random.ts";
 import { ageStoreTemporaries, checkAll, checkStore } from "./checks.ts";
 import { Clients } from "./clients.ts";

@@ -5,7 +5,7 @@ import { readdirSync, rmSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import open from "open";
-import { makePrivateFolder, writePrivateFile } from "../common/private-files.ts";
+import { makePrivateFolder, writePrivateFile } from "../common/security/private-files.ts";
 
 /** By then a file's ticket is worthless. */
 const STALE_MS = 5 * 60_000;

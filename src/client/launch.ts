@@ -6,14 +6,14 @@ import { tmpdir } from "node:os";
 import { join, parse } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { errorCode, errorMessage, HiveError } from "../common/errors.ts";
-import { LAUNCHER } from "../common/installation.ts";
+import { STOP_ROUTE, type StatusReport } from "../common/protocol/daemon.ts";
 import { path } from "../common/settings/kinds.ts";
 import type { Environment, Settings } from "../common/settings/load.ts";
 import { SETTINGS } from "../common/settings/schema.ts";
-import { STOP_ROUTE, type StatusReport } from "../common/wire.ts";
+import { LAUNCHER } from "../common/system/installation.ts";
 import { startService } from "../service/start.ts";
-import { installedService } from "../service/supervisor.ts";
-import { contact, probe } from "./connection.ts";
+import { installedService } from "../service/supervisors/supervisor.ts";
+import { contact, probe } from "./https/client.ts";
 
 /** Longer than the 65 s for which a daemon waits for a busy port. */
 const START_MS = 75_000;

@@ -3,10 +3,10 @@ import { once } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
 import { inspect } from "node:util";
 import type { Logger } from "pino";
+import type { LaunchMode } from "../common/protocol/daemon.ts";
 import { type Environment, type Flags, loadSettings, type Settings } from "../common/settings/load.ts";
-import type { LaunchMode } from "../common/wire.ts";
 import { startParts } from "./serve.ts";
-import { live } from "./server/lifecycle.ts";
+import { live } from "./server/lifecycle/lifecycle.ts";
 
 /** Longer than a whole drain. It ends a daemon whose start hangs, as on a network drive that is gone. */
 const GIVE_UP_MS = 45_000;

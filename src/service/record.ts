@@ -3,7 +3,7 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { errorMessage, HiveError, isAbsent } from "../common/errors.ts";
 import type { Settings } from "../common/settings/load.ts";
-import { writeDefinition } from "./job.ts";
+import { writeDefinition } from "./supervisors/definition.ts";
 
 export interface ServiceRecord {
   exec_prefix: string[];

@@ -3,7 +3,7 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { createInterface } from "node:readline";
 import { expect, onTestFinished } from "vitest";
-import { LAUNCHER } from "../../src/common/installation.ts";
+import { LAUNCHER } from "../../src/common/system/installation.ts";
 
 export const INITIALIZE = {
   jsonrpc: "2.0",

@@ -2,8 +2,8 @@
 import { once } from "node:events";
 import { createServer } from "node:https";
 import { onTestFinished } from "vitest";
-import { ensureIdentity } from "../../src/common/identity.ts";
-import { makePrivateFolder } from "../../src/common/private-files.ts";
+import { ensureIdentity } from "../../src/common/security/identity.ts";
+import { makePrivateFolder } from "../../src/common/security/private-files.ts";
 
 export function sendJson(response, status, body, headers = {}) {
   response.writeHead(status, { "content-type": "application/json", ...headers }).end(JSON.stringify(body, null, 1));

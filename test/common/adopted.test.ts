@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { adoptVariables } from "../../src/common/settings/adopted.ts";
+import { adoptVariables } from "../../src/common/settings/passthrough-env.ts";
 
 test("hive.env fills the gaps in the environment, and adds absolute folders to the PATH", () => {
   const env = { PATH: "/bin", https_proxy: "own" };

@@ -2,9 +2,9 @@ import { readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import fc from "fast-check";
 import { expect, it } from "vitest";
-import { derivePort, userIdentity } from "../../src/common/port.ts";
 import { readEnvFile, updateEnvFile } from "../../src/common/settings/env-file.ts";
 import { loadSettings } from "../../src/common/settings/load.ts";
+import { derivePort, userIdentity } from "../../src/common/system/port.ts";
 import { tempFolder } from "../support/files.ts";
 
 const load = (env = {}, file = "", flags = {}) =>

@@ -1,7 +1,7 @@
 /** Each stated limit just below, at and just above its value. Past one, the answer names it. */
 import { expect, test } from "vitest";
-import { parseQuery } from "../../src/daemon/search/query.ts";
-import { readFrontmatter } from "../../src/daemon/text/frontmatter.ts";
+import { parseQuery } from "../../src/daemon/search/keyword/query.ts";
+import { readFrontmatter } from "../../src/daemon/text/frontmatter/read.ts";
 import { tempFolder, writeFiles } from "../support/files.ts";
 import { modelServer } from "../support/model-server.ts";
 import { hive } from "../support/parts.ts";

@@ -3,8 +3,8 @@ import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { parse } from "yaml";
 import { isRunning } from "../../src/client/launch.ts";
-import { VERSION } from "../../src/common/installation.ts";
 import { readEnvFile } from "../../src/common/settings/env-file.ts";
+import { VERSION } from "../../src/common/system/installation.ts";
 import { git, tempFolder, writeFiles } from "../support/files.ts";
 import { sandbox } from "../support/sandbox.ts";
 

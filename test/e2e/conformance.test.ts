@@ -6,7 +6,7 @@ import { request } from "node:https";
 import { join } from "node:path";
 import { promisify } from "node:util";
 import { expect, onTestFinished, test } from "vitest";
-import { LAUNCHER, PACKAGE_ROOT } from "../../src/common/installation.ts";
+import { LAUNCHER, PACKAGE_ROOT } from "../../src/common/system/installation.ts";
 import { freePort } from "../support/ports.ts";
 import { sandbox } from "../support/sandbox.ts";
 

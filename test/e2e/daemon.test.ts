@@ -2,7 +2,7 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { createServer } from "node:net";
 import { expect, onTestFinished, test } from "vitest";
-import { LAUNCHER } from "../../src/common/installation.ts";
+import { LAUNCHER } from "../../src/common/system/installation.ts";
 import { git, writeFiles } from "../support/files.ts";
 import { sandbox } from "../support/sandbox.ts";
 

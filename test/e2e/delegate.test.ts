@@ -5,7 +5,7 @@ import { createServer } from "node:http";
 import { connect } from "node:net";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
-import { LAUNCHER } from "../../src/common/installation.ts";
+import { LAUNCHER } from "../../src/common/system/installation.ts";
 import { modelServer } from "../support/model-server.ts";
 import { sandbox } from "../support/sandbox.ts";
 

@@ -3,7 +3,7 @@ import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import { promisify } from "node:util";
 import { describe, expect, it } from "vitest";
-import { LAUNCHER, PACKAGE_ROOT } from "../../src/common/installation.ts";
+import { LAUNCHER, PACKAGE_ROOT } from "../../src/common/system/installation.ts";
 import { git } from "../support/files.ts";
 import { sandbox } from "../support/sandbox.ts";
 

@@ -1,9 +1,9 @@
 import { execFileSync, spawn, spawnSync } from "node:child_process";
 import { once } from "node:events";
 import { expect, onTestFinished, test } from "vitest";
-import { launchAgent } from "../../src/service/launchd.ts";
-import { systemdUnit } from "../../src/service/systemd.ts";
-import { scheduledTask, startupScript } from "../../src/service/task-scheduler.ts";
+import { launchAgent } from "../../src/service/supervisors/launchd.ts";
+import { systemdUnit } from "../../src/service/supervisors/systemd.ts";
+import { scheduledTask, startupScript } from "../../src/service/supervisors/task-scheduler.ts";
 
 const AWKWARD = `a b'c"d %h $HOME & <ñ日本>`;
 const job = (argv, more = {}) => ({ argv, env: { HOME: `/home/${AWKWARD}` }, enabled: true, ...more });

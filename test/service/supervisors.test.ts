@@ -3,8 +3,8 @@ import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { loadSettings } from "../../src/common/settings/load.ts";
-import { launchd } from "../../src/service/launchd.ts";
-import { taskScheduler } from "../../src/service/task-scheduler.ts";
+import { launchd } from "../../src/service/supervisors/launchd.ts";
+import { taskScheduler } from "../../src/service/supervisors/task-scheduler.ts";
 import { tempFolder } from "../support/files.ts";
 
 const job = { argv: ["/node"], env: {}, enabled: true };

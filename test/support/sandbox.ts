@@ -13,7 +13,7 @@ import { StreamableHTTPClientTransport } from "@modelcontextprotocol/sdk/client/
 import { ListRootsRequestSchema } from "@modelcontextprotocol/sdk/types.js";
 import { Agent, fetch } from "undici";
 import { expect, onTestFinished } from "vitest";
-import { LAUNCHER } from "../../src/common/installation.ts";
+import { LAUNCHER } from "../../src/common/system/installation.ts";
 import { initRepository, tempFolder, writeFiles } from "./files.ts";
 import { freePort } from "./ports.ts";
 

@@ -6,7 +6,7 @@ import { join } from "node:path";
 import { Client } from "@modelcontextprotocol/sdk/client/index.js";
 import { StdioClientTransport } from "@modelcontextprotocol/sdk/client/stdio.js";
 import { expect, onTestFinished, test } from "vitest";
-import { PACKAGE_ROOT, programIn, VERSION } from "../../src/common/installation.ts";
+import { PACKAGE_ROOT, programIn, VERSION } from "../../src/common/system/installation.ts";
 import { writeFiles } from "../support/files.ts";
 import { freePort } from "../support/ports.ts";
 import { userSystemd, whyNoSystemd } from "./user-systemd.ts";

@@ -6,7 +6,7 @@ import { chmodSync, cpSync, existsSync, mkdirSync, readFileSync, realpathSync } 
 import { join } from "node:path";
 import { promisify } from "node:util";
 import { expect, onTestFinished, test } from "vitest";
-import { PACKAGE_ROOT } from "../../src/common/installation.ts";
+import { PACKAGE_ROOT } from "../../src/common/system/installation.ts";
 import { tempFolder, writeFiles } from "../support/files.ts";
 import { freePort } from "../support/ports.ts";
 

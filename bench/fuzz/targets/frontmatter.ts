@@ -1,10 +1,10 @@
 import { isDeepStrictEqual } from "node:util";
 import { parse } from "yaml";
-import { parseFlatYaml } from "../../../src/daemon/text/flat-yaml.ts";
-import { locateFrontmatter, readFrontmatter } from "../../../src/daemon/text/frontmatter.ts";
-import { editKeys } from "../../../src/daemon/text/frontmatter-keys.ts";
+import { editKeys } from "../../../src/daemon/text/frontmatter/edit-keys.ts";
+import { parseFlatYaml } from "../../../src/daemon/text/frontmatter/flat-yaml.ts";
+import { noteProperties } from "../../../src/daemon/text/frontmatter/properties.ts";
+import { locateFrontmatter, readFrontmatter } from "../../../src/daemon/text/frontmatter/read.ts";
 import { splitLines } from "../../../src/daemon/text/lines.ts";
-import { noteProperties } from "../../../src/daemon/text/properties.ts";
 import type { Random } from "../../harness/random.ts";
 import { type Grammar, jumble, ODD_CHARACTERS, several, shaped } from "../shapes.ts";
 import { hold, type Target, unlessRefused } from "../target.ts";

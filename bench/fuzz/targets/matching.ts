@@ -1,6 +1,6 @@
 import { distance } from "fastest-levenshtein";
-import { applyPatches } from "../../../src/daemon/text/patch.ts";
-import { matchText, replacement } from "../../../src/daemon/text/text-match.ts";
+import { matchText, replacement } from "../../../src/daemon/text/matching/fuzzy-match.ts";
+import { applyPatches } from "../../../src/daemon/text/matching/patch.ts";
 import { mutate, shaped } from "../shapes.ts";
 import { hold, type Target, unlessRefused } from "../target.ts";
 import { MARKDOWN } from "./markdown.ts";

@@ -1,7 +1,7 @@
-import { openSqlite } from "../../../src/common/database.ts";
-import { fold } from "../../../src/daemon/search/folding.ts";
-import { allOf, anyOf, parseQuery, phraseOf } from "../../../src/daemon/search/query.ts";
-import { TOKENIZER, tokensOf } from "../../../src/daemon/search/tokens.ts";
+import { openSqlite } from "../../../src/common/system/sqlite.ts";
+import { allOf, anyOf, parseQuery, phraseOf } from "../../../src/daemon/search/keyword/query.ts";
+import { fold } from "../../../src/daemon/search/words/folding.ts";
+import { TOKENIZER, tokensOf } from "../../../src/daemon/search/words/tokens.ts";
 import { type Grammar, ODD_CHARACTERS, shaped } from "../shapes.ts";
 import { hold, type Target } from "../target.ts";
 

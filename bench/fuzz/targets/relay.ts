@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
+import { type Head, ResponseReader } from "../../../src/client/https/response-parser.ts";
 import { EventSplitter, LineSplitter } from "../../../src/client/relay/framing.ts";
 import { readHostLine } from "../../../src/client/relay/messages.ts";
-import { type Head, ResponseReader } from "../../../src/client/response.ts";
 import { cutUp, type Grammar, shaped } from "../shapes.ts";
 import { hold, type Target } from "../target.ts";
 

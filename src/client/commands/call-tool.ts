@@ -1,9 +1,9 @@
 /** The one way in which a command calls a tool: through a relay of its own, with all that a relay guarantees. */
 import { setTimeout as sleep } from "node:timers/promises";
 import { HiveError } from "../../common/errors.ts";
-import { VERSION } from "../../common/installation.ts";
 import { fieldsOf, parseFields } from "../../common/json.ts";
-import { probe } from "../connection.ts";
+import { VERSION } from "../../common/system/installation.ts";
+import { probe } from "../https/client.ts";
 import { readHostLine } from "../relay/messages.ts";
 import { Relay } from "../relay/relay.ts";
 import type { CommandContext } from "./command.ts";

@@ -1,11 +1,11 @@
 /** What every command is made from. */
 import { type Command, InvalidArgumentError, Option } from "commander";
+import type { LaunchMode } from "../../common/protocol/daemon.ts";
 import { flag } from "../../common/settings/kinds.ts";
 import { type Environment, type Flags, loadSettings, type Settings } from "../../common/settings/load.ts";
 import { SETTING_KEYS, SETTINGS, type SettingKey } from "../../common/settings/schema.ts";
-import type { LaunchMode } from "../../common/wire.ts";
 import { checkHost, repeatFlag } from "../command-line.ts";
-import type { SettingSources } from "../relay/link.ts";
+import type { SettingSources } from "../relay/reconnect.ts";
 
 export interface Surroundings {
   env: Environment;

@@ -1,15 +1,15 @@
 import { existsSync } from "node:fs";
 import { Option } from "commander";
-import { credentialFiles, readToken } from "../../common/credentials.ts";
 import { HiveError } from "../../common/errors.ts";
+import { credentialFiles, readToken } from "../../common/security/credentials.ts";
 import type { Settings } from "../../common/settings/load.ts";
 import { SETTINGS } from "../../common/settings/schema.ts";
 import { UsageError } from "../command-line.ts";
-import { readStatus } from "../connection.ts";
 import { configFile, HOSTS, type Host } from "../hosts/catalog.ts";
 import { changeFile } from "../hosts/config-file.ts";
 import { carried, directEntry, relayEntry, shellWord } from "../hosts/entry.ts";
 import { applyChanges, valueAt } from "../hosts/format.ts";
+import { readStatus } from "../https/client.ts";
 import { addSettingFlags, type CommandContext, type DefineCommand } from "./command.ts";
 
 interface Options {

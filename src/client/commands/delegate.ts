@@ -3,7 +3,7 @@ import { InvalidArgumentError } from "commander";
 import { failedTask, type TaskStatus } from "../../common/delegation.ts";
 import { errorCode, errorMessage } from "../../common/errors.ts";
 import { parseFields } from "../../common/json.ts";
-import { probe } from "../connection.ts";
+import { probe } from "../https/client.ts";
 import { callTool } from "./call-tool.ts";
 import { addSettingFlags, type CommandContext, type DefineCommand, INSTANCE, wholeNumber } from "./command.ts";
 

@@ -1,4 +1,4 @@
-import { examine, type Result } from "../doctor/examine.ts";
+import { examine, type Result } from "../doctor/checks.ts";
 import { type Paint, painter, withProgress } from "../terminal.ts";
 import { addSettingFlags, type DefineCommand, INSTANCE } from "./command.ts";
 

@@ -2,7 +2,7 @@ import { existsSync, statSync } from "node:fs";
 import { resolve } from "node:path";
 import { errorMessage } from "../../common/errors.ts";
 import { fieldsOf, parseFields } from "../../common/json.ts";
-import { hasDesktop } from "../relay/desktop.ts";
+import { hasDesktop } from "../relay/editor-link.ts";
 import { callTool, printReply } from "./call-tool.ts";
 import { addSettingFlags, type CommandContext, type DefineCommand, INSTANCE } from "./command.ts";
 

@@ -2,14 +2,14 @@ import { spawnSync } from "node:child_process";
 import { mkdirSync, readdirSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { errorCode, errorMessage, HiveError } from "../../common/errors.ts";
-import { withoutGitRedirects } from "../../common/git-environment.ts";
 import { updateEnvFile } from "../../common/settings/env-file.ts";
 import { type Environment, loadSettings, type Settings } from "../../common/settings/load.ts";
 import { SETTINGS } from "../../common/settings/schema.ts";
+import { withoutGitRedirects } from "../../common/system/git-environment.ts";
 import { localDate } from "../../common/time.ts";
 import { UsageError } from "../command-line.ts";
-import { probe } from "../connection.ts";
-import { mismatch } from "../mismatch.ts";
+import { probe } from "../https/client.ts";
+import { mismatch } from "../settings-mismatch.ts";
 import { addSettingFlags, type DefineCommand } from "./command.ts";
 import { starterNotes } from "./starter-vault.ts";
 

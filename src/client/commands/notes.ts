@@ -2,11 +2,10 @@
 import { resolve } from "node:path";
 import { type Command, Option } from "commander";
 import { HiveError } from "../../common/errors.ts";
-import { VERSION } from "../../common/installation.ts";
 import { path as pathKind } from "../../common/settings/kinds.ts";
 import { loadSettings } from "../../common/settings/load.ts";
 import { SETTING_GROUPS, SETTING_KEYS } from "../../common/settings/schema.ts";
-import { policyDocument } from "../notes-policy.ts";
+import { VERSION } from "../../common/system/installation.ts";
 import { painter, withProgress } from "../terminal.ts";
 import { callTool, printable } from "./call-tool.ts";
 import {
@@ -17,6 +16,7 @@ import {
   INSTANCE,
   wholeNumber,
 } from "./command.ts";
+import { policyDocument } from "./iam-policy.ts";
 import { changeReport, failureReport, plainReport, type Report } from "./notes-report.ts";
 
 const FLAGS = [...SETTING_KEYS.filter((key) => key in SETTING_GROUPS.Notebook), ...INSTANCE];

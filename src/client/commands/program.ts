@@ -1,7 +1,7 @@
 /** The table of commands. To add one, write its file and give it a row. */
 import { Command, CommanderError } from "commander";
 import { errorCode } from "../../common/errors.ts";
-import { VERSION } from "../../common/installation.ts";
+import { VERSION } from "../../common/system/installation.ts";
 import { contextFor, type DefineCommand, type Surroundings } from "./command.ts";
 
 const COMMANDS: [name: string, summary: string, load: () => Promise<{ define: DefineCommand }>][] = [

@@ -1,15 +1,15 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { bindingOf } from "../../common/binding.ts";
 import { HiveError } from "../../common/errors.ts";
+import { bindingOf } from "../../common/instance.ts";
+import { RESTART_ROUTE, type StatusReport } from "../../common/protocol/daemon.ts";
 import type { Environment, Settings } from "../../common/settings/load.ts";
-import { RESTART_ROUTE, type StatusReport } from "../../common/wire.ts";
 import { stopService } from "../../service/install.ts";
-import type { Supervisor } from "../../service/job.ts";
-import { installedService, obstacle, serviceSettings } from "../../service/supervisor.ts";
-import { contact, probe } from "../connection.ts";
+import type { Supervisor } from "../../service/supervisors/definition.ts";
+import { installedService, obstacle, serviceSettings } from "../../service/supervisors/supervisor.ts";
+import { contact, probe } from "../https/client.ts";
 import { isRunning, startDaemon, stopDaemon } from "../launch.ts";
-import { mismatch } from "../mismatch.ts";
 import { messageOf } from "../relay/messages.ts";
+import { mismatch } from "../settings-mismatch.ts";
 import { withProgress } from "../terminal.ts";
 import { addSettingFlags, type DefineCommand, INSTANCE } from "./command.ts";
 

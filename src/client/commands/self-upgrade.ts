@@ -1,4 +1,4 @@
-import { VERSION } from "../../common/installation.ts";
+import { VERSION } from "../../common/system/installation.ts";
 import { upgrade } from "../../service/upgrade/upgrade.ts";
 import { painter, withProgress } from "../terminal.ts";
 import { addSettingFlags, type DefineCommand } from "./command.ts";

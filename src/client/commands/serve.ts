@@ -1,5 +1,5 @@
 import { Option } from "commander";
-import type { LaunchMode } from "../../common/wire.ts";
+import type { LaunchMode } from "../../common/protocol/daemon.ts";
 import { addSettingFlags, type DefineCommand, hostOption } from "./command.ts";
 
 export const define: DefineCommand = (command, context) => {

@@ -3,8 +3,8 @@ import { HiveError } from "../../common/errors.ts";
 import type { Settings } from "../../common/settings/load.ts";
 import { install, uninstall } from "../../service/install.ts";
 import { readRecord } from "../../service/record.ts";
-import { installedService, serviceState, supervisorFor } from "../../service/supervisor.ts";
-import { isDown, readStatus } from "../connection.ts";
+import { installedService, serviceState, supervisorFor } from "../../service/supervisors/supervisor.ts";
+import { isDown, readStatus } from "../https/client.ts";
 import { painter, withProgress } from "../terminal.ts";
 import { addSettingFlags, type CommandContext, contextFor, type DefineCommand, INSTANCE } from "./command.ts";
 
@@ -87,7 +87,7 @@ const defineUninstall: DefineCommand = (command, context) => {
 
 const defineRotate: DefineCommand = (command, context) => {
   addSettingFlags(command, INSTANCE).action(async () => {
-    const { rotateWhileStopped } = await import("../../service/rotate.ts");
+    const { rotateWhileStopped } = await import("../../service/rotate-credentials.ts");
     const { fingerprint } = await rotateWhileStopped(context.settings().stateDir);
     context.print(`Replaced the token, the key and the certificate.\nSHA-256 fingerprint: ${fingerprint}`);
     context.print("Run `hive restart`. Relays follow by themselves; restart any host that connects directly.");

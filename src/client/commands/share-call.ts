@@ -1,5 +1,5 @@
 import { HiveError } from "../../common/errors.ts";
-import { SHARE_TOOL, type ShareAnswer } from "../../common/wire.ts";
+import { SHARE_TOOL, type ShareAnswer } from "../../common/protocol/daemon.ts";
 import { callTool, printable } from "./call-tool.ts";
 import type { CommandContext } from "./command.ts";
 

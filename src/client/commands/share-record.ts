@@ -1,11 +1,12 @@
 /** Makes a share outlast the daemon, through hive.env. */
-import { bindingOf } from "../../common/binding.ts";
+
 import { errorMessage, HiveError } from "../../common/errors.ts";
+import { bindingOf } from "../../common/instance.ts";
+import type { Binding } from "../../common/protocol/daemon.ts";
 import { readEnvFile, updateEnvFile } from "../../common/settings/env-file.ts";
 import { listOf, text } from "../../common/settings/kinds.ts";
 import { type Environment, loadSettings, type Settings } from "../../common/settings/load.ts";
 import { SETTINGS } from "../../common/settings/schema.ts";
-import type { Binding } from "../../common/wire.ts";
 
 const VARIABLE = SETTINGS.shared.name;
 

@@ -1,8 +1,8 @@
 import { createInterface } from "node:readline";
 import { Option } from "commander";
 import { HiveError } from "../../common/errors.ts";
-import { firstOf, shareItems, skippedLine } from "../../common/share-lines.ts";
-import type { ShareAnswer, SharePreview } from "../../common/wire.ts";
+import type { ShareAnswer, SharePreview } from "../../common/protocol/daemon.ts";
+import { firstOf, shareItems, skippedLine } from "../../common/protocol/share-report.ts";
 import { UsageError } from "../command-line.ts";
 import { withProgress } from "../terminal.ts";
 import { printable } from "./call-tool.ts";

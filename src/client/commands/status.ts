@@ -1,9 +1,9 @@
+import type { StatusReport } from "../../common/protocol/daemon.ts";
+import { shareLines } from "../../common/protocol/share-report.ts";
 import type { Settings } from "../../common/settings/load.ts";
-import { shareLines } from "../../common/share-lines.ts";
-import type { StatusReport } from "../../common/wire.ts";
 import { counted } from "../../common/wording.ts";
 import { examineListener } from "../doctor/listener.ts";
-import { mismatch } from "../mismatch.ts";
+import { mismatch } from "../settings-mismatch.ts";
 import { painter } from "../terminal.ts";
 import { addSettingFlags, type DefineCommand, INSTANCE } from "./command.ts";
 import { askSharing } from "./share-call.ts";

@@ -1,7 +1,8 @@
 /** What a check is given, and what it gives back. A check starts no daemon and changes nothing. */
+
+import type { StatusReport } from "../../common/protocol/daemon.ts";
 import type { Settings } from "../../common/settings/load.ts";
-import type { StatusReport } from "../../common/wire.ts";
-import type { SettingSources } from "../relay/link.ts";
+import type { SettingSources } from "../relay/reconnect.ts";
 import type { Listener } from "./listener.ts";
 
 export type Finding =

@@ -1,9 +1,9 @@
 /** The token, key and certificate, and who can read them and hive.env. */
 import { accessSync, constants, existsSync } from "node:fs";
-import { credentialFiles } from "../../common/credentials.ts";
 import { errorMessage, isAbsent } from "../../common/errors.ts";
-import { readIdentity } from "../../common/identity.ts";
-import { isOwnerOnly } from "../../common/private-files.ts";
+import { credentialFiles } from "../../common/security/credentials.ts";
+import { readIdentity } from "../../common/security/identity.ts";
+import { isOwnerOnly } from "../../common/security/private-files.ts";
 import { readEnvFile } from "../../common/settings/env-file.ts";
 import { SETTINGS } from "../../common/settings/schema.ts";
 import { type Finding, failed, failedWith, type Instance, ok, warning } from "./check.ts";

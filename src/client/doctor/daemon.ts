@@ -2,11 +2,11 @@
 import { once } from "node:events";
 import { createServer } from "node:net";
 import { errorCode } from "../../common/errors.ts";
-import { VERSION } from "../../common/installation.ts";
+import { VERSION } from "../../common/system/installation.ts";
 import { counted } from "../../common/wording.ts";
-import { serviceState } from "../../service/supervisor.ts";
-import { HOST } from "../channel.ts";
-import { mismatch } from "../mismatch.ts";
+import { serviceState } from "../../service/supervisors/supervisor.ts";
+import { HOST } from "../https/pinned-socket.ts";
+import { mismatch } from "../settings-mismatch.ts";
 import { ask } from "./ask.ts";
 import { type Finding, failed, failedWith, type Instance, ok, type RunningInstance, warning } from "./check.ts";
 

@@ -1,9 +1,9 @@
 /** What is behind the daemon's port, for `status` and `doctor`. */
 import { errorMessage, HiveError } from "../../common/errors.ts";
-import { describePortHolder, findPortHolder, isListening, type PortHolder } from "../../common/port-holder.ts";
+import type { StatusReport } from "../../common/protocol/daemon.ts";
 import type { Settings } from "../../common/settings/load.ts";
-import type { StatusReport } from "../../common/wire.ts";
-import { isDown, readStatus } from "../connection.ts";
+import { describePortHolder, findPortHolder, isListening, type PortHolder } from "../../common/system/port-holder.ts";
+import { isDown, readStatus } from "../https/client.ts";
 
 export type Listener =
   | { state: "healthy"; status: StatusReport }

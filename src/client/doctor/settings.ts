@@ -5,7 +5,7 @@ import { errorMessage } from "../../common/errors.ts";
 import { readEnvFile } from "../../common/settings/env-file.ts";
 import { type Environment, loadSettings, type Settings } from "../../common/settings/load.ts";
 import { SETTINGS } from "../../common/settings/schema.ts";
-import type { SettingSources } from "../relay/link.ts";
+import type { SettingSources } from "../relay/reconnect.ts";
 import { type Finding, failed, ok, warning } from "./check.ts";
 
 const MAX_SLIPS = 2;

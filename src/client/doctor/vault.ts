@@ -2,7 +2,7 @@
 import { accessSync, constants, existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import { errorCode, errorMessage } from "../../common/errors.ts";
-import { withoutGitRedirects } from "../../common/git-environment.ts";
+import { withoutGitRedirects } from "../../common/system/git-environment.ts";
 import { type Finding, failed, type Instance, ok, skipped, warning } from "./check.ts";
 import { tryProgram } from "./program.ts";
 

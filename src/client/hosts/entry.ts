@@ -2,12 +2,12 @@
 import { join, resolve } from "node:path";
 import { parseArgs } from "node:util";
 import { HiveError } from "../../common/errors.ts";
-import { LAUNCHER } from "../../common/installation.ts";
 import { flag, path } from "../../common/settings/kinds.ts";
 import type { Environment, Settings } from "../../common/settings/load.ts";
 import { SETTINGS, type Setting, type SettingKey } from "../../common/settings/schema.ts";
-import { HOST } from "../channel.ts";
+import { LAUNCHER } from "../../common/system/installation.ts";
 import { settingOptions } from "../command-line.ts";
+import { HOST } from "../https/pinned-socket.ts";
 import type { Host } from "./catalog.ts";
 import { type Change, valueAt } from "./format.ts";
 

@@ -1,4 +1,4 @@
-import { button, element, messageOf } from "./elements.ts";
+import { button, element, messageOf } from "./ui/dom.ts";
 
 /**
  * Shows a modal dialog, which leaves the page when it closes. Without an `autofocus` field the title takes the focus,

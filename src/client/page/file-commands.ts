@@ -1,7 +1,7 @@
 import { openForm } from "./dialog.ts";
-import { element } from "./elements.ts";
 import type { Host } from "./host.ts";
 import { toast, toastFailure } from "./toast.ts";
+import { element } from "./ui/dom.ts";
 
 const withExtension = (name: string) => (/\.(md|markdown|txt|text)$/i.test(name) ? name : `${name}.md`);
 

@@ -1,7 +1,7 @@
 import type { EditorView } from "@codemirror/view";
-import type { DocumentInfo } from "../../common/editor-wire.ts";
-import type { Connection } from "./connection.ts";
-import type { Place } from "./places.ts";
+import type { DocumentInfo } from "../../common/protocol/editor.ts";
+import type { Place } from "./editor/navigation.ts";
+import type { Connection } from "./sync/connection.ts";
 
 /** What the page lends to its panes. */
 export interface Host {

@@ -1,4 +1,4 @@
-import { type DoorStep, SOCKET_PATH, type TabStep } from "../../common/door-wire.ts";
+import { type DoorStep, SOCKET_PATH, type TabStep } from "../../common/protocol/editor-auth.ts";
 
 const ANSWER_MS = 15_000;
 

@@ -1,25 +1,25 @@
 import "./page.css";
 import { EditorState, type Extension } from "@codemirror/state";
 import { EditorView } from "@codemirror/view";
-import { agentMarks } from "./agent-marks.ts";
-import { Collaboration } from "./collaboration.ts";
-import { bindCommands } from "./commands.ts";
-import { connect } from "./connection.ts";
-import { part } from "./elements.ts";
+import { agentMarks } from "./editor/agent-marks.ts";
+import { reading, writing } from "./editor/markdown-mode.ts";
+import { goTo, type Place } from "./editor/navigation.ts";
 import { fileCommands } from "./file-commands.ts";
 import { createOutline } from "./finder/outline.ts";
 import { createPalette } from "./finder/palette.ts";
 import { wikilinks } from "./finder/wikilinks.ts";
-import { openHistory } from "./history-panel.ts";
 import type { Host } from "./host.ts";
-import { createLayout } from "./layout.ts";
-import { goTo, type Place } from "./places.ts";
-import { createPresence } from "./presence.ts";
 import { createPreview } from "./preview/preview.ts";
-import { Questions } from "./questions.ts";
-import { createSendToAi } from "./send-to-ai.ts";
-import { activity, showStatus } from "./status.ts";
-import { reading, writing } from "./writing.ts";
+import { Collaboration } from "./sync/collaboration.ts";
+import { connect } from "./sync/connection.ts";
+import { createPresence } from "./sync/presence.ts";
+import { bindCommands } from "./ui/commands.ts";
+import { part } from "./ui/dom.ts";
+import { openHistory } from "./ui/history-panel.ts";
+import { createLayout } from "./ui/layout.ts";
+import { Questions } from "./ui/questions.ts";
+import { createSendToAi } from "./ui/send-to-ai.ts";
+import { activity, showStatus } from "./ui/status.ts";
 
 async function start(): Promise<void> {
   const view = new EditorView({ parent: part("editor"), extensions: [reading("Note"), EditorState.readOnly.of(true)] });

@@ -1,4 +1,4 @@
-import { element, messageOf, part } from "./elements.ts";
+import { element, messageOf, part } from "./ui/dom.ts";
 
 const TOAST_MS = 2500;
 const TOAST_MS_PER_CHARACTER = 40;

@@ -1,10 +1,10 @@
 /** Carries one request to the daemon, again and again if need be, until it has its one answer. */
 import { promises as timers } from "node:timers";
 import { HiveError } from "../../common/errors.ts";
-import { daemonDown } from "../channel.ts";
-import type { Flight } from "../connection.ts";
-import type { Link } from "./link.ts";
+import type { Flight } from "../https/client.ts";
+import { daemonDown } from "../https/pinned-socket.ts";
 import { type Notice, type Request, stamped, tooLarge } from "./messages.ts";
+import type { Link } from "./reconnect.ts";
 import type { Outcome, Session } from "./session.ts";
 
 /** Tools whose work is paid for each time, and is recorded under no key. */

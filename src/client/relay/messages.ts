@@ -2,7 +2,7 @@
 import { isUtf8 } from "node:buffer";
 import { errorMessage, HiveError } from "../../common/errors.ts";
 import { type Fields, fieldsOf, isFields, parseFields } from "../../common/json.ts";
-import { META_ERROR, META_FIRST_SENT, META_KEY } from "../../common/wire.ts";
+import { META_ERROR, META_FIRST_SENT, META_KEY } from "../../common/protocol/daemon.ts";
 import type { Oversized } from "./framing.ts";
 
 export type Id = string | number;

@@ -1,7 +1,7 @@
 import { HiveError } from "../../common/errors.ts";
+import type { StatusReport } from "../../common/protocol/daemon.ts";
 import type { Settings } from "../../common/settings/load.ts";
 import { realPath } from "../../common/store-name.ts";
-import type { StatusReport } from "../../common/wire.ts";
 
 /** The refusal for a daemon whose notebook tools would work under another folder than this relay was given. */
 export function otherRoot(settings: Settings, status: StatusReport): HiveError | undefined {

@@ -3,7 +3,6 @@ import { randomUUID } from "node:crypto";
 import { parseFields } from "../../common/json.ts";
 import type { Settings } from "../../common/settings/load.ts";
 import { Call } from "./call.ts";
-import { Link, type LinkOptions } from "./link.ts";
 import {
   errorReply,
   failureReply,
@@ -15,6 +14,7 @@ import {
   type Request,
   revisionOf,
 } from "./messages.ts";
+import { Link, type LinkOptions } from "./reconnect.ts";
 
 export interface RelayOptions extends LinkOptions {
   /** Told of each failure, after the request has been answered with it. */

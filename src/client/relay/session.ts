@@ -1,8 +1,8 @@
 /** One MCP session with one run of the daemon, over Streamable HTTP. */
 
 import { fieldsOf, parseFields } from "../../common/json.ts";
-import type { Response } from "../channel.ts";
-import { type Connection, type Flight, type Outgoing, readBody } from "../connection.ts";
+import { type Connection, type Flight, type Outgoing, readBody } from "../https/client.ts";
+import type { Response } from "../https/pinned-socket.ts";
 import { EventSplitter } from "./framing.ts";
 import {
   asAnswer,

@@ -1,10 +1,10 @@
 /** The relay as a process: newline-delimited JSON-RPC on stdin and stdout, and never an orphan. */
 import { setFlagsFromString } from "node:v8";
 import { errorCode, errorMessage, HiveError } from "../../common/errors.ts";
-import { hasDesktop } from "./desktop.ts";
+import { hasDesktop } from "./editor-link.ts";
 import { asLine, LineSplitter, type Oversized } from "./framing.ts";
-import type { SettingSources } from "./link.ts";
 import { readHostLine } from "./messages.ts";
+import type { SettingSources } from "./reconnect.ts";
 import { Relay } from "./relay.ts";
 
 const PARENT_CHECK_MS = 1000;

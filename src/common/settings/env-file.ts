@@ -2,7 +2,7 @@
 import { mkdirSync, readFileSync } from "node:fs";
 import { dirname } from "node:path";
 import { errorMessage, HiveError, isAbsent } from "../errors.ts";
-import { writePrivateFile } from "../private-files.ts";
+import { writePrivateFile } from "../security/private-files.ts";
 
 const ASSIGNMENT = /^\s*(?:export\s+)?([A-Za-z_]\w*)\s*=\s*(.*)$/s;
 

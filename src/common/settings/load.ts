@@ -1,9 +1,9 @@
 import { homedir } from "node:os";
 import { dirname, join, normalize, sep } from "node:path";
 import { errorMessage, HiveError } from "../errors.ts";
-import { derivePort, userIdentity } from "../port.ts";
-import { adoptVariables } from "./adopted.ts";
+import { derivePort, userIdentity } from "../system/port.ts";
 import { readEnvFile } from "./env-file.ts";
+import { adoptVariables } from "./passthrough-env.ts";
 import { SETTING_KEYS, SETTINGS, type Setting, type SettingKey, type SettingValues } from "./schema.ts";
 
 export type Environment = Readonly<Record<string, string | undefined>>;

@@ -1,5 +1,5 @@
 /** Every setting, declared once. The reference page and the command-line flags come from here. */
-import { TOOLSETS } from "../wire.ts";
+import { TOOLSETS } from "../protocol/daemon.ts";
 import {
   choice,
   decimal,

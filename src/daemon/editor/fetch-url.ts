@@ -4,8 +4,8 @@ import { isIP, type LookupFunction } from "node:net";
 import { MIMEType } from "node:util";
 import type { Response } from "undici";
 import { errorMessage, HiveError } from "../../common/errors.ts";
-import { VERSION } from "../../common/installation.ts";
 import type { Settings } from "../../common/settings/load.ts";
+import { VERSION } from "../../common/system/installation.ts";
 import { isPublicAddress } from "./addresses.ts";
 
 type Limits = Pick<Settings, "maxNoteBytes" | "editorFetchPrivate" | "editorFetchTimeoutS">;

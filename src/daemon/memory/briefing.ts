@@ -1,14 +1,14 @@
 /** Gathers what an assistant should know of a project when a conversation starts. */
 import { HiveError } from "../../common/errors.ts";
-import type { SearchIndex } from "../search/index.ts";
-import { openTaskLines } from "../text/tasks.ts";
+import type { SearchIndex } from "../search/search-index.ts";
+import { openTaskLines } from "../text/markdown/tasks.ts";
 import type { Access } from "../vault/access.ts";
-import type { History } from "../vault/git/history.ts";
+import type { History } from "../vault/git/commit-scheduler.ts";
 import { LESSONS_FILE } from "../vault/lessons-file.ts";
 import type { Project } from "../vault/projects.ts";
 import type { Vault } from "../vault/vault.ts";
 import type { Lessons } from "./lessons.ts";
-import type { Relevance } from "./relevance.ts";
+import type { Relevance } from "./section-usage.ts";
 
 const COMMITS = 5;
 const RELATED_NOTES = 5;

@@ -9,8 +9,8 @@ import {
   markSuperseded,
   oneLine,
   parseLessons,
-} from "../text/lessons.ts";
-import { didYouMean } from "../text/nearest.ts";
+} from "../text/markdown/lessons.ts";
+import { didYouMean } from "../text/matching/did-you-mean.ts";
 import { findRecurrences, type Recurrence } from "./recurrence.ts";
 
 export interface Candidate extends LessonDraft {

@@ -3,7 +3,7 @@ import * as z from "zod";
 import { HiveError } from "../../common/errors.ts";
 import { parseJson } from "../../common/json.ts";
 import { startOf } from "../../common/wording.ts";
-import { oneLine } from "../text/lessons.ts";
+import { oneLine } from "../text/markdown/lessons.ts";
 import type { Candidate } from "./capture.ts";
 
 export const EXTRACTED_CHARACTERS = 8000;

@@ -1,8 +1,8 @@
 /** The orders in which lessons are offered. */
 
 import { DAY_MS } from "../../common/time.ts";
-import type { Lesson } from "../text/lessons.ts";
-import { INITIAL_CONFIDENCE, type Usage } from "./reinforcement.ts";
+import type { Lesson } from "../text/markdown/lessons.ts";
+import { INITIAL_CONFIDENCE, type Usage } from "./lesson-usage.ts";
 
 export const LESSON_ORDERS = ["reinforcements", "confidence", "hybrid"] as const;
 export type LessonOrder = (typeof LESSON_ORDERS)[number];

@@ -4,19 +4,18 @@ import type { Logger } from "pino";
 import { HiveError } from "../../common/errors.ts";
 import type { Settings } from "../../common/settings/load.ts";
 import { type Filter, facetsOf, filterSql } from "../search/filter.ts";
-import type { SearchIndex } from "../search/index.ts";
-import { readFrontmatter } from "../text/frontmatter.ts";
-import { type Lesson, parseLessons } from "../text/lessons.ts";
+import type { SearchIndex } from "../search/search-index.ts";
+import { noteProperties } from "../text/frontmatter/properties.ts";
+import { readFrontmatter } from "../text/frontmatter/read.ts";
 import { eachLine } from "../text/lines.ts";
-import { noteProperties } from "../text/properties.ts";
+import { type Lesson, parseLessons } from "../text/markdown/lessons.ts";
 import { Access } from "../vault/access.ts";
-import type { History } from "../vault/git/history.ts";
+import type { History } from "../vault/git/commit-scheduler.ts";
 import { isLessonsFile, LESSONS_FILE } from "../vault/lessons-file.ts";
 import type { Note } from "../vault/note.ts";
 import { foldName, parentOf } from "../vault/paths.ts";
 import type { Location, Vault } from "../vault/vault.ts";
 import { childPath } from "../vault/walk.ts";
-import { bearingOn, lineCounter, type Searchable, searchable } from "./lesson-matching.ts";
 import {
   fadedConfidence,
   forBriefing,
@@ -25,7 +24,8 @@ import {
   type Standing,
   standingOf,
 } from "./lesson-ranking.ts";
-import { Reinforcements } from "./reinforcement.ts";
+import { bearingOn, lineCounter, type Searchable, searchable } from "./lesson-search.ts";
+import { Reinforcements } from "./lesson-usage.ts";
 
 /** Parsed files are kept up to this many bytes of source, the least recently used leaving first. */
 const CACHED_BYTES = 16 * 1024 * 1024;

@@ -1,11 +1,11 @@
 /** Finds the earlier lesson that a new one seems to repeat. */
 import { distance } from "fastest-levenshtein";
 import { isStopWord } from "../search/english.ts";
-import { fold } from "../search/folding.ts";
-import { splitFinely } from "../search/words.ts";
-import { type Lesson, lessonContent, lessonField, oneLine } from "../text/lessons.ts";
+import { fold } from "../search/words/folding.ts";
+import { splitFinely } from "../search/words/words.ts";
+import { type Lesson, lessonContent, lessonField, oneLine } from "../text/markdown/lessons.ts";
 import { inSlices } from "../vault/walk.ts";
-import { wordRoot } from "./lesson-matching.ts";
+import { wordRoot } from "./lesson-search.ts";
 
 const THRESHOLDS = { title: 0.7, problem: 0.65, text: 0.6, keywords: 0.6 };
 /** Edit distance is quadratic: it sees only the start of a text, and only the lessons that share most words. */

@@ -1,4 +1,4 @@
-import type { NoteProperties } from "../text/properties.ts";
+import type { NoteProperties } from "../text/frontmatter/properties.ts";
 
 /** Narrows a search, in every mode. Plain data, so that it can go to a thread. */
 export interface Filter {

@@ -1,7 +1,7 @@
 import { statSync } from "node:fs";
 import type Database from "better-sqlite3";
 import { DAY_MS } from "../../common/time.ts";
-import type { NoteProperties } from "../text/properties.ts";
+import type { NoteProperties } from "../text/frontmatter/properties.ts";
 import type { Access } from "../vault/access.ts";
 import { type Filter, filterSql } from "./filter.ts";
 import { openForReading } from "./schema.ts";

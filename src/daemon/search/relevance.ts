@@ -1,10 +1,10 @@
 /** A candidate's score. FTS5's own gives no weight to a word that half of the notes have, and knows no passages. */
 import { DAY_MS } from "../../common/time.ts";
-import { noteName } from "./extract.ts";
-import { fold } from "./folding.ts";
-import { bestWindow, type Occurrence, type TermFinder, type WeightedTerm } from "./passages.ts";
+import { noteName } from "./indexing/extract.ts";
+import { bestWindow, type Occurrence, type TermFinder, type WeightedTerm } from "./keyword/term-finder.ts";
 import type { IndexedNote } from "./reader.ts";
 import type { Searched } from "./searched.ts";
+import { fold } from "./words/folding.ts";
 
 /** BM25's k1 and b, and the length in characters at which a note is neither long nor short. */
 const SATURATION = 1.2;

@@ -3,10 +3,10 @@ import { createHash } from "node:crypto";
 import { rmSync } from "node:fs";
 import { dirname, join } from "node:path";
 import type Database from "better-sqlite3";
-import { isCorruption, openSqlite } from "../../common/database.ts";
 import { errorCode, errorMessage } from "../../common/errors.ts";
-import { makePrivateFolder } from "../../common/private-files.ts";
-import { TOKENIZER } from "./tokens.ts";
+import { makePrivateFolder } from "../../common/security/private-files.ts";
+import { isCorruption, openSqlite } from "../../common/system/sqlite.ts";
+import { TOKENIZER } from "./words/tokens.ts";
 
 /** Raise it when the same note would be extracted differently. A change to the tables is noticed without it. */
 const EXTRACT_VERSION = 4;

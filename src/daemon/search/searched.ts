@@ -1,7 +1,8 @@
 /** The part of a note that ranking looks at: all of it, or of a long one the first stretch with the query's rarest term. */
-import { fold, foldComposed } from "./folding.ts";
-import type { Occurrence, TermFinder } from "./passages.ts";
+
+import type { Occurrence, TermFinder } from "./keyword/term-finder.ts";
 import type { IndexedNote } from "./reader.ts";
+import { fold, foldComposed } from "./words/folding.ts";
 
 export interface Searched {
   /** The note's UTF-8 before the part, and that of the part. */

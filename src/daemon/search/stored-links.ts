@@ -1,6 +1,6 @@
 /** How the index keeps a note's links: one JSON value, and a token for each name that it links to. */
-import type { Link } from "../text/links.ts";
-import { fileKey } from "./link-resolver.ts";
+import type { Link } from "../text/markdown/links.ts";
+import { fileKey } from "./links/resolver.ts";
 
 export type StoredLink = Pick<Link, "target" | "anchor" | "line" | "style">;
 

@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
-import { LAUNCHER, VERSION } from "../../common/installation.ts";
 import type { Settings } from "../../common/settings/load.ts";
 import { SETTINGS } from "../../common/settings/schema.ts";
+import { LAUNCHER, VERSION } from "../../common/system/installation.ts";
 
 /** The settings by which a relay finds this daemon and its credentials. */
 const LOCATING = ["profile", "port", "dbPath"] as const;

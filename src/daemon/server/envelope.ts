@@ -7,8 +7,8 @@ import {
   LoggingLevelSchema,
 } from "@modelcontextprotocol/sdk/types.js";
 import * as z from "zod";
-import { firstProblem } from "./messages.ts";
-import { Refusal } from "./refusal.ts";
+import { Refusal } from "./http-error.ts";
+import { firstProblem } from "./mcp/messages.ts";
 
 export const STATELESS_REVISION = "2026-07-28";
 

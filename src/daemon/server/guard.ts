@@ -1,7 +1,7 @@
 /** Who may speak to the daemon. */
 import { timingSafeEqual } from "node:crypto";
 import type { IncomingHttpHeaders } from "node:http";
-import { Refusal } from "./refusal.ts";
+import { Refusal } from "./http-error.ts";
 
 type Check = (headers: IncomingHttpHeaders) => void;
 

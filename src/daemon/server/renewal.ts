@@ -1,5 +1,5 @@
 import { errorMessage, HiveError } from "../../common/errors.ts";
-import { ensureIdentity, type Identity, readIdentity } from "../../common/identity.ts";
+import { ensureIdentity, type Identity, readIdentity } from "../../common/security/identity.ts";
 import { DAY_MS } from "../../common/time.ts";
 
 /** The identity to serve with, renewed if it is close to expiry, and when to ask again. Nothing may be listening. */

@@ -1,7 +1,7 @@
 /** Names the second text of a conflict by its content, so that every machine gives it the same name. */
 import { createHash } from "node:crypto";
 import { posix } from "node:path";
-import { isTooLongToMark, originalOf } from "../vault/conflict-mark.ts";
+import { isTooLongToMark, originalOf } from "../vault/conflict-copy.ts";
 
 const EXTENSION = /(?<=.)\.[^.]{1,16}$/u;
 

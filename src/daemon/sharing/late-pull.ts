@@ -4,12 +4,12 @@ import type { Tree } from "../notebook/git/tree.ts";
 import { GitLog } from "../vault/git/log.ts";
 import { findRepository } from "../vault/git/repository.ts";
 import { runGit } from "../vault/git/run.ts";
-import type { Move } from "./git-watch.ts";
+import type { Change } from "./database.ts";
+import type { Move } from "./guards/git.ts";
 import type { Scan } from "./local-folder.ts";
 import type { FolderParts } from "./parts.ts";
-import { Recent } from "./recent.ts";
-import type { Change } from "./records.ts";
-import { idOf } from "./texts.ts";
+import { idOf } from "./plain-text.ts";
+import { Recent } from "./remote-history.ts";
 
 /** The changes that these pulls made, and that hold only a text which the notebook had before it dropped the note. */
 export async function outdatedByPull(

@@ -5,14 +5,14 @@ import { setImmediate } from "node:timers/promises";
 import { errorMessage, HiveError, isAbsent } from "../../common/errors.ts";
 import type { ObjectId } from "../notebook/git/objects.ts";
 import { pathProblem } from "../notebook/names.ts";
-import { findMarkerBlocks } from "../notebook/text/markers.ts";
-import { ignoresOf } from "../notebook/workspace/ignoring.ts";
+import { findMarkerBlocks } from "../notebook/workspace/conflict-markers.ts";
+import { ignoresOf } from "../notebook/workspace/ignore-rules.ts";
 import { findOnDisk } from "../vault/paths.ts";
 import { type Found, inSlices, isUnscanned, walk } from "../vault/walk.ts";
+import type { Change, Records } from "./database.ts";
+import { findSecret, hasGitMarkers } from "./guards/secrets.ts";
 import type { FolderParts, Skipped } from "./parts.ts";
-import type { Change, Records } from "./records.ts";
-import { findSecret, hasGitMarkers } from "./secrets.ts";
-import { idOf, plainText } from "./texts.ts";
+import { idOf, plainText } from "./plain-text.ts";
 
 const ATTACHMENT =
   /\.(?:png|jpe?g|gif|webp|avif|bmp|svg|heic|pdf|mp[34]|m4a|wav|ogg|flac|mov|mkv|webm|zip|gz|docx|xlsx|pptx)$/i;

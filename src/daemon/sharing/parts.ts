@@ -3,8 +3,8 @@ import type { Settings } from "../../common/settings/load.ts";
 import type { Notebook } from "../notebook/notebook.ts";
 import type { Access } from "../vault/access.ts";
 import type { Vault } from "../vault/vault.ts";
-import type { Writer } from "../vault/writer.ts";
-import type { Records } from "./records.ts";
+import type { Writer } from "../vault/write/writer.ts";
+import type { Records } from "./database.ts";
 
 export interface SharingParts {
   settings: Settings;

@@ -3,7 +3,7 @@ import { errorCode, errorMessage, HiveError } from "../../common/errors.ts";
 import { Overtaken } from "../notebook/failure.ts";
 import { isConflictCopy } from "./conflict-copy.ts";
 import { type FolderParts, isWithin, reported, type Skipped } from "./parts.ts";
-import { type Choice, Passes, Pause } from "./pass.ts";
+import { type Choice, Passes, Pause } from "./sync.ts";
 
 /** Long enough for the steps of one save or rename to be seen together. */
 const SETTLE_MS = 150;

@@ -2,17 +2,17 @@
 import { isAbsolute, join } from "node:path";
 import { errorMessage, HiveError } from "../../common/errors.ts";
 import { storeName } from "../../common/store-name.ts";
+import { unlessAborted } from "../async/abort.ts";
 import { thisMachine } from "../notebook/author.ts";
 import { pathProblem } from "../notebook/names.ts";
-import { unlessAborted } from "../notebook/remote/waiting.ts";
 import { Access } from "../vault/access.ts";
 import { findOnDisk, foldName, joinTyped, pathWithin } from "../vault/paths.ts";
 import { isUnscanned } from "../vault/walk.ts";
+import { type News, Records } from "./database.ts";
 import { LocalFolder } from "./local-folder.ts";
 import { isWithin, reported, type SharingParts, type Skipped } from "./parts.ts";
-import type { Choice } from "./pass.ts";
-import { type News, Records } from "./records.ts";
 import { type Share, SharedFolder } from "./shared-folder.ts";
+import type { Choice } from "./sync.ts";
 
 export type { Share };
 

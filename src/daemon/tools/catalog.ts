@@ -1,6 +1,6 @@
 /** What the server sees of the tools: one door, whatever the transport. */
 import type { CallToolResult, Tool as ToolListing } from "@modelcontextprotocol/sdk/types.js";
-import type { AccessRules, Toolset } from "../../common/wire.ts";
+import type { AccessRules, Toolset } from "../../common/protocol/daemon.ts";
 
 export interface Caller {
   /** The relay's id, or else the MCP session's. It keys what the caller has read. A direct host of revision 2026-07-28 has none. */

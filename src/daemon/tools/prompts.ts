@@ -1,6 +1,6 @@
 /** Procedures that a person starts from the host's menu. Each argument is required. */
 import { HiveError } from "../../common/errors.ts";
-import { didYouMean } from "../text/nearest.ts";
+import { didYouMean } from "../text/matching/did-you-mean.ts";
 
 interface Prompt {
   name: string;

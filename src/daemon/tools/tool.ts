@@ -1,8 +1,8 @@
 import type * as z from "zod";
 import type { HiveError } from "../../common/errors.ts";
-import type { Toolset } from "../../common/wire.ts";
+import type { Toolset } from "../../common/protocol/daemon.ts";
 import type { Access } from "../vault/access.ts";
-import type { Receipt } from "../vault/journal.ts";
+import type { Receipt } from "../vault/write/journal.ts";
 import type { Caller } from "./catalog.ts";
 
 /** What a handler knows of the call that it serves. */

@@ -1,7 +1,7 @@
 import picomatch from "picomatch";
 import { HiveError } from "../../common/errors.ts";
-import type { AccessRules } from "../../common/wire.ts";
-import { originalOf } from "./conflict-mark.ts";
+import type { AccessRules } from "../../common/protocol/daemon.ts";
+import { originalOf } from "./conflict-copy.ts";
 
 // Windows ignores a final dot or space, and knows .git by its short name too.
 const RESERVED = /(?:^|\/)(?:\.git|git~1|\.obsidian|\.trash|\.hive-[\w-]+\.tmp)[. ]*(?:\/|$)/i;

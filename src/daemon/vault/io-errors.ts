@@ -1,5 +1,5 @@
-import { isCorruption } from "../../common/database.ts";
 import { errorCode, errorMessage, HiveError } from "../../common/errors.ts";
+import { isCorruption } from "../../common/system/sqlite.ts";
 
 const DISK_FULL = "the disk is full. Free some space and try again";
 const DAMAGED =

@@ -2,7 +2,7 @@
 import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import { HiveError } from "../../common/errors.ts";
-import { didYouMean } from "../text/nearest.ts";
+import { didYouMean } from "../text/matching/did-you-mean.ts";
 import type { Access } from "./access.ts";
 import { findOnDisk, foldName, joinTyped } from "./paths.ts";
 import { childPath, isUnscanned } from "./walk.ts";

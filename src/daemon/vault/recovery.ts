@@ -3,9 +3,9 @@ import { existsSync, rmSync } from "node:fs";
 import { basename, join } from "node:path";
 import type { Logger } from "pino";
 import { isReserved } from "./access.ts";
-import type { Intent, Journal, Step } from "./journal.ts";
-import { dropTemporaries, isUnchanged, syncFolders, takeStep } from "./steps.ts";
 import { inSlices, walk } from "./walk.ts";
+import { dropTemporaries, isUnchanged, syncFolders, takeStep } from "./write/disk-steps.ts";
+import type { Intent, Journal, Step } from "./write/journal.ts";
 
 function isTaken(root: string, step: Step): boolean {
   return step.temporary === null ? !isUnchanged(root, step) : !existsSync(join(root, step.temporary));

@@ -2,7 +2,7 @@ import { lstatSync, realpathSync, statSync } from "node:fs";
 import { basename, isAbsolute, join } from "node:path";
 import { HiveError } from "../../common/errors.ts";
 import type { Settings } from "../../common/settings/load.ts";
-import { didYouMean, nearest } from "../text/nearest.ts";
+import { didYouMean, nearest } from "../text/matching/did-you-mean.ts";
 import { type Access, isReserved } from "./access.ts";
 import { Changes } from "./changes.ts";
 import { LESSONS_FILE } from "./lessons-file.ts";

@@ -1,6 +1,6 @@
 /** Imported on first use, so that a daemon that asks no model does not load undici. */
 import { Agent, type Dispatcher, EnvHttpProxyAgent, request } from "undici";
-import { VERSION } from "../../common/installation.ts";
+import { VERSION } from "../../common/system/installation.ts";
 import { isLoopback } from "./endpoints.ts";
 
 export interface HttpRequest {

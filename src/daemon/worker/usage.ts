@@ -1,8 +1,8 @@
 /** The tokens spent, by month. A request is entered before it is sent, so neither a race nor a crash hides it. */
 import type Database from "better-sqlite3";
 import type { Logger } from "pino";
-import { openStateDatabase } from "../../common/database.ts";
 import type { Settings } from "../../common/settings/load.ts";
+import { openStateDatabase } from "../../common/system/sqlite.ts";
 import { ModelError } from "./failure.ts";
 
 const MIGRATIONS = [

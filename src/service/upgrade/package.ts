@@ -1,8 +1,8 @@
 /** From a source to a tarball, and from that to a folder with the version installed in it. */
 import { copyFileSync, mkdirSync, readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { versionFiles } from "../../common/handover.ts";
-import { PACKAGE_NAME } from "../../common/installation.ts";
+import { PACKAGE_NAME } from "../../common/system/installation.ts";
+import { versionFiles } from "../../common/system/launcher.ts";
 import { git, npm, type Place } from "./programs.ts";
 import { SEMVER, type Source, upgradeFailed } from "./source.ts";
 

@@ -2,8 +2,8 @@
 import { execFile } from "node:child_process";
 import { existsSync } from "node:fs";
 import { delimiter, dirname, join } from "node:path";
-import { withoutGitRedirects } from "../../common/git-environment.ts";
 import type { Environment } from "../../common/settings/load.ts";
+import { withoutGitRedirects } from "../../common/system/git-environment.ts";
 import { upgradeFailed } from "./source.ts";
 
 /** Enough to compile SQLite on a slow machine. */

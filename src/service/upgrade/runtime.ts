@@ -12,9 +12,9 @@ import {
 import { join } from "node:path";
 import { isRunning } from "../../client/launch.ts";
 import { HiveError } from "../../common/errors.ts";
-import { launcherStamp, runtimeFiles, versionFiles } from "../../common/handover.ts";
-import { LAUNCHER } from "../../common/installation.ts";
-import { writePrivateFile } from "../../common/private-files.ts";
+import { writePrivateFile } from "../../common/security/private-files.ts";
+import { LAUNCHER } from "../../common/system/installation.ts";
+import { launcherStamp, runtimeFiles, versionFiles } from "../../common/system/launcher.ts";
 
 const WHOLE_TREE = { recursive: true, force: true, maxRetries: 3 };
 

@@ -1,14 +1,14 @@
 /** An upgrade from start to end. Nothing that is in use changes before the switch. */
 import { join } from "node:path";
 import { errorCode, errorMessage } from "../../common/errors.ts";
-import { versionFiles } from "../../common/handover.ts";
-import { programIn, VERSION } from "../../common/installation.ts";
 import type { Settings } from "../../common/settings/load.ts";
+import { programIn, VERSION } from "../../common/system/installation.ts";
+import { versionFiles } from "../../common/system/launcher.ts";
 import { fetchPackage } from "./package.ts";
 import { git, type Place } from "./programs.ts";
 import { alone, prune, switchTo } from "./runtime.ts";
+import { tryOut } from "./smoke-test.ts";
 import { compareVersions, parseRequest, pickTag, type Request, type Source, upgradeFailed } from "./source.ts";
-import { tryOut } from "./trial.ts";
 import { installWindowsCommand } from "./windows-command.ts";
 
 export interface Switched {

@@ -1,8 +1,8 @@
 /** The `hive` command on Windows: a batch file in a folder on the user's PATH. */
 import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { LAUNCHER } from "../../common/installation.ts";
 import type { Settings } from "../../common/settings/load.ts";
+import { LAUNCHER } from "../../common/system/installation.ts";
 import { run } from "./programs.ts";
 
 /** The folder arrives in a variable. Going through the registry keeps `%NAME%` in other entries unexpanded. */

@@ -2,7 +2,7 @@
 import { existsSync, mkdirSync, renameSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { expect, it } from "vitest";
-import { editor, PLAN } from "../../support/desk.ts";
+import { editor, PLAN } from "../../support/editor.ts";
 
 const soon = (read) => expect.poll(read, { timeout: 10_000 });
 const told = (tab, fields) =>

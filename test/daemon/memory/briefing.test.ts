@@ -1,7 +1,7 @@
 import { mkdirSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, it } from "vitest";
-import { openTaskLines } from "../../../src/daemon/text/tasks.ts";
+import { openTaskLines } from "../../../src/daemon/text/markdown/tasks.ts";
 import { git, initRepository, tempFolder } from "../../support/files.ts";
 import { hive, note } from "../../support/parts.ts";
 

@@ -5,7 +5,7 @@ import { afterEach, expect, test, vi } from "vitest";
 import { NotebookError } from "../../../src/daemon/notebook/failure.ts";
 import { parseCommit } from "../../../src/daemon/notebook/git/objects.ts";
 import { readPack } from "../../../src/daemon/notebook/git/pack.ts";
-import { Records } from "../../../src/daemon/notebook/workspace/records.ts";
+import { Records } from "../../../src/daemon/notebook/workspace/database.ts";
 import { seeded } from "../../support/faulty-store.ts";
 import { tempFolder } from "../../support/files.ts";
 import { machine, pair, published } from "./workspace/machines.ts";

@@ -4,7 +4,7 @@ import { Agent, request } from "node:https";
 import { join } from "node:path";
 import { expect, onTestFinished } from "vitest";
 import { loadSettings } from "../../../src/common/settings/load.ts";
-import { live } from "../../../src/daemon/server/lifecycle.ts";
+import { live } from "../../../src/daemon/server/lifecycle/lifecycle.ts";
 import { tempFolder } from "../../support/files.ts";
 import { freePort } from "../../support/ports.ts";
 

@@ -1,7 +1,7 @@
 import { renameSync, rmSync } from "node:fs";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { LocalFolder } from "../../../src/daemon/sharing/local-folder.ts";
-import { Recent } from "../../../src/daemon/sharing/recent.ts";
+import { Recent } from "../../../src/daemon/sharing/remote-history.ts";
 import { git, initRepository } from "../../support/files.ts";
 import { pair, sync } from "./machines.ts";
 

@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
-import { openSqlite } from "../../../src/common/database.ts";
+import { openSqlite } from "../../../src/common/system/sqlite.ts";
 import { explainIoError } from "../../../src/daemon/vault/io-errors.ts";
 import { tempFolder } from "../../support/files.ts";
 

@@ -2,7 +2,7 @@
 import { execFile, execFileSync } from "node:child_process";
 import { cpSync, readdirSync, readFileSync, realpathSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { PACKAGE_ROOT, VERSION } from "../../../src/common/installation.ts";
+import { PACKAGE_ROOT, VERSION } from "../../../src/common/system/installation.ts";
 import { tempFolder, writeFiles } from "../../support/files.ts";
 import { sandbox } from "../../support/sandbox.ts";
 

@@ -6,8 +6,8 @@ import { pathToFileURL } from "node:url";
 import { Client } from "@modelcontextprotocol/sdk/client/index.js";
 import { StdioClientTransport } from "@modelcontextprotocol/sdk/client/stdio.js";
 import { expect, onTestFinished, test } from "vitest";
-import { VERSION } from "../../../src/common/installation.ts";
-import { EXIT_UPGRADED } from "../../../src/common/wire.ts";
+import { EXIT_UPGRADED } from "../../../src/common/protocol/daemon.ts";
+import { VERSION } from "../../../src/common/system/installation.ts";
 import { git, initRepository, tempFolder, writeFiles } from "../../support/files.ts";
 import { installed, release, tarball } from "./releases.ts";
 

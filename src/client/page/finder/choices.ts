@@ -1,5 +1,5 @@
 /** What the palette offers for a query. */
-import type { DocumentInfo } from "../../../common/editor-wire.ts";
+import type { DocumentInfo } from "../../../common/protocol/editor.ts";
 import type { Host } from "../host.ts";
 
 export interface Choice {

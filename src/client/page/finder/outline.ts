@@ -2,11 +2,11 @@
 import "./finder.css";
 import type { Extension } from "@codemirror/state";
 import { EditorView } from "@codemirror/view";
-import { element } from "../elements.ts";
+import { goToLine } from "../editor/navigation.ts";
 import type { Host } from "../host.ts";
-import { goToLine } from "../places.ts";
 import { type Heading, layOut } from "../preview/blocks.ts";
-import { followText } from "../preview/follower.ts";
+import { followText } from "../preview/redraw.ts";
+import { element } from "../ui/dom.ts";
 
 function plain(title: string): string {
   return title

@@ -1,7 +1,7 @@
 /** Quick open and search, in one dialog that the keyboard drives. */
 import "./finder.css";
-import { element, messageOf } from "../elements.ts";
 import type { Host } from "../host.ts";
+import { element, messageOf } from "../ui/dom.ts";
 import { type Choice, noteChoices, searchChoices } from "./choices.ts";
 
 type Mode = "notes" | "search";

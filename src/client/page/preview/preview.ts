@@ -4,10 +4,10 @@ import type { Extension } from "@codemirror/state";
 import type { Host } from "../host.ts";
 import { toastFailure } from "../toast.ts";
 import { Attachments } from "./attachments.ts";
-import { followText } from "./follower.ts";
 import { followLink, targetOf } from "./links.ts";
+import { followText } from "./redraw.ts";
+import { Sheet } from "./rendered-blocks.ts";
 import { syncScrolling } from "./scroll-sync.ts";
-import { Sheet } from "./sheet.ts";
 import { TASK } from "./syntax.ts";
 
 export function createPreview(element: HTMLElement, host: Host): { extension: Extension; html(): string } {

@@ -2,7 +2,7 @@
 import type { Extension } from "@codemirror/state";
 import { EditorView, ViewPlugin } from "@codemirror/view";
 import type { Host } from "../host.ts";
-import type { Landmark, Sheet } from "./sheet.ts";
+import type { Landmark, Sheet } from "./rendered-blocks.ts";
 
 const TOUCHES = ["wheel", "pointerdown", "touchstart", "keydown"];
 

@@ -5,9 +5,9 @@ import type { Settings } from "../../../common/settings/load.ts";
 import { Access } from "../../vault/access.ts";
 import { explainIoError } from "../../vault/io-errors.ts";
 import { readVaultFile, requireNoteSize, type VaultFile } from "../../vault/note.ts";
-import { dropTemporaries, pacedSync, syncFolders, takeStep, writeSynced } from "../../vault/steps.ts";
 import type { Vault } from "../../vault/vault.ts";
-import type { Origin, Writer } from "../../vault/writer.ts";
+import { dropTemporaries, pacedSync, syncFolders, takeStep, writeSynced } from "../../vault/write/disk-steps.ts";
+import type { Origin, Writer } from "../../vault/write/writer.ts";
 
 export interface Place {
   kind: "vault" | "notebook";

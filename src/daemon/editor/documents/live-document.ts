@@ -1,15 +1,15 @@
 import { ChangeSet, type ChangeSpec, type Text } from "@codemirror/state";
 import type { Logger } from "pino";
-import type { DocumentInfo, WireUpdate } from "../../../common/editor-wire.ts";
 import { HiveError } from "../../../common/errors.ts";
+import type { DocumentInfo, WireUpdate } from "../../../common/protocol/editor.ts";
 import { encodeNote, PLAIN_FORM } from "../../text/encoding.ts";
-import type { SectionMap } from "../../text/section-map.ts";
-import type { Origin } from "../../vault/writer.ts";
-import type { Draft } from "./draft.ts";
+import type { SectionMap } from "../../text/sections/section-map.ts";
+import type { Origin } from "../../vault/write/writer.ts";
+import type { Draft } from "./document-state.ts";
+import { Saver, type SaverParts } from "./file-sync.ts";
 import type { Entry } from "./register.ts";
-import { Saver, type SaverParts } from "./saver.ts";
 import { Snapshots } from "./snapshots.ts";
-import { byteGrowth, fromWire, insertedText, parsePush, rebase, type Step, toWire } from "./steps.ts";
+import { byteGrowth, fromWire, insertedText, parsePush, rebase, type Step, toWire } from "./updates.ts";
 
 export type DocumentEvent =
   /** `version` is the one before them, and `changes` is all of them in one. */

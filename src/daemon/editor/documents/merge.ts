@@ -1,7 +1,7 @@
 /** Merges a change on disk with unsaved edits. Both start from the last saved text. */
 import { randomUUID } from "node:crypto";
 import { ChangeSet, type Text } from "@codemirror/state";
-import { wordChanges } from "../../text/word-changes.ts";
+import { wordChanges } from "../../text/diff/words.ts";
 
 /** Both versions of some words, side by side: mine is at `from`..`mineTo`, and theirs at `theirsFrom`..`to`. */
 export interface Overlap {

@@ -1,5 +1,5 @@
-import type { DocumentInfo } from "../../../common/editor-wire.ts";
-import type { Store } from "./store.ts";
+import type { DocumentInfo } from "../../../common/protocol/editor.ts";
+import type { Store } from "./database.ts";
 
 /** What a document is. Only a scratch document has a title of its own, and only it has no path. */
 export interface Entry {

@@ -1,6 +1,6 @@
 import { randomBytes } from "node:crypto";
-import type { SnapshotInfo } from "../../../common/editor-wire.ts";
-import type { Store } from "./store.ts";
+import type { SnapshotInfo } from "../../../common/protocol/editor.ts";
+import type { Store } from "./database.ts";
 
 /** One document's snapshots. Automatic ones are capped; the others stay until they are deleted. */
 export class Snapshots {

@@ -1,6 +1,6 @@
-import type { WireUpdate } from "../../../common/editor-wire.ts";
+import type { WireUpdate } from "../../../common/protocol/editor.ts";
+import type { Store } from "./database.ts";
 import type { Overlap } from "./merge.ts";
-import type { Store } from "./store.ts";
 
 /** A document at one version: the file's text as last seen, and the changes that lead on from it. */
 export interface Checkpoint {

@@ -1,6 +1,6 @@
 import { createHash } from "node:crypto";
-import { randomSecret } from "../../../common/door-wire.ts";
-import type { AccessRules } from "../../../common/wire.ts";
+import type { AccessRules } from "../../../common/protocol/daemon.ts";
+import { randomSecret } from "../../../common/protocol/editor-auth.ts";
 
 const MOST_PASSES = 1024;
 

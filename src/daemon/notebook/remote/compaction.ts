@@ -1,15 +1,15 @@
 /** Folds the tail into a checkpoint, then deletes the packs that no chain needs. */
 import { v7 as uuid } from "uuid";
+import { backOff, type Line } from "../../async/abort.ts";
 import { inSlices } from "../../vault/walk.ts";
 import type { GitObject, ObjectId } from "../git/objects.ts";
 import { Tree } from "../git/tree.ts";
 import { type Checkpoint, encodeManifest, type Increment, type Manifest, packKey, parsePackKey } from "../manifest.ts";
 import { allPacks } from "./chain.ts";
-import { commitAt, newObjects, required } from "./history.ts";
 import type { Loader, State } from "./loader.ts";
 import type { RemoteParts } from "./parts.ts";
 import { swapManifest } from "./swap.ts";
-import { backOff, type Line } from "./waiting.ts";
+import { commitAt, newObjects, required } from "./walk-commits.ts";
 
 const DELETE_BATCH = 1000;
 

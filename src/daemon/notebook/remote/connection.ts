@@ -1,9 +1,9 @@
 /** The store, opened and probed on first use, with its requests counted. */
 import { errorMessage } from "../../../common/errors.ts";
+import { onBehalfOf } from "../../async/abort.ts";
 import { NotebookError } from "../failure.ts";
 import { probeStore } from "../store/probe.ts";
 import type { Store } from "../store/store.ts";
-import { onBehalfOf } from "./waiting.ts";
 
 const PROBE_TIMEOUT_MS = 30_000;
 

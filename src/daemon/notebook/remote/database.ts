@@ -2,8 +2,8 @@
 import { join } from "node:path";
 import type Database from "better-sqlite3";
 import type { Logger } from "pino";
-import { openStateDatabase } from "../../../common/database.ts";
-import { makePrivateFolder } from "../../../common/private-files.ts";
+import { makePrivateFolder } from "../../../common/security/private-files.ts";
+import { openStateDatabase } from "../../../common/system/sqlite.ts";
 
 const MIGRATIONS = [
   `CREATE TABLE objects (id TEXT PRIMARY KEY, type TEXT NOT NULL, size INTEGER NOT NULL, problem TEXT, used INTEGER NOT NULL) WITHOUT ROWID;

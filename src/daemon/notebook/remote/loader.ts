@@ -1,12 +1,12 @@
 /** Reads `current`, and keeps the newest state that has passed every check. */
 import { errorMessage } from "../../../common/errors.ts";
+import { Line, onBehalfOf, type Progress, unlessAborted } from "../../async/abort.ts";
 import { type Manifest, parseManifest } from "../manifest.ts";
-import { ObjectMissing } from "./history.ts";
-import { requireDescent } from "./ledger.ts";
 import { PackGone } from "./packs.ts";
 import type { RemoteParts } from "./parts.ts";
-import { type Base, NO_BASE, resolveHead } from "./resolve.ts";
-import { Line, onBehalfOf, type Progress, unlessAborted } from "./waiting.ts";
+import { requireDescent } from "./publication-log.ts";
+import { type Base, NO_BASE, resolveHead } from "./resolve-head.ts";
+import { ObjectMissing } from "./walk-commits.ts";
 
 export const CURRENT = "current";
 const LARGEST_MANIFEST = 64 << 20;

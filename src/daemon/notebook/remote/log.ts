@@ -4,10 +4,10 @@ import { inSlices } from "../../vault/walk.ts";
 import type { ObjectId } from "../git/objects.ts";
 import { compareBytes } from "../names.ts";
 import { allPacks, positionOf } from "./chain.ts";
-import { commitAt, differences, ObjectMissing } from "./history.ts";
 import type { State } from "./loader.ts";
 import { PackGone } from "./packs.ts";
 import type { RemoteParts } from "./parts.ts";
+import { commitAt, differences, ObjectMissing } from "./walk-commits.ts";
 
 export interface LogEntry {
   author: string;

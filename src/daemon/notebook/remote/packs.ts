@@ -3,6 +3,7 @@ import { createHash } from "node:crypto";
 import { setImmediate } from "node:timers/promises";
 import { errorCode } from "../../../common/errors.ts";
 import type { Settings } from "../../../common/settings/load.ts";
+import { inParallel, type Progress } from "../../async/abort.ts";
 import { inSlices } from "../../vault/walk.ts";
 import { NotebookError } from "../failure.ts";
 import type { GitObject, ObjectId } from "../git/objects.ts";
@@ -11,7 +12,6 @@ import { type Pack, positionOf } from "./chain.ts";
 import type { Connection } from "./connection.ts";
 import type { RemoteDatabase } from "./database.ts";
 import type { ObjectDatabase } from "./objects.ts";
-import { inParallel, type Progress } from "./waiting.ts";
 
 const MIB = 1 << 20;
 const TRANSFERS = 16;

@@ -1,16 +1,16 @@
 /** Group commit: the commits that wait together are proposed in order and go out in one swap. */
 import { setImmediate } from "node:timers/promises";
 import { errorCode } from "../../../common/errors.ts";
+import { backOff, type Line, onBehalfOf, type Progress, unlessAborted } from "../../async/abort.ts";
 import { NotebookError } from "../failure.ts";
 import type { ObjectId } from "../git/objects.ts";
 import type { Tree } from "../git/tree.ts";
 import { encodeManifest } from "../manifest.ts";
-import { Draft } from "./draft.ts";
-import { wentBack } from "./ledger.ts";
 import type { Loader, State } from "./loader.ts";
 import type { RemoteParts } from "./parts.ts";
+import { wentBack } from "./publication-log.ts";
+import { Draft } from "./publish-attempt.ts";
 import { swapManifest } from "./swap.ts";
-import { backOff, type Line, onBehalfOf, type Progress, unlessAborted } from "./waiting.ts";
 
 const GROUP_COMMITS = 128;
 const GROUP_BYTES = 64 << 20;

@@ -3,20 +3,20 @@ import { setMaxListeners } from "node:events";
 import type { Logger } from "pino";
 import { errorMessage } from "../../../common/errors.ts";
 import type { Settings } from "../../../common/settings/load.ts";
+import { Line, onBehalfOf, type Progress, unlessAborted } from "../../async/abort.ts";
 import { NotebookError } from "../failure.ts";
 import type { Store } from "../store/store.ts";
-import { collect } from "./collection.ts";
 import { Compaction } from "./compaction.ts";
 import { Connection } from "./connection.ts";
 import { RemoteDatabase } from "./database.ts";
-import { Ledger, wentBack } from "./ledger.ts";
+import { collect } from "./garbage-collection.ts";
 import { Loader } from "./loader.ts";
 import { fetchRetained, type LogEntry, readLog } from "./log.ts";
 import { ObjectDatabase } from "./objects.ts";
 import { Packs } from "./packs.ts";
 import type { RemoteParts } from "./parts.ts";
+import { Ledger, wentBack } from "./publication-log.ts";
 import { type Head, headOf, type Proposal, type Published, Publisher } from "./publisher.ts";
-import { Line, onBehalfOf, type Progress, unlessAborted } from "./waiting.ts";
 
 export type { Head, LogEntry, Published };
 

@@ -1,10 +1,10 @@
 /** Replaces `current`, and finds out by reading what an unclear answer meant. */
 import { errorMessage } from "../../../common/errors.ts";
+import { backOff } from "../../async/abort.ts";
 import { NotebookError } from "../failure.ts";
-import type { Fate } from "./ledger.ts";
 import { CURRENT, type Loader, type State } from "./loader.ts";
 import type { RemoteParts } from "./parts.ts";
-import { backOff } from "./waiting.ts";
+import type { Fate } from "./publication-log.ts";
 
 /** How often the same bytes are sent, and how often a failing read is tried after each. */
 const TRIES = 4;

@@ -17,7 +17,7 @@ import { readdir, rm, rmdir, stat } from "node:fs/promises";
 import { dirname, join, resolve } from "node:path";
 import { promisify } from "node:util";
 import { errorCode } from "../../../common/errors.ts";
-import { acquireOsLock } from "../../../common/os-lock.ts";
+import { acquireOsLock } from "../../../common/system/os-lock.ts";
 import { NotebookError } from "../failure.ts";
 import { checkKey, tooLarge } from "./refusals.ts";
 import type { Store, Stored } from "./store.ts";

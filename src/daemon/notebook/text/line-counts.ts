@@ -1,5 +1,5 @@
-import { diffLines } from "./line-diff.ts";
-import { fullEffort } from "./shortest-edit.ts";
+import { diffLines } from "../../text/diff/lines.ts";
+import { fullEffort } from "../../text/diff/myers.ts";
 
 /** Line endings make no difference. Where many thousands of lines change places, the counts are an upper bound. */
 export function countLineChanges(before: string, after: string): { insertions: number; deletions: number } {

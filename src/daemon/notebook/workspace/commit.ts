@@ -3,8 +3,8 @@ import { NotebookError } from "../failure.ts";
 import type { ObjectId } from "../git/objects.ts";
 import type { Tree } from "../git/tree.ts";
 import type { Head } from "../remote/remote.ts";
+import type { Attempt } from "./database.ts";
 import type { Merged } from "./merge.ts";
-import type { Attempt } from "./records.ts";
 import {
   type CommitRequest,
   conflictIn,

@@ -3,7 +3,7 @@ import { inSlices } from "../../vault/walk.ts";
 import type { Tree } from "../git/tree.ts";
 import type { Remote } from "../remote/remote.ts";
 import type { Contents } from "./baseline.ts";
-import type { Base } from "./records.ts";
+import type { Base } from "./database.ts";
 import type { Request } from "./results.ts";
 
 const COMMITS_SEARCHED = 1000;

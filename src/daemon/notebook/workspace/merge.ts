@@ -1,12 +1,13 @@
 /** The three-way merge of a workspace's files with the notebook's, path by path. It changes nothing. */
+
+import { type MergePart, mergeLines } from "../../text/diff/merge-lines.ts";
 import { inSlices } from "../../vault/walk.ts";
 import type { FileAtFault } from "../failure.ts";
 import type { ObjectId } from "../git/objects.ts";
 import type { Tree } from "../git/tree.ts";
 import { compareBytes } from "../names.ts";
-import { type MergePart, mergeLines } from "../text/line-merge.ts";
-import { findMarkerBlocks, withMarkers } from "../text/markers.ts";
 import { type Baseline, type Contents, foldersAbove, isAtOrBelow, type Versions } from "./baseline.ts";
+import { findMarkerBlocks, withMarkers } from "./conflict-markers.ts";
 import type { Scan } from "./scan.ts";
 import { keepSide, type Side } from "./sides.ts";
 

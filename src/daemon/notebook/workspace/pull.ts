@@ -1,8 +1,8 @@
 /** Bringing the notebook's changes in, and saying what a pull or a commit would find. */
 import { NotebookError } from "../failure.ts";
 import { isAtOrBelow } from "./baseline.ts";
+import { identityOf } from "./location.ts";
 import { byPath } from "./merge.ts";
-import { identityOf } from "./place.ts";
 import { conflictIn, listSkipped, type Result, refuseInvalid, type Status } from "./results.ts";
 import { LINK } from "./scan.ts";
 import type { Side } from "./sides.ts";

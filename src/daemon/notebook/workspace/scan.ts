@@ -7,9 +7,9 @@ import { type FileAtFault, NotebookError } from "../failure.ts";
 import { makeObject, type ObjectId } from "../git/objects.ts";
 import type { Tree } from "../git/tree.ts";
 import { contentProblem, pathProblem } from "../names.ts";
-import { findMarkerBlocks } from "../text/markers.ts";
 import { type Baseline, type Contents, foldersAbove, type Versions } from "./baseline.ts";
-import type { Entry, Sighting, Sightings } from "./sightings.ts";
+import { findMarkerBlocks } from "./conflict-markers.ts";
+import type { Entry, Sighting, Sightings } from "./stat-cache.ts";
 
 /** A file's clock moves in ticks, so a second save soon after the first can leave its stat as it was. */
 const TICK_MS = 40;

@@ -1,5 +1,5 @@
 /** Settles the conflict blocks in a file in favour of one side. */
-import { findMarkerBlocks } from "../text/markers.ts";
+import { findMarkerBlocks } from "./conflict-markers.ts";
 
 export type Side = "local" | "remote";
 

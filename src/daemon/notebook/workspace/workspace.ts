@@ -5,16 +5,16 @@ import type { Settings } from "../../../common/settings/load.ts";
 import { NotebookError, Overtaken, type Recovery } from "../failure.ts";
 import { Tree } from "../git/tree.ts";
 import type { Head, Remote } from "../remote/remote.ts";
+import { dropStaged, type Missed, type Step, saveDiscarded, stage, takeSteps } from "./apply-changes.ts";
 import { Baseline, Contents } from "./baseline.ts";
+import { type Base, type Receipt, type Records, type State, unsettled } from "./database.ts";
+import { identityOf } from "./location.ts";
 import { inferBases } from "./lost-baseline.ts";
 import { type Merged, mergeTrees } from "./merge.ts";
-import { identityOf } from "./place.ts";
-import { type Base, type Receipt, type Records, type State, unsettled } from "./records.ts";
 import { countChanges, listSkipped, type Request, type Result } from "./results.ts";
-import { dropStaged, type Missed, type Step, saveDiscarded, stage, takeSteps } from "./rewrite.ts";
 import { Scan } from "./scan.ts";
 import type { Side } from "./sides.ts";
-import type { Sightings } from "./sightings.ts";
+import type { Sightings } from "./stat-cache.ts";
 
 /** What is kept between calls only to save time. */
 export interface Memory {

@@ -1,7 +1,7 @@
 /** Has a chat model answer from the passages alone. */
 import { HiveError } from "../../../common/errors.ts";
 import type { Worker } from "../../worker/worker.ts";
-import type { Passage } from "./ranking.ts";
+import type { Passage } from "../semantic/ranking.ts";
 
 const MAX_TOKENS = 1000;
 const SYSTEM =

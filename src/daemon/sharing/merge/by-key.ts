@@ -1,8 +1,8 @@
 /** Merges the lines between a header's two `---`. A key that at most one side changed keeps its bytes. */
 import { isDeepStrictEqual } from "node:util";
 import { HiveError } from "../../../common/errors.ts";
-import { readFrontmatter } from "../../text/frontmatter.ts";
-import { editKeys } from "../../text/frontmatter-keys.ts";
+import { editKeys } from "../../text/frontmatter/edit-keys.ts";
+import { readFrontmatter } from "../../text/frontmatter/read.ts";
 import { changed, mergeByLine, rowsOf } from "./by-line.ts";
 import { mergeByPiece, type Piece } from "./by-piece.ts";
 

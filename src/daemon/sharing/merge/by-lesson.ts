@@ -1,5 +1,5 @@
 /** Merges the text below a lessons file's frontmatter. */
-import { parseLessons } from "../../text/lessons.ts";
+import { parseLessons } from "../../text/markdown/lessons.ts";
 import { holds } from "./additions.ts";
 import { changed, mergeByLine, rowsOf } from "./by-line.ts";
 import { mergeByPiece, type Piece, type PieceRules } from "./by-piece.ts";

@@ -2,8 +2,8 @@
  * A three-way merge of lines that is more lenient than git's: changes that only touch, and additions in one place, all
  * survive. Blank lines are not compared, as they would align text that has nothing in common.
  */
-import { diffLines, type Hunk, linesOf } from "../../notebook/text/line-diff.ts";
-import { fullEffort } from "../../notebook/text/shortest-edit.ts";
+import { diffLines, type Hunk, linesOf } from "../../text/diff/lines.ts";
+import { fullEffort } from "../../text/diff/myers.ts";
 import { type AddedRow, holds, joinAdditions, type Row } from "./additions.ts";
 
 /** The side that changed; remote where both did. */

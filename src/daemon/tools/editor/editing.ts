@@ -1,8 +1,8 @@
 import * as z from "zod";
-import { wordChanges } from "../../text/word-changes.ts";
+import { wordChanges } from "../../text/diff/words.ts";
 import type { Tool } from "../tool.ts";
-import { change, plain, requireKnown } from "./change.ts";
-import { type EditorParts, editorTool, findSection, visit } from "./visit.ts";
+import { change, plain, requireKnown } from "./apply-edit.ts";
+import { type EditorParts, editorTool, findSection, visit } from "./editor-call.ts";
 
 const section = z.string().min(1);
 

@@ -1,7 +1,7 @@
 import * as z from "zod";
-import { EditorError, noTab } from "../../editor/desk/failure.ts";
-import { requireMayChange } from "../../editor/desk/policy.ts";
-import type { Section } from "../../text/section-map.ts";
+import { requireMayChange } from "../../editor/access.ts";
+import { EditorError, noTab } from "../../editor/errors.ts";
+import type { Section } from "../../text/sections/section-map.ts";
 import type { Tool } from "../tool.ts";
 import {
   agentOf,
@@ -12,7 +12,7 @@ import {
   splitHandle,
   type Visit,
   visit,
-} from "./visit.ts";
+} from "./editor-call.ts";
 
 const DEFAULT_TTL_S = 30;
 const MAX_TTL_S = 120;

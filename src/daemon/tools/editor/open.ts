@@ -2,15 +2,15 @@ import { randomBytes } from "node:crypto";
 import { basename, dirname, isAbsolute, join } from "node:path";
 import * as z from "zod";
 import { HiveError } from "../../../common/errors.ts";
-import { EditorError } from "../../editor/desk/failure.ts";
-import { maySee } from "../../editor/desk/policy.ts";
+import { maySee } from "../../editor/access.ts";
 import type { LiveDocument } from "../../editor/documents/live-document.ts";
+import { EditorError } from "../../editor/errors.ts";
 import { fetchText } from "../../editor/fetch-url.ts";
 import { pathWithin } from "../../vault/paths.ts";
 import { requireSharesVisible } from "../notes/policy.ts";
 import type { Call, Tool } from "../tool.ts";
-import { plain } from "./change.ts";
-import { agentOf, type EditorParts, editorTool, handleFor, splitHandle, totals } from "./visit.ts";
+import { plain } from "./apply-edit.ts";
+import { agentOf, type EditorParts, editorTool, handleFor, splitHandle, totals } from "./editor-call.ts";
 
 const isUrl = (source: string) => /^https?:\/\//i.test(source.trim());
 

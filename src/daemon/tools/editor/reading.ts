@@ -1,10 +1,18 @@
 import * as z from "zod";
-import { printOf } from "../../editor/desk/dirty.ts";
-import type { Section } from "../../text/section-map.ts";
+import { printOf } from "../../editor/agents/dirty-sections.ts";
+import type { Section } from "../../text/sections/section-map.ts";
 import type { Tool } from "../tool.ts";
+import {
+  type EditorParts,
+  editorTool,
+  findSection,
+  offsetParameter,
+  totals,
+  type Visit,
+  visit,
+} from "./editor-call.ts";
 import { caretSection } from "./locks.ts";
 import { pageOfList, pageOfText } from "./replies.ts";
-import { type EditorParts, editorTool, findSection, offsetParameter, totals, type Visit, visit } from "./visit.ts";
 
 function entry(at: Visit, section: Section) {
   const { desk, agent, document } = at;

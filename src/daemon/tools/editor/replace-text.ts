@@ -1,10 +1,10 @@
 import * as z from "zod";
-import { EditorError } from "../../editor/desk/failure.ts";
 import type { LiveDocument } from "../../editor/documents/live-document.ts";
-import { matchText, replacement } from "../../text/text-match.ts";
+import { EditorError } from "../../editor/errors.ts";
+import { matchText, replacement } from "../../text/matching/fuzzy-match.ts";
 import type { Tool } from "../tool.ts";
-import { change, plain, requireKnown } from "./change.ts";
-import { type EditorParts, editorTool, findSection, visit } from "./visit.ts";
+import { change, plain, requireKnown } from "./apply-edit.ts";
+import { type EditorParts, editorTool, findSection, visit } from "./editor-call.ts";
 
 const MAX_MATCHES = 20;
 const CONTEXT_CHARACTERS = 30;

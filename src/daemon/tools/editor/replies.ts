@@ -1,6 +1,6 @@
 /** The editor's replies are JSON, so each keeps itself within the budget: a cut would break it. */
 import type { HiveError } from "../../../common/errors.ts";
-import { EditorError } from "../../editor/desk/failure.ts";
+import { EditorError } from "../../editor/errors.ts";
 
 /** Room for a reply's other fields. */
 const RESERVE_BYTES = 512;

@@ -1,8 +1,8 @@
 /** Shares a briefing's room among its blocks. */
 import type { Briefing } from "../../memory/briefing.ts";
-import { oneLine } from "../../text/lessons.ts";
 import { splitLines } from "../../text/lines.ts";
-import { fittingLength } from "../budget.ts";
+import { oneLine } from "../../text/markdown/lessons.ts";
+import { fittingLength } from "../pipeline/reply-budget.ts";
 
 const MAX_TASK_LINES = 50;
 const MAX_LESSONS = 30;

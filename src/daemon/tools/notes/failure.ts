@@ -4,7 +4,7 @@ import type { Settings } from "../../../common/settings/load.ts";
 import { type NotebookCode, NotebookError } from "../../notebook/failure.ts";
 import { compareBytes } from "../../notebook/names.ts";
 import { keyMask } from "../../worker/mask.ts";
-import { withinBudget } from "../budget.ts";
+import { withinBudget } from "../pipeline/reply-budget.ts";
 import type { Tool } from "../tool.ts";
 import { faultLine, fitting, more } from "./listing.ts";
 

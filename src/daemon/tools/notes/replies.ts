@@ -1,7 +1,7 @@
 /** What the notebook tools answer. Each list is cut to its share of `budget`; the totals count everything. */
 import { counted } from "../../../common/wording.ts";
 import type { Notebook } from "../../notebook/notebook.ts";
-import { fittingLength } from "../budget.ts";
+import { fittingLength } from "../pipeline/reply-budget.ts";
 import type { Reply } from "../tool.ts";
 import { faultLine, fitting, more, skippedLine } from "./listing.ts";
 

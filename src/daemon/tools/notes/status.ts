@@ -1,7 +1,7 @@
 import { errorMessage } from "../../../common/errors.ts";
+import type { PartsStatus } from "../../../common/protocol/daemon.ts";
 import type { Settings } from "../../../common/settings/load.ts";
 import { storeName } from "../../../common/store-name.ts";
-import type { PartsStatus } from "../../../common/wire.ts";
 import type { Notebook } from "../../notebook/notebook.ts";
 
 /** The notebook's part of /status. It never throws, as no relay can attach to a daemon that gives no status. */

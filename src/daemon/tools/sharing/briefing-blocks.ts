@@ -1,10 +1,11 @@
 /** What a briefing says of sharing. */
-import { shareItems } from "../../../common/share-lines.ts";
-import type { ShareReport } from "../../../common/wire.ts";
+
+import type { ShareReport } from "../../../common/protocol/daemon.ts";
+import { shareItems } from "../../../common/protocol/share-report.ts";
 import type { Sharing } from "../../sharing/sharing.ts";
 import type { Access } from "../../vault/access.ts";
 import { type Block, clip } from "../memory/briefing-reply.ts";
-import { oneLine } from "../vault/health-format.ts";
+import { oneLine } from "../vault/health/format.ts";
 import { shareReports } from "./reports.ts";
 
 const LISTED = 3;

@@ -1,5 +1,5 @@
 /** What one caller may learn of the shared folders. */
-import type { ShareReport } from "../../../common/wire.ts";
+import type { ShareReport } from "../../../common/protocol/daemon.ts";
 import type { Sharing } from "../../sharing/sharing.ts";
 import type { Access } from "../../vault/access.ts";
 

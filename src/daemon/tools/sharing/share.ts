@@ -1,9 +1,9 @@
 /** The daemon's side of `hive share`. What leaves the machine is the person's decision, so no host has this tool. */
 import { isAbsolute } from "node:path";
 import * as z from "zod";
-import { bindingOf } from "../../../common/binding.ts";
 import { HiveError } from "../../../common/errors.ts";
-import { SHARE_TOOL, type ShareAnswer, type SharePreview } from "../../../common/wire.ts";
+import { bindingOf } from "../../../common/instance.ts";
+import { SHARE_TOOL, type ShareAnswer, type SharePreview } from "../../../common/protocol/daemon.ts";
 import type { Access } from "../../vault/access.ts";
 import { findOnDisk, foldName, joinTyped, pathWithin } from "../../vault/paths.ts";
 import { type Call, defineTool, type Tool } from "../tool.ts";

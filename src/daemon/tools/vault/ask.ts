@@ -1,8 +1,8 @@
 import * as z from "zod";
 import { HiveError } from "../../../common/errors.ts";
-import { clipLine } from "../../search/excerpt.ts";
-import type { Answer, Meaning } from "../../search/meaning/answers.ts";
-import type { Passage } from "../../search/meaning/ranking.ts";
+import { clipLine } from "../../search/keyword/excerpt.ts";
+import type { Answer, Meaning } from "../../search/semantic/ask.ts";
+import type { Passage } from "../../search/semantic/ranking.ts";
 import { defineTool, type Tool } from "../tool.ts";
 import type { VaultParts } from "./parts.ts";
 

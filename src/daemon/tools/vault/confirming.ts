@@ -3,7 +3,7 @@ import { HiveError } from "../../../common/errors.ts";
 import { decodeNote } from "../../text/encoding.ts";
 import { withLineEnding } from "../../text/lines.ts";
 import type { VaultFile } from "../../vault/note.ts";
-import type { Origin, Plan } from "../../vault/writer.ts";
+import type { Origin, Plan } from "../../vault/write/writer.ts";
 import type { VaultParts } from "./parts.ts";
 
 /** Leaves the writer's turn, so that saving goes on while the person thinks. */

@@ -1,9 +1,9 @@
 import * as z from "zod";
 import { HiveError } from "../../../common/errors.ts";
-import { TRASH_DAYS } from "../../vault/trash.ts";
-import { keepUnlessCommitted } from "../../vault/versions.ts";
+import { TRASH_DAYS } from "../../vault/versions/trash.ts";
+import { keepUnlessCommitted } from "../../vault/versions/versions.ts";
 import { type Call, defineTool, type Tool } from "../tool.ts";
-import { expectedVersion, originOf, requireChangeable } from "./editing.ts";
+import { expectedVersion, originOf, requireChangeable } from "./edit-note.ts";
 import { changeParameters, projectParameter, type VaultParts } from "./parts.ts";
 
 const NAMED_LINKS = 20;

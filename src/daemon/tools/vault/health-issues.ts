@@ -2,11 +2,11 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { HiveError } from "../../../common/errors.ts";
-import type { Check, Finding } from "../../search/audit.ts";
+import type { Check, Finding } from "../../search/links/audit.ts";
 import type { Access } from "../../vault/access.ts";
 import type { Vault } from "../../vault/vault.ts";
 import type { Call } from "../tool.ts";
-import { fitting, oneLine } from "./health-format.ts";
+import { fitting, oneLine } from "./health/format.ts";
 import type { VaultParts } from "./parts.ts";
 
 interface IssuesRequest {

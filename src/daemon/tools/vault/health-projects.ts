@@ -6,7 +6,7 @@ import { foldName } from "../../vault/paths.ts";
 import type { Project } from "../../vault/projects.ts";
 import { inSlices, isUnscanned, walk } from "../../vault/walk.ts";
 import type { Call } from "../tool.ts";
-import { block, fitting } from "./health-format.ts";
+import { block, fitting } from "./health/format.ts";
 import type { VaultParts } from "./parts.ts";
 
 const LISTED_NAMES = 10;

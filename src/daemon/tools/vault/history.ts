@@ -1,13 +1,13 @@
 import * as z from "zod";
 import { HiveError } from "../../../common/errors.ts";
-import { describeDifference } from "../../text/difference.ts";
+import { describeDifference } from "../../text/diff/describe.ts";
 import { decodeNote } from "../../text/encoding.ts";
-import { TRASH_DAYS } from "../../vault/trash.ts";
 import { type Address, type Location, requireNotFolder } from "../../vault/vault.ts";
-import { keepUnlessCommitted, type Version, versionsOf } from "../../vault/versions.ts";
+import { TRASH_DAYS } from "../../vault/versions/trash.ts";
+import { keepUnlessCommitted, type Version, versionsOf } from "../../vault/versions/versions.ts";
 import { type Call, defineTool, type Tool } from "../tool.ts";
 import { changeConfirmed } from "./confirming.ts";
-import { originOf, requireChangeable } from "./editing.ts";
+import { originOf, requireChangeable } from "./edit-note.ts";
 import { page } from "./paging.ts";
 import { changeParameters, optionalText, projectParameter, type VaultParts } from "./parts.ts";
 

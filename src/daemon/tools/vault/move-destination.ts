@@ -5,7 +5,7 @@ import { foldName, namesOtherFile, parentOf } from "../../vault/paths.ts";
 import type { Location } from "../../vault/vault.ts";
 import { childPath, isNote } from "../../vault/walk.ts";
 import type { Call } from "../tool.ts";
-import { requireChangeable } from "./editing.ts";
+import { requireChangeable } from "./edit-note.ts";
 import type { VaultParts } from "./parts.ts";
 
 export function taken(path: string): HiveError {

@@ -3,10 +3,10 @@ import { posix } from "node:path";
 import { setImmediate, setTimeout as sleep } from "node:timers/promises";
 import { errorCode, HiveError } from "../../../common/errors.ts";
 import { encodeNote } from "../../text/encoding.ts";
-import { type Move, relink } from "../../text/relink.ts";
-import { requireSoundFrontmatter } from "../../vault/composing.ts";
+import { type Move, relink } from "../../text/markdown/relink.ts";
 import { asNote, type Note, type VaultFile } from "../../vault/note.ts";
 import { isNote } from "../../vault/walk.ts";
+import { requireSoundFrontmatter } from "../../vault/write/frontmatter-rules.ts";
 import type { Call } from "../tool.ts";
 import type { VaultParts } from "./parts.ts";
 

@@ -1,7 +1,7 @@
 /** The stretch of a note that one reply shows, and the way to the next. */
 import { HiveError } from "../../../common/errors.ts";
-import type { Span } from "../../vault/sightings.ts";
-import { countLines, fittingLength, NOTICE_BYTES, truncationMark } from "../budget.ts";
+import type { Span } from "../../vault/read-tracker.ts";
+import { countLines, fittingLength, NOTICE_BYTES, truncationMark } from "../pipeline/reply-budget.ts";
 
 export interface PageRequest {
   /** Lines to skip. */

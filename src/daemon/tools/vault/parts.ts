@@ -1,19 +1,19 @@
 import * as z from "zod";
 import type { Settings } from "../../../common/settings/load.ts";
-import type { Desk } from "../../editor/desk/desk.ts";
+import type { Desk } from "../../editor/editor.ts";
 import type { Lessons } from "../../memory/lessons.ts";
-import type { Relevance } from "../../memory/relevance.ts";
-import type { SearchIndex } from "../../search/index.ts";
-import type { Answers } from "../../search/meaning/answers.ts";
+import type { Relevance } from "../../memory/section-usage.ts";
+import type { SearchIndex } from "../../search/search-index.ts";
+import type { Answers } from "../../search/semantic/ask.ts";
 import type { Sharing } from "../../sharing/sharing.ts";
-import type { History } from "../../vault/git/history.ts";
-import type { Sightings } from "../../vault/sightings.ts";
-import type { Trash } from "../../vault/trash.ts";
+import type { History } from "../../vault/git/commit-scheduler.ts";
+import type { Sightings } from "../../vault/read-tracker.ts";
 import type { Vault } from "../../vault/vault.ts";
-import type { Watcher } from "../../vault/watcher.ts";
-import type { Writer } from "../../vault/writer.ts";
+import type { Trash } from "../../vault/versions/trash.ts";
+import type { Watcher } from "../../vault/watch/watcher.ts";
+import type { Writer } from "../../vault/write/writer.ts";
 import type { Worker } from "../../worker/worker.ts";
-import type { Metrics } from "../metrics.ts";
+import type { Metrics } from "../pipeline/metrics.ts";
 
 /** What the vault's tools work with. */
 export interface VaultParts {

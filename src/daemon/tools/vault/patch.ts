@@ -1,10 +1,10 @@
 import * as z from "zod";
 import { HiveError } from "../../../common/errors.ts";
 import { counted } from "../../../common/wording.ts";
-import { editKeys } from "../../text/frontmatter-keys.ts";
-import { applyPatches } from "../../text/patch.ts";
+import { editKeys } from "../../text/frontmatter/edit-keys.ts";
+import { applyPatches } from "../../text/matching/patch.ts";
 import { defineTool, type Tool } from "../tool.ts";
-import { editNote } from "./editing.ts";
+import { editNote } from "./edit-note.ts";
 import { changeParameters, optionalText, projectParameter, type VaultParts } from "./parts.ts";
 
 const MAX_PATCHES = 1000;

@@ -1,10 +1,10 @@
 import * as z from "zod";
 import { HiveError } from "../../../common/errors.ts";
-import { readFrontmatter } from "../../text/frontmatter.ts";
-import { findHeading } from "../../text/outline.ts";
-import { formatMeta, noteProperties } from "../../text/properties.ts";
+import { formatMeta, noteProperties } from "../../text/frontmatter/properties.ts";
+import { readFrontmatter } from "../../text/frontmatter/read.ts";
+import { findHeading } from "../../text/markdown/outline.ts";
 import { defineTool, type Tool } from "../tool.ts";
-import { versionText } from "./editing.ts";
+import { versionText } from "./edit-note.ts";
 import { page } from "./paging.ts";
 import { optionalText, projectParameter, type VaultParts } from "./parts.ts";
 import { linksText, outlineText } from "./surroundings.ts";

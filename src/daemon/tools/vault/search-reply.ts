@@ -2,11 +2,11 @@
 
 import { startOf } from "../../../common/wording.ts";
 import type { FoundLesson, LessonFiles } from "../../memory/lessons.ts";
-import type { SearchRequest, SearchResult } from "../../search/index.ts";
-import type { Hit } from "../../search/rank.ts";
-import type { RecentNote } from "../../search/recent.ts";
-import { formatMeta, type NoteProperties } from "../../text/properties.ts";
-import { truncationMark } from "../budget.ts";
+import type { Hit } from "../../search/keyword/rank.ts";
+import type { RecentNote } from "../../search/keyword/recent.ts";
+import type { SearchRequest, SearchResult } from "../../search/search-index.ts";
+import { formatMeta, type NoteProperties } from "../../text/frontmatter/properties.ts";
+import { truncationMark } from "../pipeline/reply-budget.ts";
 
 interface Room {
   bytes: number;

@@ -1,7 +1,7 @@
 /** What vault_query can say of a note besides its text: its outline, and the links to and from it. */
-import type { SearchIndex } from "../../search/index.ts";
-import { scanOutline } from "../../text/outline.ts";
-import { withinBudget } from "../budget.ts";
+import type { SearchIndex } from "../../search/search-index.ts";
+import { scanOutline } from "../../text/markdown/outline.ts";
+import { withinBudget } from "../pipeline/reply-budget.ts";
 import type { Call } from "../tool.ts";
 
 /** The headings that lie between two offsets. */

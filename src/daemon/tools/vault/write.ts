@@ -1,10 +1,10 @@
 import * as z from "zod";
 import { HiveError } from "../../../common/errors.ts";
 import { appendText, lineEnding, withLineEnding } from "../../text/lines.ts";
-import { appendUnderHeading, replaceUnderHeading } from "../../text/sections.ts";
-import { composeNew, requireKeptFrontmatter, requirePlainName } from "../../vault/composing.ts";
+import { appendUnderHeading, replaceUnderHeading } from "../../text/sections/under-heading.ts";
+import { composeNew, requireKeptFrontmatter, requirePlainName } from "../../vault/write/frontmatter-rules.ts";
 import { defineTool, type Tool } from "../tool.ts";
-import { editNote, expectedVersion } from "./editing.ts";
+import { editNote, expectedVersion } from "./edit-note.ts";
 import { changeParameters, optionalText, projectParameter, type VaultParts } from "./parts.ts";
 
 export function writeTool(parts: VaultParts): Tool {

@@ -5,9 +5,9 @@ import { ChangeSet } from "@codemirror/state";
 import { onTestFinished } from "vitest";
 import { Documents } from "../../../../src/daemon/editor/documents/documents.ts";
 import { Access } from "../../../../src/daemon/vault/access.ts";
-import { Journal } from "../../../../src/daemon/vault/journal.ts";
 import { Vault } from "../../../../src/daemon/vault/vault.ts";
-import { Writer } from "../../../../src/daemon/vault/writer.ts";
+import { Journal } from "../../../../src/daemon/vault/write/journal.ts";
+import { Writer } from "../../../../src/daemon/vault/write/writer.ts";
 import { tempFolder } from "../../../support/files.ts";
 import { silent, testSettings } from "../../../support/parts.ts";
 

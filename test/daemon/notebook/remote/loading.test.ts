@@ -1,7 +1,7 @@
 import { cpSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { openSqlite } from "../../../../src/common/database.ts";
+import { openSqlite } from "../../../../src/common/system/sqlite.ts";
 import { tempFolder } from "../../../support/files.ts";
 import { appendForeign, machine, manifestOf, packsIn } from "./machines.ts";
 

@@ -4,7 +4,7 @@ import { once } from "node:events";
 import { readdirSync, rmSync, statSync, utimesSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
-import { acquireOsLock } from "../../../../src/common/os-lock.ts";
+import { acquireOsLock } from "../../../../src/common/system/os-lock.ts";
 import { FolderStore } from "../../../../src/daemon/notebook/store/folder.ts";
 import { probeStore } from "../../../../src/daemon/notebook/store/probe.ts";
 import { tempFolder } from "../../../support/files.ts";

@@ -2,9 +2,9 @@ import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { createServer } from "node:http";
 import { join } from "node:path";
 import { expect, onTestFinished, test, vi } from "vitest";
-import { META_KEY } from "../../../../src/common/wire.ts";
-import { Journal } from "../../../../src/daemon/vault/journal.ts";
-import { editor, PLAN } from "../../../support/desk.ts";
+import { META_KEY } from "../../../../src/common/protocol/daemon.ts";
+import { Journal } from "../../../../src/daemon/vault/write/journal.ts";
+import { editor, PLAN } from "../../../support/editor.ts";
 
 async function opened(options) {
   const box = await editor(options);

@@ -1,7 +1,7 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test, vi } from "vitest";
-import { editor, PLAN } from "../../../support/desk.ts";
+import { editor, PLAN } from "../../../support/editor.ts";
 
 async function together(options) {
   const box = await editor(options);

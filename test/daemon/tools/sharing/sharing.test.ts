@@ -1,8 +1,8 @@
 import { readdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test, vi } from "vitest";
-import { shareLines } from "../../../../src/common/share-lines.ts";
-import { Attendance } from "../../../../src/daemon/tools/sharing/attendance.ts";
+import { shareLines } from "../../../../src/common/protocol/share-report.ts";
+import { Attendance } from "../../../../src/daemon/sharing/fast-poll.ts";
 import { tempFolder, writeFiles } from "../../../support/files.ts";
 import { hive } from "../../../support/parts.ts";
 

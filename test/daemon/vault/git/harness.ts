@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { onTestFinished, vi } from "vitest";
 import { loadSettings } from "../../../../src/common/settings/load.ts";
 import { Changes } from "../../../../src/daemon/vault/changes.ts";
-import { History } from "../../../../src/daemon/vault/git/history.ts";
+import { History } from "../../../../src/daemon/vault/git/commit-scheduler.ts";
 import { git, initRepository, tempFolder, writeFiles } from "../../../support/files.ts";
 
 export const NO_TIMER = { HIVE_COMMIT_TICK_S: "301" };

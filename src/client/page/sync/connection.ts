@@ -1,0 +1,199 @@
+/** The page's link to the daemon, through lost connections and restarts. */
+
+import type { DaemonMessage, Push, Requests, TabMessage } from "../../../common/protocol/editor.ts";
+import { type Knock, prove, randomSecret, type TabSecret } from "../../../common/protocol/editor-auth.ts";
+import { Line } from "../line.ts";
+
+const FIRST_RETRY_MS = 50;
+const SLOWEST_RETRY_MS = 2000;
+const PROBE_MS = 5000;
+const KEY = "hive-key";
+const DOCUMENT = "hive-document";
+const NOT_CONNECTED = "The editor is not connected to Hive. Run `hive edit` if it does not come back.";
+
+/**
+ * `moving`: the unsent text is being handed to a restarted daemon, whose page the tab then loads, so input must stop.
+ * `closed` is final, and needs `hive edit` again.
+ */
+export type ConnectionState = "connected" | "reconnecting" | "moving" | "closed";
+
+interface Page {
+  unsent(): Push | undefined;
+  /** Resolves at a pause in the typing. */
+  pause(): Promise<void>;
+  /** What the tab takes along to the daemon's new port. */
+  carried(): Record<string, string>;
+}
+
+/** Browsers delay a WebSocket for longer after each one that fails, so a plain request finds out first. */
+function isPortOpen(): Promise<boolean> {
+  return fetch("/", { method: "HEAD", redirect: "manual", signal: AbortSignal.timeout(PROBE_MS) }).then(
+    () => true,
+    () => false,
+  );
+}
+
+export class Connection {
+  /** `document`, if the link or the last load named one, and what a move carried over. */
+  readonly start: Record<string, string>;
+  state: ConnectionState = "reconnecting";
+  /** Why it is closed, and what to do. */
+  problem = "";
+  /** A restarted daemon has the unsent text, so the page may go. */
+  handedOver = false;
+  readonly #page: Page;
+  readonly #stateListeners: ((state: ConnectionState) => void)[] = [];
+  readonly #messageListeners: ((message: DaemonMessage) => void)[] = [];
+  /** What came before anybody listened. */
+  readonly #unheard: DaemonMessage[] = [];
+  readonly #asked = new Map<number, { resolve(result: unknown): void; reject(error: Error): void }>();
+  #line: Line | undefined;
+  #lastId = 0;
+  #maxBytes = 0;
+
+  constructor(page: Page, start: Record<string, string>) {
+    this.#page = page;
+    this.start = start;
+  }
+
+  onState(listener: (state: ConnectionState) => void): void {
+    this.#stateListeners.push(listener);
+  }
+
+  onMessage(listener: (message: DaemonMessage) => void): void {
+    this.#messageListeners.push(listener);
+    queueMicrotask(() => {
+      for (const message of this.#unheard.splice(0)) this.#receive(message);
+    });
+  }
+
+  /** False if the message did not leave. */
+  send(message: TabMessage): boolean {
+    const text = JSON.stringify(message);
+    const problem = this.#tooLarge(text);
+    if (!problem) return this.#line?.send(text) ?? false;
+    queueMicrotask(() => this.#receive({ type: "refused", what: message.type, message: problem }));
+    return false;
+  }
+
+  request<Method extends keyof Requests>(method: Method, params: Requests[Method][0]): Promise<Requests[Method][1]> {
+    const id = ++this.#lastId;
+    const text = JSON.stringify({ type: "request", id, method, params } satisfies TabMessage);
+    return new Promise((resolve, reject) => {
+      const problem = this.#tooLarge(text);
+      if (!problem && this.#line?.send(text)) this.#asked.set(id, { resolve, reject });
+      else reject(new Error(problem ?? NOT_CONNECTED));
+    });
+  }
+
+  /** The document that a reload or a move shows. */
+  remember(document: string): void {
+    sessionStorage.setItem(DOCUMENT, document);
+  }
+
+  /** Resolves once the tab is let in or turned away. */
+  async enter(knock: Knock | undefined): Promise<void> {
+    if (!knock) return this.#close("This address needs a ticket. Run `hive edit` to open the editor.");
+    const line = new Line();
+    const answer = await line.ask(knock);
+    if (answer?.type !== "welcome") return this.#close(answer?.type === "denied" ? answer.message : NOT_CONNECTED);
+    sessionStorage.setItem(KEY, answer.key);
+    this.#maxBytes = answer.maxBytes;
+    this.#use(line, answer);
+  }
+
+  #tooLarge(text: string): string | undefined {
+    if (!this.#line || text.length * 3 <= this.#maxBytes || new Blob([text]).size <= this.#maxBytes) return undefined;
+    return `That is more than ${this.#maxBytes} bytes at once (HIVE_MAX_REQUEST_BYTES). Download the text to keep it.`;
+  }
+
+  #use(line: Line, own: TabSecret): void {
+    this.#line = line;
+    line.listen((text) => this.#receive(JSON.parse(text)));
+    void line.closed.then(() => this.#reconnect(own));
+    this.#become("connected");
+  }
+
+  #receive(message: DaemonMessage): void {
+    if (message.type === "reply") {
+      const asked = this.#asked.get(message.id);
+      this.#asked.delete(message.id);
+      if (message.error === undefined) asked?.resolve(message.result);
+      else asked?.reject(new Error(message.error));
+    } else if (this.#messageListeners.length === 0) this.#unheard.push(message);
+    else for (const listener of this.#messageListeners) listener(message);
+  }
+
+  async #reconnect(own: TabSecret): Promise<void> {
+    this.#line = undefined;
+    for (const { reject } of this.#asked.values()) reject(new Error(NOT_CONNECTED));
+    this.#asked.clear();
+    this.#become("reconnecting");
+    for (let pause = FIRST_RETRY_MS; ; pause = Math.min(pause * 1.3, SLOWEST_RETRY_MS)) {
+      await new Promise((resolve) => setTimeout(resolve, pause));
+      if (!(await isPortOpen())) continue;
+      const line = new Line();
+      if (await this.#resume(line, own)) return;
+      line.close();
+    }
+  }
+
+  /** False to try again. Until the other side has proved the secret, it is told nothing and not believed. */
+  async #resume(line: Line, own: TabSecret): Promise<boolean> {
+    const tabNonce = randomSecret();
+    const offer = await line.ask({ type: "resume", tab: own.tab, nonce: tabNonce });
+    if (offer?.type !== "challenge") return false;
+    const challenge = { port: Number(location.port), tabNonce, doorNonce: offer.nonce };
+    if (offer.proof !== (await prove(own.secret, "door", challenge))) return false;
+    const answer = await line.ask({ type: "proof", proof: await prove(own.secret, "tab", challenge) });
+    if (answer?.type === "elsewhere") return this.#move(line);
+    if (answer?.type === "resumed") this.#use(line, own);
+    return answer?.type === "resumed";
+  }
+
+  async #move(line: Line): Promise<boolean> {
+    // Keys that are pressed while the new page loads go nowhere.
+    await this.#page.pause();
+    this.#become("moving");
+    const answer = await line.ask({ type: "move", push: this.#page.unsent() });
+    if (answer?.type === "denied") this.#close(answer.message);
+    else if (answer?.type !== "moved") this.#become("reconnecting");
+    if (answer?.type !== "moved") return this.state === "closed";
+    const carried = { ...remembered(), ...this.#page.carried() };
+    this.handedOver = true;
+    sessionStorage.clear();
+    location.replace(`${answer.link}&${new URLSearchParams(carried)}`);
+    return true;
+  }
+
+  #close(problem: string): void {
+    this.problem = problem;
+    this.#become("closed");
+  }
+
+  #become(state: ConnectionState): void {
+    this.state = state;
+    for (const listener of this.#stateListeners) listener(state);
+  }
+}
+
+function remembered(): Record<string, string> {
+  const document = sessionStorage.getItem(DOCUMENT);
+  return document ? { document } : {};
+}
+
+export async function connect(page: Page): Promise<Connection> {
+  const { ticket, ...given } = Object.fromEntries(new URLSearchParams(location.hash.slice(1)));
+  history.replaceState(null, "", "/");
+  // A link pasted into this tab changes only the fragment, which loads nothing by itself.
+  addEventListener("hashchange", () => location.hash.startsWith("#ticket=") && location.reload());
+  // The daemon forgets a tab that leaves its page, also for the browser's back-and-forward cache.
+  addEventListener("pageshow", ({ persisted }) => persisted && location.reload());
+
+  const connection = new Connection(page, { ...remembered(), ...given });
+  if (given.document) connection.remember(given.document);
+  const key = sessionStorage.getItem(KEY);
+  if (ticket) await connection.enter({ type: "ticket", ticket });
+  else await connection.enter(key ? { type: "key", key } : undefined);
+  return connection;
+}

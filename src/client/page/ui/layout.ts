@@ -1,0 +1,79 @@
+import { part } from "./dom.ts";
+
+const SMALLEST_PANE = 100;
+const KEY_STEP = 0.03;
+const VIEWS = ["editor", "split", "preview"];
+const SETTINGS = ["view", "outline", "theme", "share"];
+
+/** The panes, the divider and the theme. `carried` holds the choices made before the daemon moved to another port. */
+export function createLayout(carried: Record<string, string>) {
+  const root = document.documentElement;
+  const divider = part("divider");
+  const panes = part("panes");
+  const narrow = matchMedia("(max-width: 720px)");
+  const systemDark = matchMedia("(prefers-color-scheme: dark)");
+  const chosen: Record<string, string> = {};
+  for (const name of SETTINGS) {
+    const value = carried[name] ?? localStorage.getItem(name);
+    if (value) chosen[name] = value;
+  }
+  const systemTheme = () => (systemDark.matches ? "dark" : "light");
+  const share = () => Number(chosen.share) || 0.5;
+
+  function render(): void {
+    const view = chosen.view ?? "split";
+    root.dataset.view = view === "split" && narrow.matches ? "editor" : view;
+    root.dataset.theme = chosen.theme || systemTheme();
+    part("outline").hidden = chosen.outline !== "open";
+    part("outline-toggle").ariaPressed = String(chosen.outline === "open");
+    for (const name of VIEWS) part(`view-${name}`).ariaPressed = String(name === root.dataset.view);
+    panes.style.setProperty("--share", `${share() * 100}%`);
+    divider.ariaValueNow = String(Math.round(share() * 100));
+  }
+
+  function choose(name: string, value: string): void {
+    chosen[name] = value;
+    localStorage.setItem(name, value);
+    render();
+  }
+
+  function divide(at: number): void {
+    const least = SMALLEST_PANE / panes.clientWidth;
+    choose("share", String(Math.min(1 - least, Math.max(least, at))));
+  }
+
+  divider.onpointerdown = (event) => {
+    event.preventDefault();
+    divider.setPointerCapture(event.pointerId);
+  };
+  divider.onpointermove = ({ pointerId, clientX }) => {
+    if (divider.hasPointerCapture(pointerId))
+      divide((clientX - panes.getBoundingClientRect().left) / panes.clientWidth);
+  };
+  divider.ondblclick = () => divide(0.5);
+  divider.onkeydown = ({ key }) => {
+    if (key === "ArrowLeft" || key === "ArrowRight") divide(share() + (key === "ArrowLeft" ? -KEY_STEP : KEY_STEP));
+  };
+  for (const name of VIEWS) part(`view-${name}`).onclick = () => choose("view", name);
+  // In a narrow window the outline covers the text that it leads to.
+  part("outline").addEventListener("click", () => narrow.matches && choose("outline", "closed"));
+  narrow.onchange = render;
+  systemDark.onchange = render;
+  render();
+
+  return {
+    chosen,
+    commands: {
+      outline: () => choose("outline", chosen.outline === "open" ? "closed" : "open"),
+      nextView() {
+        const views = VIEWS.filter((name) => name !== "split" || !narrow.matches);
+        choose("view", views[views.indexOf(root.dataset.view ?? "") + 1] ?? "editor");
+      },
+      /** Toggling back to the system's theme follows the system again. */
+      theme() {
+        const other = root.dataset.theme === "dark" ? "light" : "dark";
+        choose("theme", other === systemTheme() ? "" : other);
+      },
+    },
+  };
+}

@@ -1,0 +1,248 @@
+/** Keeps a session with the daemon through restarts, so that the host sees one unbroken server. */
+import { promises as timers } from "node:timers";
+import { HiveError } from "../../common/errors.ts";
+import { parseFields } from "../../common/json.ts";
+import { CALLER_HEADER, type CallerIntroduction, type StatusReport } from "../../common/protocol/daemon.ts";
+import { type Environment, type Flags, loadSettings, type Settings } from "../../common/settings/load.ts";
+import { contact, isDown } from "../https/client.ts";
+import { daemonDown } from "../https/pinned-socket.ts";
+import { hasStrayStore, mismatch } from "../settings-mismatch.ts";
+import { linkIn } from "./editor-link.ts";
+import { messageOf, type Notice, ownGreeting, type Request } from "./messages.ts";
+import { otherRoot } from "./other-root.ts";
+import { Session } from "./session.ts";
+
+const FIRST_CONTACT_MS = 3000;
+const RETRY_MS = 50;
+const SLOWEST_RETRY_MS = 1000;
+
+/** Where a client's settings come from. */
+export interface SettingSources {
+  env: Environment;
+  flags: Flags;
+}
+
+export interface LinkOptions {
+  sources: SettingSources;
+  /** Start a daemon when none runs, and replace an unused one that serves something else. */
+  onDemand: boolean;
+  /** The relay serves one of Hive's own commands, and no MCP host. */
+  isCommand?: true;
+  toHost: (message: Buffer) => void;
+  /** Puts a link to the editor before the person. Without it, the daemon sends none. */
+  onLink?: ((link: string) => void) | undefined;
+}
+
+interface Attached {
+  session: Session;
+  /** The host's `initialize` that this session began with, and the daemon's answer. */
+  greeting: Request | undefined;
+  welcome: Buffer | undefined;
+}
+
+/** Without a refusal, the daemon would do, but a new one would be better. */
+type Attempt = Attached | { refusal: HiveError | undefined; status: StatusReport };
+
+function isUnused({ mode, relays }: StatusReport): boolean {
+  return mode === "on-demand" && relays === 0;
+}
+
+export class Link {
+  readonly callerId: string;
+  readonly #options: LinkOptions;
+  readonly #headers: Record<string, string>;
+  #settings: Settings;
+  #greeting: Request | undefined;
+  #initialized: Notice | undefined;
+  #logLevel: Request | undefined;
+  #attached: Attached | undefined;
+  #attempt: Promise<Attempt> | undefined;
+  #starting: Promise<unknown> | undefined;
+  #hadContact = false;
+  #reattaching = false;
+  #closed = false;
+
+  constructor(callerId: string, options: LinkOptions) {
+    this.callerId = callerId;
+    this.#options = options;
+    this.#settings = loadSettings(options.sources.env, options.sources.flags);
+    const { toolsets, readOnly, hiddenPaths, writablePaths } = this.#settings;
+    const rules = { readOnly, hiddenPaths, writablePaths };
+    const cwd = workingDirectory(this.#settings);
+    const caller: CallerIntroduction = {
+      id: callerId,
+      cwd,
+      toolsets,
+      isCommand: options.isCommand,
+      opensLinks: options.onLink && true,
+      ...rules,
+    };
+    this.#headers = { [CALLER_HEADER]: Buffer.from(JSON.stringify(caller)).toString("base64url") };
+  }
+
+  get settings(): Settings {
+    return this.#settings;
+  }
+
+  /** The session in use, without connecting. */
+  get current(): Session | undefined {
+    const attached = this.#attached;
+    return attached?.session.isOpen && attached.greeting === this.#greeting ? attached.session : undefined;
+  }
+
+  /** The time until which a request that finds no daemon now waits for one. */
+  deadline(method?: string): number {
+    const windowMs = this.#settings.reconnectWindowS * 1000;
+    // A host holds back everything else until its probe is answered.
+    const isPatient = this.#hadContact && method !== "server/discover";
+    return Date.now() + (isPatient ? windowMs : Math.min(windowMs, FIRST_CONTACT_MS));
+  }
+
+  /** Begins a session with the host's `initialize`, which also begins every later one. Resolves with the answer. */
+  async greet(request: Request): Promise<Buffer> {
+    this.#greeting = request;
+    this.#initialized = undefined;
+    this.#logLevel = undefined;
+    const { greeting, welcome } = await this.#reach(this.deadline());
+    if (greeting === request && welcome) return welcome;
+    throw new HiveError("INVALID_REQUEST", "A later initialize took the place of this one. Send only one.");
+  }
+
+  /**
+   * A host of revision 2026-07-28 begins no session. The relay begins one of its own, whose stream
+   * keeps it attached and tells it of a restart. A later `initialize` of the host's takes its place.
+   */
+  greetForHost(): void {
+    this.#greeting ??= ownGreeting();
+  }
+
+  /** The host's `logging/setLevel`, which every later session is given too. */
+  keepLogLevel(request: Request): void {
+    this.#logLevel = request;
+  }
+
+  async tell(notice: Notice): Promise<void> {
+    if (notice.method === "notifications/initialized") this.#initialized = notice;
+    await this.current?.tell(notice);
+  }
+
+  /** A session for a request, waiting for the daemon or starting it if need be. `checkWanted` throws to give up. */
+  async session(deadline: number, checkWanted: () => void): Promise<Session> {
+    if (this.current) return this.current;
+    const { session, welcome } = await this.#reach(deadline, checkWanted);
+    if (welcome && "error" in parseFields(welcome)) throw new HiveError("BUSY", messageOf(welcome));
+    return session;
+  }
+
+  async close(): Promise<void> {
+    this.#closed = true;
+    await this.#attached?.session.close();
+  }
+
+  async #reach(deadline: number, checkWanted?: () => void): Promise<Attached> {
+    const { onDemand } = this.#options;
+    // Bounded, so that two relays with different vaults cannot replace each other's daemon forever.
+    let starts = onDemand ? 2 : 0;
+    for (let pause = RETRY_MS; ; pause = Math.min(pause * 1.5, SLOWEST_RETRY_MS / 4)) {
+      checkWanted?.();
+      const attempt = await this.#attach().catch((error) => {
+        if (!isDown(error) || (starts <= 0 && Date.now() >= deadline)) throw error;
+      });
+      if (attempt && "session" in attempt) {
+        if (attempt.greeting === this.#greeting) return attempt;
+      } else if (attempt) {
+        if (attempt.refusal && !(starts > 0 && isUnused(attempt.status))) throw attempt.refusal;
+        starts--;
+        await this.#start({ replace: true });
+      } else if (starts > 0) {
+        starts--;
+        await this.#start({ replace: false });
+      } else {
+        await timers.setTimeout(pause);
+      }
+    }
+  }
+
+  #start({ replace }: { replace: boolean }): Promise<unknown> {
+    const start = async () => {
+      const { startDaemon, stopDaemon } = await import("../launch.ts");
+      const stopping = replace ? stopDaemon(this.#settings, { ifUnused: true }) : Promise.resolve(true);
+      const gone = await stopping.catch((error) => isDown(error) || Promise.reject(error));
+      if (gone) await startDaemon(this.#settings, this.#options.sources.env);
+    };
+    this.#starting ??= start().finally(() => {
+      this.#starting = undefined;
+    });
+    return this.#starting;
+  }
+
+  /** One try at a session, shared by all who want one at the same time. */
+  #attach(): Promise<Attempt> {
+    if (this.#attached && this.current) return Promise.resolve(this.#attached);
+    const previous = this.#attached?.session;
+    this.#attempt ??= this.#connect().finally(() => {
+      // Only now, because the daemon takes the end of a relay's last session as its leaving.
+      void previous?.close();
+      this.#attempt = undefined;
+    });
+    return this.#attempt;
+  }
+
+  async #connect(): Promise<Attempt> {
+    const { sources, toHost, onLink, isCommand, onDemand } = this.#options;
+    // hive.env may have changed, as it does between `hive init` and `hive restart`.
+    this.#settings = loadSettings(sources.env, sources.flags);
+    const { connection, status } = await contact(this.#settings, this.#headers);
+    const isFirstContact = !this.#hadContact;
+    this.#hadContact = true;
+    const session = new Session(connection, (message) => {
+      const link = linkIn(message);
+      if (link === undefined) toHost(message);
+      else onLink?.(link);
+    });
+    // A command names its folder itself, so the daemon's root is nothing to it.
+    const refusal = mismatch(this.#settings, status) ?? (isCommand ? undefined : otherRoot(this.#settings, status));
+    // Otherwise one command's --store would take the commits of all that follow it.
+    const isStray = onDemand && isFirstContact && isUnused(status) && hasStrayStore(this.#settings, status);
+    if (refusal || isStray) {
+      session.retire();
+      return { refusal, status };
+    }
+    const greeting = this.#greeting;
+    const outcome = greeting && (await session.initialize(greeting));
+    if (outcome && outcome.kind !== "answered") {
+      session.retire();
+      throw daemonDown(this.#settings, outcome.kind === "lost" ? "does not answer" : outcome.why);
+    }
+    if (this.#initialized && session.isOpen) await session.tell(this.#initialized);
+    if (this.#logLevel && session.isOpen) await session.tell(this.#logLevel);
+    this.#attached = { session, greeting, welcome: outcome?.answer };
+    if (session.isOpen) void this.#listen(session);
+    return this.#attached;
+  }
+
+  /** The daemon counts a relay as attached while this stream is open. */
+  async #listen(session: Session): Promise<void> {
+    for (let pause = RETRY_MS; session.isOpen; pause = Math.min(pause * 2, SLOWEST_RETRY_MS)) {
+      await session.listen();
+      await timers.setTimeout(pause, undefined, { ref: false });
+    }
+    if (this.#reattaching) return;
+    this.#reattaching = true;
+    // Only a request starts a daemon, so one that the user has stopped stays stopped until then.
+    for (let pause = RETRY_MS; !this.#closed && !this.current; pause = Math.min(pause * 2, SLOWEST_RETRY_MS)) {
+      await this.#attach().catch(() => {});
+      if (!this.current) await timers.setTimeout(pause, undefined, { ref: false });
+    }
+    this.#reattaching = false;
+  }
+}
+
+function workingDirectory(settings: Settings): string {
+  try {
+    return process.cwd();
+  } catch {
+    // The host's folder has been deleted.
+    return settings.home;
+  }
+}

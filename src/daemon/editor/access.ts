@@ -1,0 +1,31 @@
+/** An access policy, applied to documents. Its paths are the vault's, so only read-only reaches the other kinds. */
+
+import { HiveError } from "../../common/errors.ts";
+import type { DocumentInfo } from "../../common/protocol/editor.ts";
+import type { Access } from "../vault/access.ts";
+
+export type Place = Pick<DocumentInfo, "kind" | "path">;
+
+const vaultPath = ({ kind, path }: Place) => (kind === "vault" ? path : null);
+
+export function maySee(access: Access, place: Place): boolean {
+  const path = vaultPath(place);
+  return path === null || access.canSee(path);
+}
+
+export function mayChange(access: Access, place: Place): boolean {
+  const path = vaultPath(place);
+  return path === null ? !access.readOnly : access.canWrite(path);
+}
+
+export function requireMayChange(access: Access, info: DocumentInfo): void {
+  const path = vaultPath(info);
+  if (path !== null) access.requireWritable(path);
+  if (access.readOnly) {
+    throw new HiveError("FORBIDDEN", `Cannot change ${info.title}: Hive is read-only (HIVE_READ_ONLY).`);
+  }
+}
+
+export function infoFor(access: Access, info: DocumentInfo): DocumentInfo {
+  return { ...info, readOnly: info.readOnly || !mayChange(access, info) };
+}

@@ -1,0 +1,297 @@
+import { basename } from "node:path";
+import { errorCode, errorMessage, HiveError } from "../../../common/errors.ts";
+import type { DocumentInfo } from "../../../common/protocol/editor.ts";
+import { encodeNote, PLAIN_FORM, type TextForm } from "../../text/encoding.ts";
+import { asNote, type VaultFile } from "../../vault/note.ts";
+import type { Origin } from "../../vault/write/writer.ts";
+import type { Draft } from "./document-state.ts";
+import { type Files, isMarkedReadOnly, type Place } from "./files.ts";
+import { inodeOf } from "./moves.ts";
+import type { Entry, Register } from "./register.ts";
+import { stampOf, staysStill } from "./settling.ts";
+import type { Snapshots } from "./snapshots.ts";
+
+const STEADY_TYPING_MS = 3000;
+const FIRST_RETRY_MS = 250;
+const LAST_RETRY_MS = 15_000;
+/** A file that never stays still, such as a log, is taken as it is after this many reads. */
+const MOST_READS = 20;
+const SAVE_ATTEMPTS = 8;
+
+class ChangedSinceLook extends HiveError {
+  constructor(path: string) {
+    super("BUSY", `Another program keeps saving ${path}. Try again.`);
+  }
+}
+
+export interface SaverParts {
+  files: Files;
+  register: Register;
+  autosaveMs: number;
+  /** Where a note that has vanished with this text is now. */
+  findMoved(path: string, raw: string): Promise<string | undefined>;
+  /** The same for a note that vanished while it was not loaded. */
+  searchMoved(inode: string, texts: string[]): Promise<string | undefined>;
+}
+
+/** Keeps a draft and its file in step. Its reads and writes take turns, so it never mistakes its own save for another's. */
+export class Saver {
+  /** Ends when the looks at the disk that were asked for so far are done. Never rejects. */
+  checked: Promise<void> = Promise.resolve();
+  private queue: Promise<void> = Promise.resolve();
+  private checkWaiting = false;
+  private timer: NodeJS.Timeout | undefined;
+  private dirtySince: number | undefined;
+  private failures = 0;
+  private problem: string | null = null;
+  private deleted = false;
+  private markedReadOnly = false;
+  private form: TextForm = PLAIN_FORM;
+  /** The file at the last poll. It is dropped when the file comes back, as the next absence would look like the last. */
+  private stamp = "";
+  /** The stamp of a file that is known to be whole. */
+  private whole = "";
+  private looked = false;
+  private stopped = false;
+
+  constructor(
+    public entry: Entry,
+    private readonly draft: Draft,
+    private readonly snapshots: Snapshots,
+    private readonly parts: SaverParts,
+    private readonly onChange: () => void,
+  ) {}
+
+  info(): DocumentInfo {
+    const { place, problem } = this;
+    const readOnly = place !== undefined && (this.markedReadOnly || !this.parts.files.mayWrite(place));
+    const progress = place && this.draft.dirty ? "unsaved" : "saved";
+    const save = this.deleted ? "deleted" : problem ? "failed" : progress;
+    return { ...describe(this.entry), readOnly, save, problem };
+  }
+
+  /** Saves after a pause in the typing, or after a few seconds without one. */
+  schedule(): void {
+    if (this.failures > 0 || this.deleted) return;
+    const { autosaveMs } = this.parts;
+    this.dirtySince ??= performance.now();
+    const latest = this.dirtySince + Math.max(STEADY_TYPING_MS, autosaveMs) - performance.now();
+    this.saveIn(Math.max(0, Math.min(autosaveMs, latest)));
+  }
+
+  save(): Promise<void> {
+    return this.inTurn(async () => {
+      clearTimeout(this.timer);
+      this.dirtySince = undefined;
+      try {
+        await this.saveNow();
+        this.failures = 0;
+        this.problem = null;
+      } catch (error) {
+        this.fail(error);
+        throw error;
+      }
+    });
+  }
+
+  /** Saves what can be saved. A failure shows in `info`, and must not keep others from the file. */
+  async flush(): Promise<void> {
+    if (this.draft.dirty && !this.deleted) await this.save().catch(() => {});
+  }
+
+  saveAs(path: string, origin: Origin): Promise<void> {
+    return this.inTurn(async () => {
+      if (this.place && !this.deleted) {
+        throw new HiveError(
+          "INVALID_REQUEST",
+          `This document is ${this.entry.path} already. Use vault_move to rename it.`,
+        );
+      }
+      const requireFree = (file: VaultFile | undefined) => {
+        if (file) throw new HiveError("ALREADY_EXISTS", `${path} exists already. Choose another name.`);
+      };
+      await this.write({ kind: "vault", path }, requireFree, origin, () => this.relocate(path));
+      this.problem = null;
+      this.markedReadOnly = false;
+    });
+  }
+
+  /** Looks at the file, and merges in what has changed. */
+  check(): Promise<void> {
+    if (this.checkWaiting) return this.checked;
+    this.checkWaiting = true;
+    this.checked = this.inTurn(async () => {
+      this.checkWaiting = false;
+      await this.look();
+      if (this.failures > 0) this.saveIn(FIRST_RETRY_MS);
+    }).catch((error) => {
+      this.fail(error);
+      this.onChange();
+    });
+    return this.checked;
+  }
+
+  /** Nothing announces a notebook file's changes, and file events leave out a note that comes and goes at once. */
+  poll(): void {
+    if (!this.place) return;
+    const stamp = stampOf(this.parts.files.absolute(this.place));
+    if (stamp !== this.stamp) void this.check();
+    this.stamp = stamp;
+  }
+
+  /** The file as it is now comes from the vault's writer, which never shows half of one. */
+  vouch(): void {
+    if (this.place) this.whole = stampOf(this.parts.files.absolute(this.place));
+  }
+
+  follow(path: string): void {
+    this.relocate(path);
+    void this.check();
+  }
+
+  /** Waits for the work in hand, and starts no more by itself. */
+  async stop(): Promise<void> {
+    this.stopped = true;
+    clearTimeout(this.timer);
+    await this.queue;
+  }
+
+  private get place(): Place | undefined {
+    const { kind, path } = this.entry;
+    return kind === "scratch" || path === null ? undefined : { kind, path };
+  }
+
+  private inTurn(work: () => Promise<void>): Promise<void> {
+    const done = this.queue.then(work).finally(this.onChange);
+    this.queue = done.catch(() => {});
+    return done;
+  }
+
+  private saveIn(delay: number): void {
+    clearTimeout(this.timer);
+    if (!this.stopped) this.timer = setTimeout(() => this.save().catch(() => {}), delay).unref();
+  }
+
+  private fail(error: unknown): void {
+    if (this.deleted) return;
+    this.problem = errorMessage(error);
+    if (this.draft.dirty) this.saveIn(Math.min(LAST_RETRY_MS, FIRST_RETRY_MS * 2 ** this.failures++));
+  }
+
+  private relocate(path: string): void {
+    const entry: Entry = { id: this.entry.id, kind: "vault", path, title: null };
+    this.parts.register.put(entry);
+    this.entry = entry;
+    this.deleted = false;
+    this.stamp = "";
+  }
+
+  private async saveNow(attempt = 1): Promise<void> {
+    if (!this.place) return this.draft.keep();
+    await this.look();
+    const { place } = this;
+    const gone = () => new HiveError("NOT_FOUND", `${place.path} was deleted. Save the text under a name to keep it.`);
+    if (this.deleted) throw gone();
+    if (!this.draft.dirty) return;
+    try {
+      await this.write(place, (file) => {
+        if (!file) throw gone();
+        // Replacing a file that is half written would lose its other half.
+        if (!this.isKnown(file)) throw new ChangedSinceLook(place.path);
+        this.absorb(file);
+      });
+    } catch (error) {
+      if (!(error instanceof ChangedSinceLook) || attempt === SAVE_ATTEMPTS) throw error;
+      await this.saveNow(attempt + 1);
+    }
+  }
+
+  private async write(place: Place, inspect: (file?: VaultFile) => void, origin?: Origin, onWritten = () => {}) {
+    const { draft } = this;
+    const rewrite = (file: VaultFile | undefined) => {
+      // On a second run, the first one's bytes were not written.
+      draft.endSave(false);
+      inspect(file);
+      return encodeNote(draft.beginSave(), this.form);
+    };
+    try {
+      await this.parts.files.write(place, rewrite, origin);
+    } catch (error) {
+      if (errorCode(error) !== "OUTCOME_UNKNOWN") draft.endSave(false);
+      throw error;
+    }
+    draft.atomically(() => {
+      draft.endSave(true);
+      onWritten();
+      this.recordInode();
+    });
+    if (draft.dirty) this.schedule();
+  }
+
+  private async look(): Promise<void> {
+    const { place, entry } = this;
+    if (!place) return;
+    const file = await this.readSettled(place);
+    const moved = !file && place.kind === "vault" && (await this.whereNow(place.path));
+    this.looked = true;
+    if (moved && entry === this.entry) this.relocate(moved);
+    if (entry !== this.entry) return this.look();
+    const returned = this.deleted && file !== undefined;
+    if (returned) this.stamp = "";
+    this.deleted = !file;
+    this.recordInode();
+    if (file) this.absorb(file);
+    if (!file || !this.draft.dirty) {
+      this.failures = 0;
+      this.problem = null;
+    } else if (returned || moved || this.dirtySince === undefined) this.schedule();
+  }
+
+  /** A text that is new to the draft is handed over only once the file has stopped changing. */
+  private async readSettled(place: Place): Promise<VaultFile | undefined> {
+    const { files } = this.parts;
+    const absolute = files.absolute(place);
+    for (let reads = 1; ; reads++) {
+      const stamp = stampOf(absolute);
+      const file = await files.read(place);
+      const vouched = stamp === this.whole && stamp === stampOf(absolute);
+      if (!file || vouched || this.isKnown(file) || reads === MOST_READS) return file;
+      if (await staysStill(absolute, stamp, file.bytes)) return file;
+    }
+  }
+
+  private isKnown(file: VaultFile): boolean {
+    try {
+      return asNote(file).text === this.draft.state.saved.raw;
+    } catch {
+      // It may end in the middle of a character.
+      return false;
+    }
+  }
+
+  private async whereNow(path: string): Promise<string | undefined> {
+    const { saved, saving } = this.draft.state;
+    const latest = (saving?.file ?? saved).raw;
+    const announced = await this.parts.findMoved(path, latest);
+    if (announced !== undefined || this.looked) return announced;
+    const inode = this.parts.register.inode(this.entry.id);
+    return inode === null ? undefined : this.parts.searchMoved(inode, [latest, saved.raw]);
+  }
+
+  private recordInode(): void {
+    const { place, entry } = this;
+    if (place?.kind === "vault") this.parts.register.setInode(entry.id, inodeOf(this.parts.files.absolute(place)));
+  }
+
+  private absorb(file: VaultFile): void {
+    const { text, form } = asNote(file);
+    this.form = form;
+    this.markedReadOnly = isMarkedReadOnly(file);
+    this.draft.absorb(text, "disk", () => this.snapshots.take("Before a change on disk", true));
+  }
+}
+
+export function describe({ id, kind, path, title }: Entry): DocumentInfo {
+  const name = path === null ? (title ?? "Untitled") : basename(path).replace(/\.md$/i, "");
+  return { id, kind, title: name, path, readOnly: false, save: "saved", problem: null };
+}

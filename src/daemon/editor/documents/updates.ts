@@ -1,0 +1,79 @@
+/** Updates with their changes parsed, and how a tab's are brought up to date. */
+import { ChangeSet, type Text } from "@codemirror/state";
+import { HiveError } from "../../../common/errors.ts";
+import type { WireUpdate } from "../../../common/protocol/editor.ts";
+
+export interface Step extends WireUpdate {
+  changes: ChangeSet;
+}
+
+export function toWire(step: Step): WireUpdate {
+  return { ...step, changes: step.changes.toJSON() };
+}
+
+export function fromWire(update: WireUpdate): Step {
+  return { ...update, changes: ChangeSet.fromJSON(update.changes) };
+}
+
+/** A tab's updates, unchecked. They are the person's, whatever they claim. */
+export function parsePush(updates: readonly WireUpdate[]): Step[] {
+  const steps: Step[] = [];
+  for (const { clientID, changes } of updates) {
+    const step = Array.isArray(changes) && changes.every(isPart) ? fromWire({ clientID, changes }) : undefined;
+    const before = steps.at(-1)?.changes.newLength;
+    if (!step || (before !== undefined && before !== step.changes.length)) {
+      throw new HiveError("INVALID_REQUEST", "The page sent a malformed change. Copy your text, then reload the page.");
+    }
+    steps.push(step);
+  }
+  return steps;
+}
+
+function isPart(part: unknown): boolean {
+  const [length, ...lines]: unknown[] = Array.isArray(part) ? part : [part];
+  const isLine = (line: unknown) => typeof line === "string" && !/[\r\n]/.test(line);
+  return typeof length === "number" && Number.isSafeInteger(length) && length >= 0 && lines.every(isLine);
+}
+
+/**
+ * Drops the steps that `over` holds already and maps the rest. Undefined if they were made on another text.
+ * It goes one update at a time, as a tab must: mapping over a composition can order two insertions otherwise,
+ * and a tab never looks at how its own update came back.
+ */
+export function rebase(steps: readonly Step[], over: readonly Step[], length: number): Step[] | undefined {
+  if (steps.length > 0 && steps[0]?.changes.length !== (over[0]?.changes.length ?? length)) return undefined;
+  let pending = [...steps];
+  for (const accepted of over) {
+    const [first] = pending;
+    if (!first) break;
+    if (first.clientID === accepted.clientID) {
+      if (first.changes.newLength !== accepted.changes.newLength) return undefined;
+      pending.shift();
+      continue;
+    }
+    let other = accepted.changes;
+    pending = pending.map((step) => {
+      const changes = step.changes.map(other);
+      other = other.map(step.changes, true);
+      return { ...step, changes };
+    });
+  }
+  return pending;
+}
+
+/** What `steps` insert, a passage a paragraph. */
+export function insertedText(steps: readonly Step[]): string {
+  const passages: string[] = [];
+  const all = steps.map((step) => step.changes).reduce((a, b) => a.compose(b));
+  all.iterChanges((_a, _b, _c, _d, inserted) => passages.push(inserted.toString()));
+  return passages.filter(Boolean).join("\n\n");
+}
+
+/** By how many UTF-8 bytes `changes` makes `text` grow. */
+export function byteGrowth(text: Text, changes: ChangeSet): number {
+  let growth = 0;
+  changes.iterChanges((from, to, _from, _to, inserted) => {
+    growth += Buffer.byteLength(inserted.toString()) - Buffer.byteLength(text.sliceString(from, to));
+  });
+  return growth;
+}

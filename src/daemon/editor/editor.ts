@@ -1,0 +1,290 @@
+/** Where the person's tabs and the agents meet. It speaks the page's protocol, and knows who is at which document. */
+import type { Logger } from "pino";
+import { errorMessage, HiveError } from "../../common/errors.ts";
+import type { AccessRules } from "../../common/protocol/daemon.ts";
+import type { DaemonMessage, DocumentInfo, Push, TabMessage } from "../../common/protocol/editor.ts";
+import type { Settings } from "../../common/settings/load.ts";
+import { Access } from "../vault/access.ts";
+import { infoFor, maySee, requireMayChange } from "./access.ts";
+import { Agents, editorEvent } from "./agents/agents.ts";
+import { Records } from "./agents/database.ts";
+import { Dirty } from "./agents/dirty-sections.ts";
+import { Locks } from "./agents/locks.ts";
+import { Asks } from "./agents/user-requests.ts";
+import type { Documents } from "./documents/documents.ts";
+import type { LiveDocument } from "./documents/live-document.ts";
+import { EditorError, noTab } from "./errors.ts";
+import { Room } from "./tabs/document-tabs.ts";
+import { envelopeOf, parseMessage, parsePush } from "./tabs/messages.ts";
+import type { Library } from "./tabs/requests.ts";
+import { offsetNow, Tab } from "./tabs/tab.ts";
+
+type Message<Type> = Extract<TabMessage, { type: Type }>;
+
+export class Desk {
+  readonly agents: Agents;
+  readonly asks: Asks;
+  readonly dirty: Dirty;
+  readonly locks: Locks;
+  private readonly parts: { settings: Settings; log: Logger; documents: Documents; library: Library };
+  private readonly records: Records;
+  private readonly rooms = new Map<string, Room>();
+  private readonly working = new Set<Promise<void>>();
+  /** The one in front is the last. */
+  private stack: Tab[] = [];
+  private closed = false;
+
+  constructor(parts: Desk["parts"]) {
+    const placeOf = (id: string) => parts.documents.entry(id);
+    this.parts = parts;
+    this.records = new Records(parts.settings.stateDir, parts.log);
+    this.dirty = new Dirty(this.records);
+    this.agents = new Agents(this.records, placeOf, () => this.tell({ type: "agents", agents: this.agents.list() }));
+    this.locks = new Locks({ records: this.records, agents: this.agents }, (id) => this.rooms.get(id)?.tellLocks());
+    this.asks = new Asks(this.records, this.agents, placeOf, (id, agent) =>
+      this.tell({ type: "delivered", id, agent }),
+    );
+  }
+
+  get tabs(): number {
+    return this.stack.length;
+  }
+
+  /** A tab has proved its key. `receive` takes unchecked JSON, and acts on messages in their order. */
+  attach(send: (message: DaemonMessage) => void, access: readonly AccessRules[]) {
+    const tab: Tab = new Tab((message) => this.stack.includes(tab) && send(message), this.policy(access));
+    this.stack.unshift(tab);
+    let line = this.attempt(tab, undefined, async () => tab.send({ type: "agents", agents: this.agents.list() }));
+    return {
+      receive: (sent: unknown): void => {
+        const ahead = line;
+        if (!this.closed) line = this.attempt(tab, sent, () => ahead.then(() => this.act(tab, parseMessage(sent))));
+      },
+      close: (): void => {
+        this.stack = this.stack.filter((other) => other !== tab);
+        this.roomOf(tab)?.leave(tab);
+      },
+    };
+  }
+
+  /** The unsent text of a tab that is moving over after a restart. */
+  async takeOver(push: unknown, access: readonly AccessRules[]): Promise<void> {
+    await this.push(parsePush(push), this.policy(access));
+  }
+
+  /** The document in front, whoever may see it. */
+  front(): LiveDocument | undefined {
+    return this.stack.findLast((tab) => tab.document)?.document;
+  }
+
+  /** The foremost tab that shows this document. */
+  tabOn(document: LiveDocument): Tab | undefined {
+    return this.stack.findLast((tab) => tab.document?.id === document.id);
+  }
+
+  /** The vault note at this path, if a tab shows it. */
+  shown(path: string): LiveDocument | undefined {
+    return this.stack.find(({ document }) => document?.info().kind === "vault" && document.info().path === path)
+      ?.document;
+  }
+
+  /** Asks a connected tab to show the document. False if there is none that may. */
+  show(document: LiveDocument): boolean {
+    const tab = this.tabOn(document) ?? this.stack.findLast(({ access }) => maySee(access, document.info()));
+    tab?.send({ type: "show", document: document.id });
+    return tab !== undefined;
+  }
+
+  room(document: LiveDocument): Room | undefined {
+    return this.rooms.get(document.id);
+  }
+
+  /** The caller must put a tab or a question in it, which keeps it open. */
+  openRoom(document: LiveDocument): Room {
+    const open = this.rooms.get(document.id);
+    if (open) return open;
+    const { agents, dirty, locks } = this;
+    const room = new Room(document, { agents, dirty, locks, log: this.parts.log }, () => {
+      if (this.rooms.get(document.id) === room && this.rooms.delete(document.id)) room.close();
+    });
+    this.rooms.set(document.id, room);
+    return room;
+  }
+
+  /** Resolves once the person has accepted that `proposed` replaces the whole text. A snapshot is kept either way. */
+  async confirm(
+    document: LiveDocument,
+    prompt: { agent: string; reason: string; proposed: string },
+    signal: AbortSignal,
+  ) {
+    const room = this.room(document);
+    if (!room?.tabs.size) throw noTab();
+    if (!room.canConfirm) {
+      throw new EditorError(
+        "NO_EDITOR_CONNECTED",
+        "Nothing was changed: only a read-only tab shows this document, and it cannot confirm a replacement. Ask the person to open it with `hive edit`, or change a part.",
+      );
+    }
+    const seconds = this.parts.settings.editorConfirmS;
+    document.snapshots.take(`Before a replacement by ${prompt.agent}`, true);
+    const outcome = await room.ask({ kind: "replace", ...prompt }, seconds, signal);
+    if (outcome === "gone") throw noTab();
+    if (outcome === "reject") {
+      throw new EditorError(
+        "CONFIRMATION_DENIED",
+        "Nothing was changed: the person rejected the replacement. Ask what they want.",
+      );
+    }
+    if (outcome === "silence") {
+      throw new EditorError(
+        "CONFIRMATION_TIMEOUT",
+        `Nothing was changed: the person did not confirm the replacement in the editor within ${seconds} s (HIVE_EDITOR_CONFIRM_S). Ask them, or change a part.`,
+      );
+    }
+  }
+
+  left(callerId: string): void {
+    try {
+      const agent = this.closed ? undefined : this.agents.leave(callerId);
+      if (agent) this.locks.release(agent);
+    } catch (error) {
+      this.parts.log.warn({ err: error }, "a caller's leaving cannot be recorded");
+    }
+  }
+
+  hasTabs(): boolean {
+    return this.stack.length > 0;
+  }
+
+  busy(): boolean {
+    return this.hasTabs() || this.working.size > 0;
+  }
+
+  async close(): Promise<void> {
+    this.closed = true;
+    while (this.working.size > 0) await Promise.all(this.working);
+    for (const room of [...this.rooms.values()]) room.close();
+    this.rooms.clear();
+    this.locks.close();
+    this.stack = [];
+    this.records.close();
+  }
+
+  private policy(layers: readonly AccessRules[]): Access {
+    return new Access([this.parts.settings, ...layers]);
+  }
+
+  private tell(message: DaemonMessage): void {
+    for (const tab of this.stack) tab.send(message);
+  }
+
+  private roomOf({ document }: Tab): Room | undefined {
+    return document && this.room(document);
+  }
+
+  /** Never rejects: a failure goes to the tab, as the answer to `sent`. */
+  private attempt(tab: Tab, sent: unknown, work: () => Promise<void>): Promise<void> {
+    const done = work()
+      .catch((error) => {
+        const { type, id } = envelopeOf(sent);
+        const message = errorMessage(error);
+        if (!(error instanceof HiveError)) this.parts.log.error({ err: error, type }, "a tab's message failed");
+        tab.send(
+          type === "request" && id !== undefined
+            ? { type: "reply", id, error: message }
+            : { type: "refused", what: type, message },
+        );
+      })
+      .finally(() => this.working.delete(done));
+    this.working.add(done);
+    return done;
+  }
+
+  private async act(tab: Tab, message: TabMessage): Promise<void> {
+    switch (message.type) {
+      case "join":
+        return this.join(tab, message);
+      case "push":
+        tab.typedAt = Date.now();
+        return this.push(message, tab.access);
+      case "front":
+        return this.raise(tab);
+      case "cursor":
+        return this.moveCaret(tab, message);
+      case "ask":
+        return this.ask(tab, message);
+      case "answer":
+        return this.roomOf(tab)?.answer(tab, message.id, message.answer);
+      case "request":
+        // It starts after the pushes before it, and a slow search holds up none behind it.
+        void this.attempt(tab, message, () => this.request(tab, message));
+    }
+  }
+
+  private async visible(id: string, access: Access): Promise<LiveDocument> {
+    const document = await this.parts.documents.get(id);
+    if (document && maySee(access, document.info())) return document;
+    throw new HiveError("NOT_FOUND", "That document no longer exists. Open another.");
+  }
+
+  private async join(tab: Tab, { document: id, version }: Message<"join">): Promise<void> {
+    const document = await this.visible(id, tab.access);
+    if (!this.stack.includes(tab)) return;
+    if (tab.document?.id !== id) this.roomOf(tab)?.leave(tab);
+    this.openRoom(document).enter(tab, version);
+    // A tab that only reconnects was not touched by the person.
+    if (version === undefined) this.raise(tab);
+  }
+
+  private async push({ document: id, version, updates }: Push, access: Access): Promise<void> {
+    const document = await this.visible(id, access);
+    requireMayChange(access, document.info());
+    await document.push(version, updates);
+  }
+
+  private raise(tab: Tab): void {
+    if (!this.stack.includes(tab)) return;
+    this.stack = [...this.stack.filter((other) => other !== tab), tab];
+    if (tab.document) this.records.run("INSERT OR REPLACE INTO facts VALUES ('front', ?)", tab.document.id);
+  }
+
+  private moveCaret(tab: Tab, { document, version, anchor, head, typed }: Message<"cursor">): void {
+    if (tab.document?.id !== document) return;
+    tab.selection = { version, anchor, head };
+    if (typed) tab.typedAt = Date.now();
+    if (typed && this.stack.at(-1) !== tab) this.raise(tab);
+    this.roomOf(tab)?.observer.caretMoved(() => (tab.document?.id === document ? tab.caret().head : undefined));
+  }
+
+  private async ask(tab: Tab, { id, text, instruction, agent, ...where }: Message<"ask">): Promise<void> {
+    const document = await this.visible(where.document, tab.access);
+    const { kind, path, title } = document.info();
+    const from = offsetNow(document, where.version, where.from);
+    const event = editorEvent("user_selection", document.id, {
+      section_id: document.sections.at(from)?.id ?? null,
+      line: document.text.lineAt(from).number,
+      selected_text: text,
+      ...(instruction && { instruction }),
+      title,
+    });
+    this.asks.add({ id, place: { kind, path }, event }, agent);
+  }
+
+  private async request(tab: Tab, { id, method, params }: Message<"request">): Promise<void> {
+    const { access } = tab;
+    const result =
+      method === "openDefault"
+        ? infoFor(access, await this.openDefault(access))
+        : await this.parts.library.answer(method, params, access);
+    tab.send({ type: "reply", id, result });
+  }
+
+  private async openDefault(access: Access): Promise<DocumentInfo> {
+    const { documents } = this.parts;
+    const [last] = this.records.rows<{ value: string }>("SELECT value FROM facts WHERE name = 'front'");
+    // A note that can no longer be read must not keep the editor from opening.
+    const info = last && (await documents.get(last.value).catch(() => undefined))?.info();
+    if (info && info.save !== "deleted" && maySee(access, info)) return info;
+    return documents.scratches()[0] ?? (await documents.newScratch({})).info();
+  }
+}

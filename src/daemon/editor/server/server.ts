@@ -1,0 +1,117 @@
+/** The way into the editor for a browser. Nothing listens until somebody asks for a link, or a tab may be waiting. */
+import type { Logger } from "pino";
+import { HiveError } from "../../../common/errors.ts";
+import type { AccessRules } from "../../../common/protocol/daemon.ts";
+import type { Settings } from "../../../common/settings/load.ts";
+import { Passes } from "../door/passes.ts";
+import type { Listener } from "./http.ts";
+import { KnownTabs } from "./tab-auth.ts";
+import { type Hall, Visit } from "./tab-socket.ts";
+
+const TICKET_MS = 2 * 60_000;
+/** How long earlier ports stay open. A browser wakes a tab in the background about once a minute. */
+const MOVING_MS = 30 * 60_000;
+/** How often an earlier port that another program holds is tried again. */
+const RETRY_MS = 1000;
+
+interface Invitation {
+  /** A document's id. Without one, the page picks. */
+  document?: string | undefined;
+  /** The policy of whoever asks, which the tab gets too. */
+  access: readonly AccessRules[];
+}
+
+interface Asker {
+  /** Present where the caller's own process can start a browser. */
+  openLink?(link: string): void;
+}
+
+export class Door {
+  readonly #settings: Settings;
+  readonly #hall: Hall;
+  readonly #earlier = new Map<number, Listener>();
+  #own: Promise<Listener> | undefined;
+  #tending: Promise<void> | undefined;
+  #timer: NodeJS.Timeout | undefined;
+  #closed = false;
+
+  constructor({ settings, log, desk }: { settings: Settings; log: Logger; desk: Hall["desk"] }) {
+    const { readOnly, hiddenPaths, writablePaths } = settings;
+    this.#settings = settings;
+    this.#hall = {
+      desk,
+      log,
+      tickets: new Passes(TICKET_MS),
+      keys: new Passes(),
+      tabs: new KnownTabs(settings.stateDir, log),
+      maxBytes: settings.maxRequestBytes,
+      rules: { readOnly, hiddenPaths, writablePaths },
+      link: (access) => this.link({ access }),
+    };
+  }
+
+  /** Listens on the ports where tabs of earlier runs may be waiting. */
+  async start(): Promise<void> {
+    if (!this.#settings.toolsets.includes("editor")) return;
+    this.#tending = this.#tendEarlierPorts(Date.now() + MOVING_MS);
+    await this.#tending;
+  }
+
+  /** A URL that lets one tab in. Its ticket is in the fragment, which a browser sends to no server. */
+  async link({ document, access }: Invitation): Promise<string> {
+    if (this.#closed) throw new HiveError("BUSY", "The daemon is stopping. Try again in a moment.");
+    this.#own ??= this.#listen().catch((error) => {
+      this.#own = undefined;
+      throw error;
+    });
+    const { port } = await this.#own;
+    const ticket = this.#hall.tickets.issue([...access]);
+    return `http://127.0.0.1:${port}/#${new URLSearchParams({ ticket, ...(document && { document }) })}`;
+  }
+
+  /** Resolves to "opened", or else to why not and what the person can do. Neither holds the link. */
+  async openOnDesktop({ caller, ...invitation }: Invitation & { caller: Asker }): Promise<string> {
+    if (!caller.openLink) {
+      return "Hive cannot reach the user's desktop from this host. Ask the user to run `hive edit` in a terminal.";
+    }
+    caller.openLink(await this.link(invitation));
+    return "opened";
+  }
+
+  async close(): Promise<void> {
+    this.#closed = true;
+    await this.#tending;
+    clearTimeout(this.#timer);
+    const own = await this.#own?.catch(() => undefined);
+    await Promise.all([own, ...this.#earlier.values()].map((listener) => listener?.close()));
+  }
+
+  async #listen(earlierPort?: number): Promise<Listener> {
+    const { openListener } = await import("./http.ts");
+    return openListener({
+      settings: this.#settings,
+      earlierPort,
+      onSocket: (socket, port) => new Visit(socket, port, this.#hall),
+    });
+  }
+
+  /** Holds each earlier port for as long as one of its tabs has yet to move. */
+  async #tendEarlierPorts(until: number): Promise<void> {
+    const { tabs } = this.#hall;
+    if (Date.now() >= until) tabs.forgetEarlier();
+    const wanted = tabs.earlierPorts();
+    for (const [port, listener] of this.#earlier) {
+      if (wanted.has(port)) continue;
+      this.#earlier.delete(port);
+      await listener.close();
+    }
+    for (const port of wanted) {
+      const listener = this.#earlier.get(port) ?? (await this.#listen(port).catch(() => undefined));
+      if (listener) this.#earlier.set(port, listener);
+    }
+    if (wanted.size === 0) return;
+    this.#timer = setTimeout(() => {
+      this.#tending = this.#tendEarlierPorts(until);
+    }, RETRY_MS).unref();
+  }
+}

@@ -1,0 +1,84 @@
+import { readFileSync, rmSync } from "node:fs";
+import { join } from "node:path";
+import type { Logger } from "pino";
+import * as z from "zod";
+import { errorCode } from "../../../common/errors.ts";
+import type { AccessRules } from "../../../common/protocol/daemon.ts";
+import { randomSecret } from "../../../common/protocol/editor-auth.ts";
+import { writePrivateFile } from "../../../common/security/private-files.ts";
+
+const MOST_TABS = 256;
+
+const paths = z.array(z.string()).readonly();
+const knownTab = z.object({
+  tab: z.string(),
+  secret: z.string(),
+  port: z.int().min(1).max(65535),
+  access: z.array(z.object({ readOnly: z.boolean(), hiddenPaths: paths, writablePaths: paths })),
+});
+export type KnownTab = z.output<typeof knownTab>;
+
+/** The tabs that may come back, on disk so that the next run knows them too. */
+export class KnownTabs {
+  readonly #file: string;
+  readonly #log: Logger;
+  /** Those of earlier runs, which have yet to move. */
+  #earlier: KnownTab[];
+  #own: KnownTab[] = [];
+
+  constructor(stateDir: string, log: Logger) {
+    this.#file = join(stateDir, "editor-tabs.json");
+    this.#log = log;
+    this.#earlier = this.#read();
+  }
+
+  earlierPorts(): Set<number> {
+    return new Set(this.#earlier.map(({ port }) => port));
+  }
+
+  find(tab: string, port: number): KnownTab | undefined {
+    return [...this.#own, ...this.#earlier].find((known) => known.tab === tab && known.port === port);
+  }
+
+  isOwn(known: KnownTab): boolean {
+    return this.#own.includes(known);
+  }
+
+  add(port: number, access: AccessRules[]): KnownTab {
+    const known = { tab: randomSecret(), secret: randomSecret(), port, access };
+    this.#own = [...this.#own, known].slice(-MOST_TABS);
+    this.#save();
+    return known;
+  }
+
+  forget(known: KnownTab): void {
+    this.#own = this.#own.filter((other) => other !== known);
+    this.#earlier = this.#earlier.filter((other) => other !== known);
+    this.#save();
+  }
+
+  forgetEarlier(): void {
+    this.#earlier = [];
+    this.#save();
+  }
+
+  #read(): KnownTab[] {
+    try {
+      return z.array(knownTab).parse(JSON.parse(readFileSync(this.#file, "utf8")));
+    } catch (error) {
+      // The error may quote the file, which holds secrets.
+      if (errorCode(error) !== "ENOENT") this.#log.warn({ file: this.#file }, "cannot read the editor's open tabs");
+      return [];
+    }
+  }
+
+  #save(): void {
+    const tabs = [...this.#earlier, ...this.#own].slice(-MOST_TABS);
+    try {
+      if (tabs.length > 0) writePrivateFile(this.#file, JSON.stringify(tabs));
+      else rmSync(this.#file, { force: true });
+    } catch (error) {
+      this.#log.warn({ err: error }, "cannot record the editor's open tabs, so they will not outlast a restart");
+    }
+  }
+}

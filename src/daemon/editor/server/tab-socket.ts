@@ -1,0 +1,166 @@
+/** One WebSocket of one tab: it proves who it is, and then reaches the desk or moves to this run's port. */
+import type { WebSocket } from "@fastify/websocket";
+import type { Logger } from "pino";
+import * as z from "zod";
+import { type ErrorCode, HiveError } from "../../../common/errors.ts";
+import type { AccessRules } from "../../../common/protocol/daemon.ts";
+import type { DaemonMessage } from "../../../common/protocol/editor.ts";
+import { type DoorStep, prove, randomSecret, type TabStep } from "../../../common/protocol/editor-auth.ts";
+import type { Passes } from "../door/passes.ts";
+import type { Desk } from "../editor.ts";
+import type { KnownTab, KnownTabs } from "./tab-auth.ts";
+
+const PROVE_WITHIN_MS = 10_000;
+/** A stranger's messages are short, and nothing longer is parsed. */
+const STRANGER_BYTES = 1024;
+/** A tab that has stopped reading is cut off here, and catches up when it resumes. */
+const BACKLOG_BYTES = 64 * 1024 * 1024;
+/** The close code of a browser that leaves the page. */
+const GOING_AWAY = 1001;
+/** Failures that may be over by the next try: a daemon that is stopping, or a full disk. */
+const PASSING: ReadonlySet<ErrorCode> = new Set(["BUSY", "IO_ERROR"]);
+const START_AGAIN = "Run `hive edit` to open the editor again.";
+
+const tabStep: z.ZodType<TabStep> = z.discriminatedUnion("type", [
+  z.object({ type: z.literal("ticket"), ticket: z.string() }),
+  z.object({ type: z.literal("key"), key: z.string() }),
+  z.object({ type: z.literal("resume"), tab: z.string(), nonce: z.string() }),
+  z.object({ type: z.literal("proof"), proof: z.string() }),
+  z.object({ type: z.literal("move"), push: z.unknown().optional() }),
+]);
+
+export interface Hall {
+  desk: Pick<Desk, "attach" | "takeOver">;
+  log: Logger;
+  tickets: Passes;
+  keys: Passes;
+  tabs: KnownTabs;
+  maxBytes: number;
+  /** The daemon's present policy, which may be narrower than the one that a tab of an earlier run had. */
+  rules: AccessRules;
+  link(access: AccessRules[]): Promise<string>;
+}
+
+type Stage =
+  | { name: "knocking" | "waiting" }
+  | { name: "proving"; known: KnownTab; expected: string }
+  | { name: "moving"; known: KnownTab }
+  | { name: "seated"; known: KnownTab; seat: ReturnType<Desk["attach"]> };
+
+function parse(text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return undefined;
+  }
+}
+
+export class Visit {
+  readonly #socket: WebSocket;
+  readonly #port: number;
+  readonly #hall: Hall;
+  readonly #deadline: NodeJS.Timeout;
+  #stage: Stage = { name: "knocking" };
+
+  constructor(socket: WebSocket, port: number, hall: Hall) {
+    this.#socket = socket;
+    this.#port = port;
+    this.#hall = hall;
+    this.#deadline = setTimeout(() => socket.terminate(), PROVE_WITHIN_MS).unref();
+    socket.on("message", (data: Buffer) => this.#receive(data).catch((error) => this.#fail(error)));
+    socket.once("close", (code) => this.#end(code));
+  }
+
+  async #receive(data: Buffer): Promise<void> {
+    const stage = this.#stage;
+    if (stage.name === "seated") return stage.seat.receive(parse(data.toString()));
+    this.#stage = { name: "waiting" };
+    const fits = stage.name === "moving" || data.length <= STRANGER_BYTES;
+    const step = fits ? tabStep.safeParse(parse(data.toString())).data : undefined;
+    const { tickets, keys } = this.#hall;
+
+    if (stage.name === "knocking" && step?.type === "ticket") {
+      const access = tickets.spend(step.ticket);
+      if (!access) return this.#deny(`This link has been used, or is older than two minutes. ${START_AGAIN}`);
+      this.#welcome(keys.issue(access), access);
+    } else if (stage.name === "knocking" && step?.type === "key") {
+      const access = keys.check(step.key);
+      if (!access) return this.#deny(`Hive has restarted since this tab was opened. ${START_AGAIN}`);
+      this.#welcome(step.key, access);
+    } else if (stage.name === "knocking" && step?.type === "resume") {
+      await this.#challenge(step.tab, step.nonce);
+    } else if (stage.name === "proving" && step?.type === "proof" && step.proof === stage.expected) {
+      this.#resume(stage.known);
+    } else if (stage.name === "moving" && step?.type === "move") {
+      await this.#move(stage.known, step.push);
+    } else this.#deny(`The editor did not expect that message. ${START_AGAIN}`);
+  }
+
+  #welcome(key: string, access: AccessRules[]): void {
+    const { tabs, maxBytes } = this.#hall;
+    const known = tabs.add(this.#port, access);
+    this.#send({ type: "welcome", key, maxBytes, tab: known.tab, secret: known.secret });
+    this.#seat(known);
+  }
+
+  async #challenge(tab: string, tabNonce: string): Promise<void> {
+    const known = this.#hall.tabs.find(tab, this.#port);
+    if (!known) return this.#deny(`Hive does not know this tab. ${START_AGAIN}`);
+    const challenge = { port: this.#port, tabNonce, doorNonce: randomSecret() };
+    const proof = await prove(known.secret, "door", challenge);
+    this.#stage = { name: "proving", known, expected: await prove(known.secret, "tab", challenge) };
+    this.#send({ type: "challenge", nonce: challenge.doorNonce, proof });
+  }
+
+  #resume(known: KnownTab): void {
+    if (this.#hall.tabs.isOwn(known)) {
+      this.#send({ type: "resumed" });
+      this.#seat(known);
+    } else {
+      clearTimeout(this.#deadline);
+      this.#stage = { name: "moving", known };
+      this.#send({ type: "elsewhere" });
+    }
+  }
+
+  #seat(known: KnownTab): void {
+    clearTimeout(this.#deadline);
+    const seat = this.#hall.desk.attach((message) => this.#send(message), known.access);
+    this.#stage = { name: "seated", known, seat };
+  }
+
+  /** The tab gets its link, and so leaves its page, only once its text is durable. */
+  async #move(known: KnownTab, push: unknown): Promise<void> {
+    const { desk, rules, link, tabs } = this.#hall;
+    // Each restart would otherwise add one more copy of the same rules.
+    const access = [...new Map([rules, ...known.access].map((layer) => [JSON.stringify(layer), layer])).values()];
+    if (push !== undefined) await desk.takeOver(push, access);
+    this.#send({ type: "moved", link: await link(access) });
+    this.#socket.once("close", (code) => code === GOING_AWAY && tabs.forget(known));
+  }
+
+  #send(message: DoorStep | DaemonMessage): void {
+    if (this.#socket.bufferedAmount > BACKLOG_BYTES) this.#socket.terminate();
+    else this.#socket.send(JSON.stringify(message));
+  }
+
+  #deny(message: string): void {
+    this.#send({ type: "denied", message });
+    this.#socket.close();
+  }
+
+  #fail(error: unknown): void {
+    if (!(error instanceof HiveError)) this.#hall.log.error({ err: error }, "the editor failed on a tab's message");
+    // A denial is final, while a tab whose line breaks tries again.
+    if (error instanceof HiveError && !PASSING.has(error.code) && this.#stage.name !== "seated")
+      this.#deny(error.message);
+    else this.#socket.terminate();
+  }
+
+  #end(code: number): void {
+    clearTimeout(this.#deadline);
+    if (this.#stage.name !== "seated") return;
+    this.#stage.seat.close();
+    if (code === GOING_AWAY) this.#hall.tabs.forget(this.#stage.known);
+  }
+}

@@ -1,0 +1,179 @@
+/** One document while a tab shows it or a question about it is open: its tabs, and what they are told and asked. */
+import { randomUUID } from "node:crypto";
+import type { Logger } from "pino";
+import type { Answer, DaemonMessage, Question } from "../../../common/protocol/editor.ts";
+import { infoFor, mayChange, maySee, requireMayChange } from "../access.ts";
+import type { Agents } from "../agents/agents.ts";
+import type { Dirty } from "../agents/dirty-sections.ts";
+import { Observer } from "../agents/edit-events.ts";
+import type { Locks } from "../agents/locks.ts";
+import type { LiveDocument } from "../documents/live-document.ts";
+import type { Tab } from "./tab.ts";
+
+/** A question outlasts the last tab by the time that a reload takes. */
+const RELOAD_MS = 2000;
+
+export type Outcome = "accept" | "reject" | "silence" | "gone";
+
+type Prompt = { agent: string } & (
+  | { kind: "replace"; reason: string; proposed: string }
+  | { kind: "lock"; heading: string | null }
+);
+
+export class Room {
+  readonly document: LiveDocument;
+  readonly tabs = new Set<Tab>();
+  readonly observer: Observer;
+  /** The section that the person last refused to give up. */
+  keptByPerson: string | undefined;
+  private readonly locks: Locks;
+  private readonly questions = new Map<string, { question: Question; settle(outcome: Outcome): void }>();
+  private readonly vacated: () => void;
+  private readonly stopListening: () => void;
+  private overlaps: Question[] = [];
+  private deserted: NodeJS.Timeout | undefined;
+
+  constructor(
+    document: LiveDocument,
+    parts: { agents: Agents; dirty: Dirty; locks: Locks; log: Logger },
+    vacated: () => void,
+  ) {
+    this.document = document;
+    this.locks = parts.locks;
+    this.vacated = vacated;
+    this.observer = new Observer(document, parts);
+    this.tellOverlaps();
+    this.stopListening = document.listen((event) => {
+      if (event.type === "info") return this.tellInfo();
+      if (event.type === "overlaps") return this.tellOverlaps();
+      for (const tab of this.tabs) tab.update(document.id, event.version, event.updates);
+      const byAgent = event.updates.every(({ by }) => by?.kind === "agent");
+      this.observer.changed(event.changes, byAgent);
+      if (event.updates.some(({ by }) => by) && this.locks.holders(document.id).size > 0) this.tellLocks();
+    });
+  }
+
+  enter(tab: Tab, version: number | undefined): void {
+    clearTimeout(this.deserted);
+    this.tabs.add(tab);
+    tab.show(this.document, version);
+    tab.send(this.locksMessage());
+    for (const question of this.overlaps) this.put(question, tab);
+    for (const { question } of this.questions.values()) this.put(question, tab);
+  }
+
+  leave(tab: Tab): void {
+    this.tabs.delete(tab);
+    tab.document = undefined;
+    for (const id of [...this.questions.keys(), ...this.overlaps.map(({ id }) => id)])
+      tab.send({ type: "settled", id });
+    if (this.tabs.size === 0 && this.questions.size > 0) this.deserted = setTimeout(() => this.dismiss(), RELOAD_MS);
+    this.vacateIfUnused();
+  }
+
+  /** Whether a tab here could accept a replacement. */
+  get canConfirm(): boolean {
+    return [...this.tabs].some((tab) => this.mayAnswer(tab, "replace"));
+  }
+
+  /** Asks in every tab that may answer. The first answer counts. */
+  async ask(prompt: Prompt, seconds: number, signal: AbortSignal): Promise<Outcome> {
+    signal.throwIfAborted();
+    const id = randomUUID();
+    const question = { ...prompt, id, document: this.document.id, expires: Date.now() + seconds * 1000 };
+    const outcome = await new Promise<Outcome>((resolve) => {
+      const withdraw = () => settle("silence");
+      const timer = setTimeout(withdraw, seconds * 1000);
+      const settle = (outcome: Outcome) => {
+        clearTimeout(timer);
+        signal.removeEventListener("abort", withdraw);
+        this.questions.delete(id);
+        this.tell({ type: "settled", id });
+        this.vacateIfUnused();
+        resolve(outcome);
+      };
+      signal.addEventListener("abort", withdraw);
+      this.questions.set(id, { question, settle });
+      for (const tab of this.tabs) this.put(question, tab);
+    });
+    signal.throwIfAborted();
+    return outcome;
+  }
+
+  async answer(tab: Tab, id: string, answer: Answer): Promise<void> {
+    if (answer === "accept" || answer === "reject") {
+      const open = this.questions.get(id);
+      if (open && this.mayAnswer(tab, open.question.kind)) open.settle(answer);
+      return;
+    }
+    if (!this.overlaps.some((overlap) => overlap.id === id)) return;
+    requireMayChange(tab.access, this.document.info());
+    await this.document.settleOverlap(id, answer);
+  }
+
+  tellLocks(): void {
+    this.tell(this.locksMessage());
+  }
+
+  close(): void {
+    clearTimeout(this.deserted);
+    this.dismiss();
+    this.observer.close();
+    this.stopListening();
+  }
+
+  /** To accept a replacement is to change the document. To give way to a lock is not. */
+  private mayAnswer(tab: Tab, kind: Question["kind"]): boolean {
+    return kind === "lock" || mayChange(tab.access, this.document.info());
+  }
+
+  private put(question: Question, tab: Tab): void {
+    if (this.mayAnswer(tab, question.kind)) tab.send({ type: "question", question });
+  }
+
+  private dismiss(): void {
+    for (const { settle } of [...this.questions.values()]) settle("gone");
+  }
+
+  private vacateIfUnused(): void {
+    if (this.tabs.size + this.questions.size === 0) this.vacated();
+  }
+
+  private tell(message: DaemonMessage): void {
+    for (const tab of this.tabs) tab.send(message);
+  }
+
+  private tellInfo(): void {
+    const info = this.document.info();
+    for (const tab of [...this.tabs]) {
+      if (maySee(tab.access, info)) {
+        tab.send({ type: "info", info: infoFor(tab.access, info) });
+        continue;
+      }
+      this.leave(tab);
+      tab.send({ type: "refused", what: "join", message: "This note moved to where this tab may not see it." });
+    }
+  }
+
+  private tellOverlaps(): void {
+    const before = this.overlaps;
+    const document = this.document.id;
+    this.overlaps = this.document
+      .overlaps()
+      .map(({ id, mine, theirs }) => ({ kind: "overlap", id, document, mine, theirs }));
+    const missingFrom = (list: Question[]) => (question: Question) => !list.some(({ id }) => id === question.id);
+    for (const { id } of before.filter(missingFrom(this.overlaps))) this.tell({ type: "settled", id });
+    for (const question of this.overlaps.filter(missingFrom(before)))
+      for (const tab of this.tabs) this.put(question, tab);
+  }
+
+  private locksMessage(): DaemonMessage {
+    const { id: document, version } = this.document;
+    const holders = this.locks.holders(document);
+    const locks = (holders.size > 0 ? this.document.sections.all() : []).flatMap(({ id, heading, from, to }) => {
+      const agent = holders.get(id);
+      return agent ? [{ agent: agent.name, heading, from, to }] : [];
+    });
+    return { type: "locks", document, version, locks };
+  }
+}

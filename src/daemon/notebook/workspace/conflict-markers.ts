@@ -1,0 +1,45 @@
+import type { MergePart } from "../../text/diff/merge-lines.ts";
+import type { LineRange } from "../failure.ts";
+
+const OPENER = "<<<<<<< local";
+const DIVIDER = "=======";
+const CLOSER = ">>>>>>> remote";
+
+/** A merge as text. Every block has all three markers on lines of their own, even where a side is empty. */
+export function withMarkers(parts: readonly MergePart[]): string {
+  if (parts.every((part) => "text" in part)) return parts.map((part) => part.text).join("");
+  const newline = usualNewline(parts.map((part) => ("text" in part ? part.text : part.local + part.remote)).join(""));
+  const ended = (side: string) => (side === "" || side.endsWith("\n") ? side : side + newline);
+  const block = (local: string, remote: string) =>
+    OPENER + newline + ended(local) + DIVIDER + newline + ended(remote) + CLOSER + newline;
+  return parts.map((part) => ("text" in part ? part.text : block(part.local, part.remote))).join("");
+}
+
+/** Each complete block, from opener to closer. A marker that is altered or out of order is plain text. */
+export function findMarkerBlocks(text: string): LineRange[] {
+  if (!text.includes(OPENER)) return [];
+  const blocks: LineRange[] = [];
+  // An editor may add a byte order mark when it saves a file that starts with a block.
+  const lines = text.replace(/^\uFEFF/, "").split("\n");
+  let awaited = OPENER;
+  let start = 0;
+  for (const [index, line] of lines.entries()) {
+    if (line !== awaited && line !== `${awaited}\r`) continue;
+    if (awaited === OPENER) {
+      start = index + 1;
+      awaited = DIVIDER;
+    } else if (awaited === DIVIDER) {
+      awaited = CLOSER;
+    } else {
+      blocks.push({ start, end: index + 1 });
+      awaited = OPENER;
+    }
+  }
+  return blocks;
+}
+
+function usualNewline(text: string): string {
+  const crlf = text.split("\r\n").length - 1;
+  const bare = text.split("\n").length - 1 - crlf;
+  return crlf > 0 && crlf >= bare ? "\r\n" : "\n";
+}

@@ -1,0 +1,106 @@
+/** What the index learns from one note. Pure: storing it is the store's job. */
+import { posix } from "node:path";
+import { type NoteProperties, noteProperties } from "../../text/frontmatter/properties.ts";
+import { readFrontmatter } from "../../text/frontmatter/read.ts";
+import { listAnchors } from "../../text/markdown/anchors.ts";
+import { scanLinks } from "../../text/markdown/links.ts";
+import { scanOutline } from "../../text/markdown/outline.ts";
+import { type ProseLine, proseLines } from "../../text/markdown/prose.ts";
+import { facetsOf } from "../filter.ts";
+import { packLinks } from "../stored-links.ts";
+import { composedBytes, fold } from "../words/folding.ts";
+import { inName, tokenBytes, tokensOf } from "../words/tokens.ts";
+import { nameKey } from "../words/words.ts";
+import { agesFrom, frontmatterFlaws } from "./frontmatter-checks.ts";
+import type { NoteText } from "./read-file.ts";
+
+export interface Extract {
+  /** The text in UTF-8. */
+  bytes: Uint8Array;
+  /** In characters. */
+  length: number;
+  /** Whether the text is in Unicode's normal form C, as nearly all is. */
+  composed: boolean;
+  /** The offset in the folded text of the first character after the frontmatter. */
+  bodyStart: number;
+  properties: NoteProperties;
+  facets: string;
+  /** When the note says that it was last updated or else created, in milliseconds since the epoch. */
+  dated: number | null;
+  lines: number;
+  agesFrom: number | null;
+  /** As the tables `graph` and `mentions` hold them. */
+  graph: { links: string | null; mentions: string; anchors: string; flaws: string | null };
+  /** The keys under which the note comes first. */
+  names: string[];
+  /** Ready for the tokenizer. */
+  fields: Record<"name" | "marked" | "headings" | "tags" | "header", string> & { body: Uint8Array };
+}
+
+/** The lines of a longer note would take too much memory at once. */
+const KEPT_PROSE_CHARACTERS = 1_000_000;
+const PROPERTY_KEY = /^[\w-]+:/gm;
+const INLINE_MARK = ";base64,";
+const INLINE_DATA = new RegExp(`${INLINE_MARK}[\\w+/=]+`, "g");
+
+export function noteName(path: string): string {
+  return posix.basename(path).replace(/\.md$/i, "");
+}
+
+function latest(...dates: string[]): number | null {
+  const times = dates.map((date) => Date.parse(/^\d{4}-\d\d-\d\d/.exec(date)?.[0] ?? "")).filter(Number.isFinite);
+  return times.length > 0 ? Math.max(...times) : null;
+}
+
+/** The note's prose, to be gone through several times. */
+function sharedProse(text: string): Iterable<ProseLine> {
+  return text.length <= KEPT_PROSE_CHARACTERS ? [...proseLines(text)] : { [Symbol.iterator]: () => proseLines(text) };
+}
+
+function countLines(text: string): number {
+  let lines = 0;
+  for (let start = 0; start < text.length; start = text.indexOf("\n", start) + 1 || text.length) lines++;
+  return lines;
+}
+
+export function extractNote(path: string, { text, bytes }: NoteText, maxFrontmatterBytes: number): Extract {
+  const frontmatter = readFrontmatter(text, maxFrontmatterBytes);
+  const prose = sharedProse(text);
+  const properties = noteProperties(text, frontmatter, prose);
+  const flaws = frontmatterFlaws(path, frontmatter);
+  const composed = text.length === bytes.length || text.normalize() === text;
+  const head = text.slice(0, frontmatter?.bodyStart ?? 0);
+  const body =
+    composed && !text.includes(INLINE_MARK)
+      ? bytes.subarray(Buffer.byteLength(head))
+      : composedBytes(text.slice(head.length).replace(INLINE_DATA, ""));
+  const headings = scanOutline(text, prose);
+  const names = [noteName(path), ...properties.aliases];
+  const title = headings.find((heading) => heading.level === 1)?.text ?? "";
+  const name = tokensOf([...new Set([...names, title])].join("\n"));
+  return {
+    bytes,
+    length: text.length,
+    composed,
+    bodyStart: fold(head).length,
+    properties,
+    facets: facetsOf(properties),
+    dated: latest(properties.created, properties.updated),
+    lines: countLines(text),
+    agesFrom: agesFrom(properties),
+    graph: {
+      ...packLinks(scanLinks(text, prose)),
+      anchors: listAnchors(headings, prose),
+      flaws: flaws.length > 0 ? JSON.stringify(flaws) : null,
+    },
+    names: [...new Set([...names, path.replace(/\.md$/i, "")].map(nameKey))],
+    fields: {
+      name,
+      marked: inName(name),
+      headings: tokensOf(headings.map((heading) => heading.text).join("\n")),
+      tags: tokensOf(properties.tags.join("\n")),
+      header: tokensOf(head.replace(PROPERTY_KEY, "")),
+      body: tokenBytes(body),
+    },
+  };
+}

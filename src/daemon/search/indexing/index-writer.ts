@@ -1,0 +1,137 @@
+import type Database from "better-sqlite3";
+import { pathsBelow } from "../filter.ts";
+import { fileKey } from "../links/resolver.ts";
+import type { Extract } from "./extract.ts";
+
+export interface StoredFile {
+  id: number;
+  /** The file's stat when it was read. Empty when it must be read again. */
+  stamp: string;
+}
+
+export interface Skipped {
+  path: string;
+  reason: string;
+}
+
+function prepare(db: Database.Database) {
+  return {
+    find: db.prepare<[string], StoredFile>("SELECT id, stamp FROM files WHERE path = ?"),
+    below: db.prepare<[string, string], number>("SELECT id FROM files WHERE path >= ? AND path < ?").pluck(),
+    bytes: db.prepare<[number], Buffer>("SELECT CAST(text AS BLOB) FROM texts WHERE file = ?").pluck(),
+    notes: db.prepare<[], number>("SELECT count(properties) FROM files").pluck(),
+    skipped: db.prepare<[], Skipped>("SELECT path, problem AS reason FROM files WHERE problem IS NOT NULL ORDER BY 1"),
+    addFile: db.prepare("INSERT INTO files (path, fileKey, stamp, problem) VALUES (?, ?, ?, ?)"),
+    stamp: db.prepare("UPDATE files SET stamp = ?, problem = ? WHERE id = ?"),
+    touch: db.prepare("UPDATE files SET modified = ? WHERE id = ?"),
+    describe: db.prepare(
+      "UPDATE files SET properties = ?, facets = ?, dated = ?, lines = ?, agesFrom = ? WHERE id = ?",
+    ),
+    addText: db.prepare(
+      "INSERT INTO texts (file, length, bodyStart, composed, text) VALUES (?, ?, ?, ?, CAST(? AS TEXT))",
+    ),
+    addName: db.prepare("INSERT OR IGNORE INTO names (key, file) VALUES (?, ?)"),
+    addWords: db.prepare(
+      "INSERT INTO words (rowid, body, name, marked, headings, tags, header) VALUES (?, ?, ?, ?, ?, ?, ?)",
+    ),
+    addGraph: db.prepare("INSERT INTO graph (file, flaws, links, anchors) VALUES (?, ?, ?, ?)"),
+    addMentions: db.prepare("INSERT INTO mentions (rowid, tokens) VALUES (?, ?)"),
+    dropGraph: db.prepare("DELETE FROM graph WHERE file = ?"),
+    dropMentions: db.prepare("DELETE FROM mentions WHERE rowid = ?"),
+    dropText: db.prepare("DELETE FROM texts WHERE file = ?"),
+    dropNames: db.prepare("DELETE FROM names WHERE file = ?"),
+    dropWords: db.prepare("DELETE FROM words WHERE rowid = ?"),
+    command: db.prepare<[string, bigint]>("INSERT INTO words (words, rank) VALUES (?, ?)"),
+    changes: db.prepare<[], number>("SELECT total_changes()").pluck(),
+    dropFile: db.prepare("DELETE FROM files WHERE id = ?"),
+  };
+}
+
+/** Every write to the index. It lives in the indexing thread, which opens the transactions. */
+export class Store {
+  /** How many notes are indexed. */
+  notes: number;
+  /** Rises whenever a file comes or goes. */
+  layout = 0;
+  /** Rises whenever a note's text comes or goes. */
+  edits = 0;
+  private readonly sql: ReturnType<typeof prepare>;
+
+  constructor(db: Database.Database) {
+    this.sql = prepare(db);
+    this.notes = this.sql.notes.get() ?? 0;
+  }
+
+  find(path: string): StoredFile | undefined {
+    return this.sql.find.get(path);
+  }
+
+  below(folder: string): number[] {
+    return this.sql.below.all(...pathsBelow(folder));
+  }
+
+  /** A note's indexed text, as UTF-8. */
+  bytes(id: number): Buffer | undefined {
+    return this.sql.bytes.get(id);
+  }
+
+  skipped(): Skipped[] {
+    return this.sql.skipped.all();
+  }
+
+  /** Records that a file exists, and leaves what is indexed of it alone. */
+  putFile(path: string, stamp: string, problem: string | null = null): number {
+    const id = this.find(path)?.id;
+    if (id === undefined) {
+      this.layout++;
+      return Number(this.sql.addFile.run(path, fileKey(path), stamp, problem).lastInsertRowid);
+    }
+    this.sql.stamp.run(stamp, problem, id);
+    return id;
+  }
+
+  setModified(id: number, mtimeMs: number): void {
+    this.sql.touch.run(mtimeMs, id);
+  }
+
+  putNote(id: number, note: Extract): void {
+    const { bytes, length, bodyStart, composed, properties, facets, dated, names, fields, graph } = note;
+    this.dropNote(id);
+    this.sql.describe.run(JSON.stringify(properties), facets, dated, note.lines, note.agesFrom, id);
+    this.sql.addText.run(id, length, bodyStart, Number(composed), bytes);
+    for (const name of names) this.sql.addName.run(name, id);
+    this.sql.addWords.run(id, fields.body, fields.name, fields.marked, fields.headings, fields.tags, fields.header);
+    this.sql.addGraph.run(id, graph.flaws, graph.links, graph.anchors);
+    if (graph.mentions) this.sql.addMentions.run(id, graph.mentions);
+    this.notes++;
+    this.edits++;
+  }
+
+  /** Forgets a note's content and keeps its file's row. */
+  dropNote(id: number): void {
+    if (this.sql.dropText.run(id).changes === 0) return;
+    this.sql.describe.run(null, null, null, null, null, id);
+    this.sql.dropNames.run(id);
+    this.sql.dropWords.run(id);
+    this.sql.dropGraph.run(id);
+    this.sql.dropMentions.run(id);
+    this.notes--;
+    this.edits++;
+  }
+
+  /** After the first scan, merges its many segments into one, a little at each step. Later writes merge as they go. */
+  *compact(): Generator<void, void> {
+    for (let merged = true; merged; yield) {
+      const before = this.sql.changes.get() ?? 0;
+      this.sql.command.run("merge", -100n);
+      merged = (this.sql.changes.get() ?? 0) - before > 1;
+    }
+    this.sql.command.run("automerge", 8n);
+  }
+
+  dropFile(id: number): void {
+    this.dropNote(id);
+    this.sql.dropFile.run(id);
+    this.layout++;
+  }
+}

@@ -1,0 +1,131 @@
+/** The one thread that writes the index: the writer's paths first, then outside edits, then the full scan. */
+import { type MessagePort, parentPort, receiveMessageOnPort, workerData } from "node:worker_threads";
+import type Database from "better-sqlite3";
+import { errorMessage, HiveError } from "../../../common/errors.ts";
+import { isCompacted, isDamage, isSynced, openForWriting, startSyncing } from "../schema.ts";
+import { Store } from "./index-writer.ts";
+import type { IndexerOrder, IndexerReport, IndexerStart } from "./indexer.ts";
+import { Reconciler, type Steps } from "./reconcile.ts";
+
+const BATCH_MS = 250;
+const RETRY_MS = 30_000;
+
+/** Paths to look at, one step at a time. A path that is already waiting is not queued again. */
+class Lane {
+  private readonly waiting = new Set<string>();
+  private current: Steps | undefined;
+  private readonly begin: (path: string) => Steps;
+
+  constructor(begin: (path: string) => Steps) {
+    this.begin = begin;
+  }
+
+  get busy(): boolean {
+    return this.current !== undefined || this.waiting.size > 0;
+  }
+
+  add(path: string): void {
+    this.waiting.add(path);
+  }
+
+  step(): void {
+    if (!this.current) {
+      const [path = ""] = this.waiting;
+      this.waiting.delete(path);
+      this.current = this.begin(path);
+    }
+    if (this.current.next().done) this.current = undefined;
+  }
+}
+
+function serve(port: MessagePort, db: Database.Database, start: IndexerStart, fail: (error: unknown) => void): void {
+  const store = new Store(db);
+  const reconciler = new Reconciler(store, start);
+  const look = (path: string) => reconciler.look(path);
+  const [written, outside, whole] = [new Lane(look), new Lane(look), new Lane(look)];
+  const compaction = new Lane(() => store.compact());
+  const nextLane = () => [written, outside, whole, compaction].find((lane) => lane.busy);
+  let received = 0;
+  let done = 0;
+  let closing = false;
+  let synced = isSynced(db);
+
+  function take(order: IndexerOrder): void {
+    if (order === "close") closing = true;
+    for (const { path, origin } of order === "close" ? [] : order) {
+      if (path === "") whole.add("");
+      else (origin === "writer" ? written : outside).add(path);
+      received++;
+    }
+  }
+
+  function report(): void {
+    if (!written.busy) done = received;
+    const state = {
+      done,
+      scanning: whole.busy,
+      notes: store.notes,
+      layout: store.layout,
+      edits: store.edits,
+      skipped: reconciler.skipped(),
+    };
+    port.postMessage(state satisfies IndexerReport);
+  }
+
+  const batch = db.transaction(() => {
+    const until = performance.now() + BATCH_MS;
+    for (let lane = nextLane(); lane && !closing && performance.now() < until; lane = nextLane()) {
+      lane.step();
+      // A search may be waiting for this commit.
+      if (lane !== outside && !lane.busy) return;
+      for (let next = receiveMessageOnPort(port); next; next = receiveMessageOnPort(port)) take(next.message);
+    }
+  });
+
+  function work(): void {
+    try {
+      while (!closing && nextLane()) {
+        batch.immediate();
+        report();
+      }
+      if (!synced) startSyncing(db);
+      synced = true;
+      if (!closing) return;
+      db.close();
+      port.close();
+    } catch (error) {
+      fail(error);
+    }
+  }
+
+  port.on("message", (order: IndexerOrder) => {
+    take(order);
+    work();
+  });
+  setInterval(() => {
+    for (const path of reconciler.retries) outside.add(path);
+    work();
+  }, RETRY_MS).unref();
+  whole.add("");
+  if (!isCompacted(db)) compaction.add("");
+  report();
+  work();
+}
+
+function main(port: MessagePort, start: IndexerStart): void {
+  let db: Database.Database | undefined;
+  const fail = (error: unknown) => {
+    const code = error instanceof HiveError ? error.code : "IO_ERROR";
+    port.postMessage({ failure: errorMessage(error), code, damaged: isDamage(error) } satisfies IndexerReport);
+    db?.close();
+    port.close();
+  };
+  try {
+    db = openForWriting(start, start.rebuild);
+    serve(port, db, start, fail);
+  } catch (error) {
+    fail(error);
+  }
+}
+
+if (parentPort) main(parentPort, workerData);

@@ -1,0 +1,86 @@
+/** Reads notes for the index, without ever waiting on a pipe or a cloud download. */
+import { closeSync, constants, openSync, readSync, type Stats } from "node:fs";
+import { errorCode, errorMessage, HiveError } from "../../../common/errors.ts";
+import { decodeNote } from "../../text/encoding.ts";
+import { withLineEnding } from "../../text/lines.ts";
+
+/** Coarser than the clock of any file system: FAT counts in two seconds. */
+const TICK_MS = 2100;
+
+export const EVICTED = "it is in the cloud and not downloaded";
+
+/** Every line ends with LF. `bytes` is the same text in UTF-8. */
+export interface NoteText {
+  text: string;
+  bytes: Buffer;
+}
+
+export type Source =
+  | NoteText
+  /** A passing problem leaves the last indexed text in place, and the file is tried again. */
+  | { problem: string; passing: boolean };
+
+export function stampOf({ size, mtimeMs, ctimeMs, ino }: Stats): string {
+  return `${size}:${mtimeMs}:${ctimeMs}:${ino}`;
+}
+
+/** False while another edit could still leave the same stamp. */
+export function isSettled({ mtimeMs, ctimeMs }: Stats, now: number): boolean {
+  return Math.abs(now - mtimeMs) > TICK_MS && Math.abs(now - ctimeMs) > TICK_MS;
+}
+
+/**
+ * An evicted file has a size but no blocks. NTFS keeps small files in its own table, and on Linux
+ * whole file systems report no blocks, so neither counts.
+ */
+export function isEvicted({ size, blocks }: Pick<Stats, "size" | "blocks">, platform: NodeJS.Platform): boolean {
+  return blocks === 0 && ((platform === "darwin" && size > 0) || (platform === "win32" && size > 1024));
+}
+
+/** The file that an iCloud placeholder, `.Name.md.icloud`, stands for. Any other path stands for itself. */
+export function behindPlaceholder(path: string): string {
+  return path.endsWith(".icloud") ? path.replace(/(^|\/)\.([^/]+)\.icloud$/, "$1$2") : path;
+}
+
+export function placeholderOf(path: string): string {
+  return path.replace(/[^/]+$/, ".$&.icloud");
+}
+
+export function unreadable(error: unknown): string {
+  return `it cannot be read (${errorCode(error) ?? errorMessage(error)})`;
+}
+
+function readBytes(file: string, size: number): Buffer {
+  // The flags guard against a pipe or a link that took the file's place since its stat.
+  const descriptor = openSync(file, constants.O_RDONLY | constants.O_NONBLOCK | constants.O_NOFOLLOW);
+  try {
+    // Not from the pool, all of which would be copied along to another thread.
+    const bytes = Buffer.allocUnsafeSlow(size);
+    let filled = 0;
+    while (filled < size) {
+      const read = readSync(descriptor, bytes, filled, size - filled, filled);
+      if (read === 0) break;
+      filled += read;
+    }
+    return bytes.subarray(0, filled);
+  } finally {
+    closeSync(descriptor);
+  }
+}
+
+export function readSource(file: string, stats: Stats, maxBytes: number): Source {
+  if (!stats.isFile()) return { problem: "it is not a regular file", passing: false };
+  if (stats.size > maxBytes) {
+    return { problem: `it is larger than ${maxBytes} bytes (HIVE_MAX_NOTE_BYTES)`, passing: false };
+  }
+  if (isEvicted(stats, process.platform)) return { problem: EVICTED, passing: true };
+  try {
+    const saved = readBytes(file, stats.size);
+    const decoded = decodeNote(saved, file);
+    const text = withLineEnding(decoded.text, "\n");
+    return { text, bytes: decoded.form.bom || text !== decoded.text ? Buffer.from(text) : saved };
+  } catch (error) {
+    if (error instanceof HiveError) return { problem: "it is not UTF-8 or UTF-16 text", passing: false };
+    return { problem: unreadable(error), passing: true };
+  }
+}

@@ -1,0 +1,27 @@
+/** Reading a note and extracting from it: all of indexing that needs no database, so any thread can do it. */
+import type { Stats } from "node:fs";
+import { sep } from "node:path";
+import { errorMessage } from "../../../common/errors.ts";
+import type { IndexOptions } from "../schema.ts";
+import { type Extract, extractNote } from "./extract.ts";
+import { isSettled, readSource, stampOf } from "./read-file.ts";
+
+export interface Reading {
+  path: string;
+  /** Empty when another edit could leave the same stamp. */
+  stamp: string;
+  modified: number;
+  content: Extract | "unchanged" | { problem: string; passing: boolean };
+}
+
+export function readNote(options: IndexOptions, path: string, stats: Stats, indexed?: Buffer): Reading {
+  const seen = { path, stamp: isSettled(stats, Date.now()) ? stampOf(stats) : "", modified: stats.mtimeMs };
+  const source = readSource(options.root + sep + path, stats, options.maxNoteBytes);
+  if ("problem" in source) return { ...seen, content: source };
+  if (indexed?.equals(source.bytes)) return { ...seen, content: "unchanged" };
+  try {
+    return { ...seen, content: extractNote(path, source, options.maxFrontmatterBytes) };
+  } catch (error) {
+    return { ...seen, content: { problem: `it cannot be parsed (${errorMessage(error)})`, passing: false } };
+  }
+}

@@ -1,0 +1,68 @@
+/** Runs literal and regex scans over the indexed text, where a runaway pattern can be ended. */
+import { parentPort, workerData } from "node:worker_threads";
+import { errorMessage } from "../../../common/errors.ts";
+import { Access } from "../../vault/access.ts";
+import { filterSql } from "../filter.ts";
+import { clipLine, type ExcerptLine } from "../keyword/excerpt.ts";
+import type { Hit } from "../keyword/rank.ts";
+import { isDamage, openForReading } from "../schema.ts";
+import type { ScanAnswer, ScanOrder } from "./scanner.ts";
+import { Gate } from "./sqlite-guard.ts";
+
+const LINES_A_NOTE = 5;
+const LINE_BYTES = 200;
+const CACHE_KIB = 512;
+
+function matchingLines(text: string, pattern: RegExp): ExcerptLine[] {
+  const lines: ExcerptLine[] = [];
+  for (let start = 0, line = 1; start < text.length && lines.length < LINES_A_NOTE; line++) {
+    const next = text.indexOf("\n", start);
+    const end = next < 0 ? text.length : next;
+    const content = text.slice(start, end);
+    const match = pattern.exec(content);
+    if (match) lines.push({ line, text: clipLine(content, match.index, match.index + match[0].length, LINE_BYTES) });
+    start = end + 1;
+  }
+  return lines;
+}
+
+function scan({ file, pattern, literal, filter, layers, limit }: ScanOrder, gate: Gate): Hit[] {
+  const access = new Access(layers);
+  const { sql, values } = filterSql(filter);
+  const db = gate.through(() => openForReading(file, CACHE_KIB));
+  try {
+    const notes = gate.through(() =>
+      db
+        .prepare<string[], { path: string; properties: string; text: string }>(
+          `SELECT path, properties, text FROM files CROSS JOIN texts ON file = id WHERE 1 ${sql} ORDER BY path`,
+        )
+        .iterate(...values),
+    );
+    try {
+      const hits: Hit[] = [];
+      while (hits.length < limit) {
+        const { done, value: note } = gate.through(() => notes.next());
+        if (done) break;
+        // A regex sees one line at a time, so only a literal can be ruled out on the whole text.
+        if ((access.hidesAny && !access.canSee(note.path)) || (literal && !pattern.test(note.text))) continue;
+        const lines = matchingLines(note.text, pattern);
+        if (lines.length > 0) hits.push({ path: note.path, properties: JSON.parse(note.properties), lines });
+      }
+      return hits;
+    } finally {
+      gate.through(() => notes.return?.());
+    }
+  } finally {
+    gate.through(() => db.close());
+  }
+}
+
+parentPort?.on("message", (order: ScanOrder) => {
+  let answer: ScanAnswer;
+  try {
+    answer = { hits: scan(order, new Gate(workerData)) };
+  } catch (error) {
+    answer = { failure: errorMessage(error), damaged: isDamage(error) };
+  }
+  parentPort?.postMessage(answer);
+});

@@ -1,0 +1,145 @@
+import { EventEmitter, once } from "node:events";
+import { type ResourceLimits, Worker } from "node:worker_threads";
+import { errorMessage, HiveError } from "../../../common/errors.ts";
+import type { AccessRules } from "../../../common/protocol/daemon.ts";
+import { threadFile } from "../../../common/system/installation.ts";
+import type { Filter } from "../filter.ts";
+import type { Hit } from "../keyword/rank.ts";
+import { Gate } from "./sqlite-guard.ts";
+
+export interface ScanOrder {
+  file: string;
+  pattern: RegExp;
+  literal: boolean;
+  filter: Filter;
+  layers: readonly AccessRules[];
+  limit: number;
+}
+
+export type ScanAnswer = { hits: Hit[] } | { failure: string; damaged: boolean };
+
+interface ScanThread {
+  worker: Worker;
+  gate: Gate;
+}
+
+const MAX_THREADS = 4;
+const IDLE_MS = 5000;
+const MAX_REGEX_LENGTH = 200;
+const MAX_LITERAL_LENGTH = 2000;
+
+/** Ignores case. A literal also matches in either Unicode normal form. */
+export function scanPattern(text: string, literal: boolean): RegExp {
+  const longest = literal ? MAX_LITERAL_LENGTH : MAX_REGEX_LENGTH;
+  if (text.length > longest) {
+    const what = literal ? "literal query" : "regex";
+    throw new HiveError("TOO_LARGE", `A ${what} may have ${longest} characters, not ${text.length}. Shorten it.`);
+  }
+  if (literal) {
+    const forms = new Set([text, text.normalize("NFC"), text.normalize("NFD")]);
+    return new RegExp([...forms].map((form) => form.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&")).join("|"), "i");
+  }
+  const source = text.replace(/^\(\?i\)/, "");
+  let problem: unknown;
+  // Unicode mode knows \p{…}, but refuses needless escapes such as \- and \#.
+  for (const flags of ["iu", "i"]) {
+    try {
+      return new RegExp(source, flags);
+    } catch (error) {
+      problem = error;
+    }
+  }
+  throw new HiveError("INVALID_REQUEST", `${errorMessage(problem)}. Fix it, or search for the text with ranked=false.`);
+}
+
+/** Gives each scan a thread to itself, so that ending one harms no other. One thread is kept for a few seconds. */
+export class Scanner {
+  private readonly busy = new Set<ScanThread>();
+  private readonly vacancies = new EventEmitter().setMaxListeners(0);
+  private spare: ScanThread | undefined;
+  private idleTimer: NodeJS.Timeout | undefined;
+  private readonly closing = new AbortController();
+  private readonly timeoutS: number;
+  private readonly limits: ResourceLimits;
+
+  constructor(timeoutS: number, limits: ResourceLimits) {
+    this.timeoutS = timeoutS;
+    this.limits = limits;
+  }
+
+  async scan(order: ScanOrder, cancelled: AbortSignal): Promise<ScanAnswer> {
+    const stop = new AbortController();
+    const causes = [cancelled, this.closing.signal];
+    const forward = () => stop.abort(causes.find((cause) => cause.aborted)?.reason);
+    if (causes.some((cause) => cause.aborted)) forward();
+    cancelled.addEventListener("abort", forward);
+    this.vacancies.on("close", forward);
+    let timer: NodeJS.Timeout | undefined;
+    let thread: ScanThread | undefined;
+    try {
+      while (this.busy.size >= MAX_THREADS) await once(this.vacancies, "vacancy", stop);
+      stop.signal.throwIfAborted();
+      thread = this.spare ?? this.startThread();
+      this.spare = undefined;
+      this.busy.add(thread);
+      timer = setTimeout(() => stop.abort(this.overdue()), this.timeoutS * 1000);
+      thread.worker.postMessage(order);
+      const [answer] = await once(thread.worker, "message", stop);
+      if (!this.spare && !this.closing.signal.aborted) this.keep(thread);
+      return answer;
+    } catch (error) {
+      throw stop.signal.aborted ? stop.signal.reason : error;
+    } finally {
+      clearTimeout(timer);
+      cancelled.removeEventListener("abort", forward);
+      this.vacancies.off("close", forward);
+      if (thread) {
+        if (thread !== this.spare) await endThread(thread);
+        this.busy.delete(thread);
+        this.vacancies.emit("vacancy");
+      }
+    }
+  }
+
+  async close(): Promise<void> {
+    this.closing.abort(new HiveError("BUSY", "Hive is stopping. Search again in a moment."));
+    this.vacancies.emit("close");
+    await this.dropSpare();
+    while (this.busy.size > 0) await once(this.vacancies, "vacancy");
+  }
+
+  private overdue(): HiveError {
+    return new HiveError(
+      "DEADLINE",
+      `The scan was stopped after ${this.timeoutS} s (HIVE_SCAN_TIMEOUT_S). Simplify the pattern, or narrow it with project.`,
+    );
+  }
+
+  private startThread(): ScanThread {
+    const gate = new Gate();
+    const worker = new Worker(threadFile("scan"), { workerData: gate.memory, resourceLimits: this.limits });
+    // A scan under way hears of an error by itself. Without a listener, one at any other time would end the daemon.
+    worker.on("error", () => {
+      if (this.spare?.worker === worker) this.spare = undefined;
+    });
+    return { worker, gate };
+  }
+
+  private keep(thread: ScanThread): void {
+    this.spare = thread;
+    clearTimeout(this.idleTimer);
+    this.idleTimer = setTimeout(() => this.dropSpare(), IDLE_MS).unref();
+  }
+
+  private async dropSpare(): Promise<void> {
+    const { spare } = this;
+    this.spare = undefined;
+    clearTimeout(this.idleTimer);
+    if (spare) await endThread(spare);
+  }
+}
+
+async function endThread({ worker, gate }: ScanThread): Promise<void> {
+  await gate.shut(() => worker.threadId < 0);
+  await worker.terminate();
+}

@@ -1,0 +1,188 @@
+import { createHash } from "node:crypto";
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+import type { Logger } from "pino";
+import { errorMessage, HiveError } from "../../../common/errors.ts";
+import type { Settings } from "../../../common/settings/load.ts";
+import { Access } from "../../vault/access.ts";
+import type { Vault } from "../../vault/vault.ts";
+import type { Worker } from "../../worker/worker.ts";
+import { synthesize } from "../meaning/synthesis.ts";
+import { indexFile } from "../schema.ts";
+import type { SearchIndex } from "../search-index.ts";
+import { Build } from "./embedder.ts";
+import { Librarian } from "./passage-client.ts";
+import { fuse, type Passage } from "./ranking.ts";
+import { CACHE_VERSION, type Counts } from "./vectors.ts";
+
+interface Parts {
+  settings: Settings;
+  vault: Vault;
+  index: SearchIndex;
+  worker: Worker;
+  log: Logger;
+}
+
+export interface Question {
+  text: string;
+  /** Vault-relative; "" is the whole vault. */
+  folder: string;
+  limit: number;
+  access: Access;
+  signal: AbortSignal;
+}
+
+/** How the search by meaning went. The counts are of what the caller may see. */
+export type Meaning =
+  | { state: "off" }
+  | { state: "failed"; problem: string; stalled: boolean }
+  | { state: "used"; counts: Counts; catalogued: boolean; paused: boolean };
+
+export interface Answer {
+  passages: Passage[];
+  meaning: Meaning;
+  /** The keyword index was still being built. */
+  partial: boolean;
+  synthesis?: { text: string } | { problem: string };
+}
+
+/** Each ranking offers this many passages beyond the limit. */
+const SPARE = 15;
+const QUESTION_WAIT_S = 3;
+/** Long enough for a small vault or a fresh edit to be embedded before the reply. */
+const BUILD_WAIT_MS = 1000;
+
+/** Gives up on a model after `seconds`, with a DEADLINE error. */
+async function within<T>(
+  seconds: number,
+  cancelled: AbortSignal,
+  work: (signal: AbortSignal) => Promise<T>,
+): Promise<T> {
+  cancelled.throwIfAborted();
+  const stop = new AbortController();
+  const forward = () => stop.abort(cancelled.reason);
+  const late = () => stop.abort(new HiveError("DEADLINE", `The endpoint did not answer within ${seconds} s.`));
+  const timer = setTimeout(late, seconds * 1000);
+  cancelled.addEventListener("abort", forward);
+  try {
+    return await work(stop.signal);
+  } catch (error) {
+    throw stop.signal.aborted ? stop.signal.reason : error;
+  } finally {
+    clearTimeout(timer);
+    cancelled.removeEventListener("abort", forward);
+  }
+}
+
+/** Answers questions with cited passages: by keywords always, and by meaning when embeddings are set. */
+export class Answers {
+  private readonly parts: Parts;
+  private readonly librarian: Librarian;
+  private readonly build: Build | undefined;
+  private readonly stopListening: () => void;
+  /** Why the last question could not be searched by meaning. */
+  private problem: string | null = null;
+
+  constructor(parts: Parts) {
+    const { settings, vault } = parts;
+    const identity = JSON.stringify([CACHE_VERSION, settings.vaultPath, settings.embedBaseUrl, settings.embedModel]);
+    const name = createHash("sha256").update(identity).digest("hex").slice(0, 16);
+    const vectorFile = join(settings.cacheDir, "vectors", `${name}.sqlite`);
+    this.parts = parts;
+    this.librarian = new Librarian({
+      indexFile: indexFile(settings.cacheDir, settings.vaultPath),
+      vectorFile,
+      daemonPolicy: new Access([settings]).layers,
+    });
+    this.build = settings.embedBaseUrl ? new Build({ ...parts, librarian: this.librarian }) : undefined;
+    this.stopListening = vault.changes.listen(() => this.build?.noteChange());
+    if (this.build && existsSync(vectorFile)) this.build.wake();
+  }
+
+  /** `embedded` and `total` count passages, and are 0 before the first question. */
+  status(): { enabled: boolean; embedded: number; total: number; problem: string | null } {
+    const { embedded = 0, rejected = 0, total = 0 } = this.build?.counts ?? {};
+    const refused = rejected > 0 ? `The endpoint rejects ${rejected} of the passages; keywords still find them.` : null;
+    return {
+      enabled: this.build !== undefined,
+      embedded,
+      total,
+      problem: this.build?.problem ?? this.problem ?? refused,
+    };
+  }
+
+  busy(): boolean {
+    return this.build?.busy() ?? false;
+  }
+
+  async ask(question: Question): Promise<Answer> {
+    const { settings, index, worker } = this.parts;
+    const { text, folder, limit, access, signal } = question;
+    const found = await index.search({
+      text,
+      mode: "ranked",
+      filter: { folders: [folder] },
+      access,
+      limit: limit + SPARE,
+      signal,
+    });
+    const notes = found.hits.map(({ path, score = 1, lines }) => ({
+      path,
+      score,
+      lines: lines.map(({ line }) => line),
+    }));
+    const [byWords, { nearest, meaning }] = await Promise.all([
+      this.librarian.run("keywords", text, notes),
+      this.byMeaning(question),
+    ]);
+    const answer = { passages: fuse([byWords, nearest], limit), meaning, partial: found.partial };
+    // The chat model is at the same endpoint, so after a stall it would only hold up the passages.
+    const reachable = meaning.state === "used" || (meaning.state === "failed" && !meaning.stalled);
+    if (!settings.synthModel || !reachable || answer.passages.length === 0) return answer;
+    try {
+      const written = await within(settings.toolTimeoutS / 2, signal, (stop) =>
+        synthesize(worker, text, answer.passages, stop),
+      );
+      return { ...answer, synthesis: { text: written } };
+    } catch (error) {
+      signal.throwIfAborted();
+      return { ...answer, synthesis: { problem: errorMessage(error) } };
+    }
+  }
+
+  async close(): Promise<void> {
+    this.stopListening();
+    await this.build?.close();
+    await this.librarian.close();
+  }
+
+  private async byMeaning({
+    text,
+    folder,
+    limit,
+    access,
+    signal,
+  }: Question): Promise<{ nearest: Passage[]; meaning: Meaning }> {
+    const { build, librarian } = this;
+    if (!build) return { nearest: [], meaning: { state: "off" } };
+    const { settings, worker } = this.parts;
+    build.wake(access.layers);
+    try {
+      const wait = Math.min(QUESTION_WAIT_S, settings.httpTimeoutS, settings.toolTimeoutS / 4);
+      const [vector = new Float32Array()] = await within(wait, signal, (stop) => worker.embed([text], stop));
+      build.endpointAnswered();
+      await build.settled(Math.min(BUILD_WAIT_MS, (settings.toolTimeoutS * 1000) / 8));
+      const { catalogued } = build;
+      const counts = await librarian.run("counts", access.hidesAny ? access.layers : undefined);
+      const nearest = await librarian.run("nearest", vector, access.layers, folder, limit + SPARE);
+      this.problem = null;
+      // The build's own error stays out: it may quote a passage that this caller cannot see.
+      return { nearest, meaning: { state: "used", counts, catalogued, paused: build.problem !== null } };
+    } catch (error) {
+      signal.throwIfAborted();
+      this.problem = errorMessage(error);
+      const stalled = error instanceof HiveError && error.code === "DEADLINE";
+      return { nearest: [], meaning: { state: "failed", problem: this.problem, stalled } };
+    }
+  }
+}

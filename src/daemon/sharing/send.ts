@@ -1,0 +1,149 @@
+/** Publishes local changes exactly once, merged onto whatever the notebook holds by then. */
+import { setImmediate } from "node:timers/promises";
+import { NotebookError, Overtaken } from "../notebook/failure.ts";
+import type { ObjectId } from "../notebook/git/objects.ts";
+import type { Tree } from "../notebook/git/tree.ts";
+import type { Head } from "../notebook/remote/remote.ts";
+import { inSlices } from "../vault/walk.ts";
+import { conflictCopyPath } from "./conflict-copy.ts";
+import type { Change, Sent } from "./database.ts";
+import { mergeNote } from "./merge/note.ts";
+import type { FolderParts, Skipped } from "./parts.ts";
+import { idOf, remoteText } from "./plain-text.ts";
+import type { Recent } from "./remote-history.ts";
+
+interface Merge {
+  change: Change;
+  /** What it does to the notebook. */
+  edits: Change[];
+}
+
+export interface Delivery {
+  head: Head;
+  refused: Skipped[];
+  /** The conflict copies that this machine made. */
+  copies: Set<string>;
+}
+
+/**
+ * Settles publications that lost their answer. True if baselines moved.
+ * One that is absent can still arrive until the notebook has moved past the head that it stood on. One whose fate
+ * cannot be known is merged again, which loses nothing and takes identical additions once.
+ */
+export async function settleSent(
+  { records, notebook }: FolderParts,
+  head: Head,
+  signal: AbortSignal,
+): Promise<boolean> {
+  const { sent } = records.facts;
+  if (sent.length === 0) return false;
+  const publications = sent.map(({ publication }) => publication);
+  const outcome = await notebook.remote.outcome(publications, signal);
+  const landed = typeof outcome === "object" && sent.find(({ publication }) => publication === outcome.landed);
+  if (landed) records.advance(landed.changes, { sent: [], generation: landed.generation + 1 });
+  else records.note({ sent: sent.filter(({ generation }) => generation >= head.generation) });
+  return Boolean(landed);
+}
+
+function editsFor(
+  { records, notebook }: FolderParts,
+  change: Change,
+  tree: Tree,
+  recent: Recent | undefined,
+): Change[] {
+  const { path, text } = change;
+  const base = records.bases.get(path);
+  const theirs = tree.get(path);
+  if (theirs === base?.remote) return [change];
+  // The same change came another way, such as by git, and the notebook has built on it since.
+  if (text !== null && theirs !== undefined && recent?.had(path, idOf(text), base?.remote)) return [];
+  // An edit beats a delete, on either side.
+  if (theirs === undefined) return text === null ? [] : [change];
+  const remote = remoteText(notebook.remote, theirs, path);
+  if (remote === text) return [];
+  const before = records.baseText(path);
+  if (remote === before) return [change];
+  if (text === null) return [];
+  const merged = mergeNote(path, before, text, remote);
+  const edits = merged.text === remote ? [] : [{ path, text: merged.text }];
+  if (merged.copy === undefined) return edits;
+  let copy = conflictCopyPath(path, merged.copy);
+  // A copy that somebody has edited is not overwritten.
+  for (let n = 1; ![undefined, idOf(merged.copy)].includes(tree.get(copy)); n++) {
+    copy = conflictCopyPath(path, `${merged.copy}${n}`);
+  }
+  return [...edits, { path: copy, text: merged.copy }];
+}
+
+/** The tree with all the merges that it can hold. */
+async function build({ notebook, settings }: FolderParts, tree: Tree, all: Merge[]) {
+  const refused: Skipped[] = [];
+  let merges = all;
+  function refuse(reason: string, fails: (edit: Change) => boolean): boolean {
+    const failed = new Set(merges.filter(({ edits }) => edits.some(fails)));
+    for (const { change } of failed) refused.push({ path: change.path, reason, allowable: false });
+    merges = merges.filter((merge) => !failed.has(merge));
+    return failed.size > 0;
+  }
+  const tooLarge = ({ text }: Change) => Buffer.byteLength(text ?? "") > settings.maxNotebookFileBytes;
+  refuse("is larger than HIVE_MAX_NOTEBOOK_FILE_BYTES once merged", tooLarge);
+  for (;;) {
+    const ids = new Map<string, ObjectId | undefined>();
+    await inSlices(
+      merges.flatMap(({ edits }) => edits),
+      ({ path, text }) => ids.set(path, text === null ? undefined : notebook.remote.objects.addBlob(Buffer.from(text))),
+    );
+    try {
+      return { tree: tree.with(ids), merges, refused };
+    } catch (error) {
+      const atFault = new Set(error instanceof NotebookError ? error.files.map(({ path }) => path) : []);
+      const clashes = ({ path }: Change) => atFault.has(path) && tree.get(path) === undefined;
+      if (!refuse("has a name that clashes with another file or folder in the notebook", clashes)) throw error;
+    }
+    await setImmediate();
+  }
+}
+
+/** Afterwards the baseline of each file that went out is the text that was gathered, whatever the merge made of it. */
+export async function send(
+  parts: FolderParts,
+  changes: readonly Change[],
+  recent: Recent | undefined,
+  signal: AbortSignal,
+): Promise<Delivery> {
+  const { records, notebook, author, folder } = parts;
+  const unsettled = records.facts.sent;
+  let last: Omit<Delivery, "head"> & Omit<Sent, "publication"> = {
+    generation: 0,
+    changes: [],
+    refused: [],
+    copies: new Set(),
+  };
+
+  async function propose({ tree, generation }: Head): Promise<Tree> {
+    if (unsettled.some((sent) => sent.generation < generation)) throw new Overtaken();
+    const all: Merge[] = [];
+    await inSlices(changes, (change) => all.push({ change, edits: editsFor(parts, change, tree, recent) }), signal);
+    const { merges, refused, tree: proposed } = await build(parts, tree, all);
+    const copies = merges.flatMap(({ change, edits }) => edits.filter(({ path }) => path !== change.path));
+    last = {
+      generation,
+      refused,
+      changes: merges.map(({ change }) => change),
+      copies: new Set(copies.map(({ path }) => path)),
+    };
+    return proposed;
+  }
+
+  const { head, published } = await notebook.remote.publish({
+    message: `Share ${changes.length === 1 ? changes[0]?.path : `${changes.length} files in ${folder}`}`,
+    author,
+    signal,
+    atLeast: records.facts.generation,
+    propose,
+    record: (publication) =>
+      records.note({ sent: [...unsettled, { publication, generation: last.generation, changes: last.changes }] }),
+  });
+  records.advance(last.changes, published ? { sent: [], generation: head.generation } : { sent: unsettled });
+  return { head, refused: last.refused, copies: last.copies };
+}

@@ -1,0 +1,181 @@
+/** Sets and removes top-level frontmatter keys, changing no byte that belongs to another key. */
+import { inspect, isDeepStrictEqual } from "node:util";
+import { isMap, isScalar, isSeq, type Pair, type ParsedNode, parseDocument } from "yaml";
+import { HiveError } from "../../../common/errors.ts";
+import { lineEnding } from "../lines.ts";
+import { applySplices, type Splice } from "../splices.ts";
+import { inlineYaml, isFields } from "../yaml-values.ts";
+import { locateFrontmatter, readFrontmatter } from "./read.ts";
+
+type Entry = Pair<ParsedNode, ParsedNode | null>;
+
+export interface KeyEdits {
+  set: Record<string, unknown>;
+  unset: readonly string[];
+}
+
+const fold = (key: string) => key.normalize("NFC").toLowerCase();
+const nameOf = ({ key }: Entry) => String(isScalar(key) ? (key.value ?? "") : key);
+
+/** The same for equal values, whatever the order of their keys. */
+function fingerprint(value: unknown): string {
+  const whole = { depth: null, maxArrayLength: null, maxStringLength: null };
+  return inspect(value, { ...whole, sorted: true, breakLength: Number.POSITIVE_INFINITY });
+}
+
+function refusal(cause: string): HiveError {
+  return new HiveError("BAD_FRONTMATTER", `No key was changed: ${cause}. Edit the header with find and replace.`);
+}
+
+/** The text between the two `---` lines, with the places of its keys. */
+class Header {
+  readonly entries: Entry[];
+  readonly indent: string;
+
+  constructor(
+    private readonly source: string,
+    private readonly eol: string,
+  ) {
+    const options = { schema: "core", resolveKnownTags: false, uniqueKeys: false };
+    const { contents } = parseDocument(source.replace(/\r(?!\n)/g, "\n"), options);
+    if (isMap(contents) && contents.flow) throw refusal("the frontmatter is one {…} value, not `key: value` lines");
+    this.entries = isMap(contents) ? contents.items : [];
+    this.indent = this.entries[0] ? this.indentAt(this.entries[0].key.range[0]) : "";
+  }
+
+  remove(entry: Entry): Splice {
+    const end = this.lineEnd(this.endOf(entry));
+    return {
+      start: this.lineStart(entry.key.range[0]),
+      end: end + (this.source.startsWith("\r\n", end) ? 2 : 1),
+      text: "",
+    };
+  }
+
+  add(key: string, value: unknown): Splice {
+    const items = Array.isArray(value) ? this.items(value, null) : "";
+    const text = `${this.indent}${inlineYaml(key)}:${items || ` ${inlineYaml(value)}`}${this.eol}`;
+    return { start: this.source.length, end: this.source.length, text };
+  }
+
+  replace(entry: Entry, value: unknown): Splice {
+    const old = entry.value;
+    const start = this.source.indexOf(":", entry.key.range[1]) + 1;
+    const valueEnd = this.endOf(entry);
+    const end = this.lineEnd(valueEnd);
+    const keyLine = this.source.slice(start, this.lineEnd(start));
+    const isBlock = isBlockCollection(old) || (isScalar(old) && old.type?.startsWith("BLOCK"));
+    const comment = isBlock ? (/(?<![ \t])[ \t]+#.*/.exec(keyLine)?.[0] ?? "") : this.source.slice(valueEnd, end);
+    const wasFlow = (isSeq(old) || isMap(old)) && old.flow;
+    const asBlock = !wasFlow && (Array.isArray(value) || (isFields(value) && isMap(old)));
+    const items = asBlock ? this.items(value, old, this.lineEnd(start)) : "";
+    if (items) return { start, end, text: comment + items };
+    const gap = /^[ \t]+(?=[^\s#])/.exec(keyLine)?.[0] ?? " ";
+    return { start, end, text: gap + inlineYaml(value, old) + comment };
+  }
+
+  /** A block list or map, each line led by its line break. An item that stays keeps its bytes and comments. */
+  private items(value: unknown[] | Record<string, unknown>, old: ParsedNode | null, keyLineEnd = 0): string {
+    const model = (Array.isArray(value) ? isSeq(old) : isMap(old)) ? old : null;
+    const kept = new Map<string, string[]>();
+    if (isSeq(model) || isMap(model)) {
+      let from = keyLineEnd;
+      for (const item of model.items) {
+        const to = this.lineEnd("key" in item ? this.endOf(item) : this.endOfNode(item));
+        const held = "key" in item ? [nameOf(item), item.value?.toJSON() ?? null] : item.toJSON();
+        const [print, text] = [fingerprint(held), this.source.slice(from, to)];
+        if (!kept.get(print)?.push(text)) kept.set(print, [text]);
+        from = to;
+      }
+      for (const texts of kept.values()) texts.reverse();
+    }
+    const indent = model ? this.indentAt(model.range[0]) : `${this.indent}  `;
+    const like = isSeq(model) ? model.items[0] : undefined;
+    const line = (held: unknown, fresh: string) => kept.get(fingerprint(held))?.pop() || this.eol + indent + fresh;
+    if (Array.isArray(value)) return value.map((item) => line(item, `- ${inlineYaml(item, like)}`)).join("");
+    return Object.entries(value)
+      .map(([key, item]) => line([key, item], `${inlineYaml(key)}: ${inlineYaml(item)}`))
+      .join("");
+  }
+
+  private endOf({ key, value }: Entry): number {
+    return Math.max(value ? this.endOfNode(value) : 0, this.source.indexOf(":", key.range[1]) + 1);
+  }
+
+  /** A block's own range runs on over the comments and blank lines after it. */
+  private endOfNode(node: ParsedNode): number {
+    const last = (isSeq(node) || isMap(node)) && !node.flow ? node.items.at(-1) : undefined;
+    if (last) return "key" in last ? this.endOf(last) : this.endOfNode(last);
+    let end = node.range[1];
+    while (/[ \t\r\n]/.test(this.source.charAt(end - 1))) end--;
+    return end;
+  }
+
+  private lineStart(offset: number): number {
+    let start = offset;
+    while (/[^\r\n]/.test(this.source.charAt(start - 1))) start--;
+    return start;
+  }
+
+  private lineEnd(offset: number): number {
+    let end = offset;
+    while (/[^\r\n]/.test(this.source.charAt(end))) end++;
+    return end;
+  }
+
+  private indentAt(offset: number): string {
+    return /^ */.exec(this.source.slice(this.lineStart(offset), offset))?.[0] ?? "";
+  }
+}
+
+function isBlockCollection(node: ParsedNode | null): boolean {
+  return (isSeq(node) || isMap(node)) && !node.flow;
+}
+
+/** Makes a header where there is none. A key in another letter case is the same key, as it is in Obsidian. */
+export function editKeys(text: string, { set, unset }: KeyEdits, maxBytes: number): string {
+  const asked = new Set([...Object.keys(set), ...unset]);
+  const both = unset.find((key) => Object.hasOwn(set, key));
+  if (both !== undefined) throw new HiveError("INVALID_REQUEST", `'${both}' is in both set and unset. Choose one.`);
+  if (asked.has("")) throw new HiveError("INVALID_REQUEST", "A frontmatter key cannot be empty.");
+  // Writing a value takes far longer than measuring it, and as YAML it is at least half as long as it is as JSON.
+  if (JSON.stringify(set).length > 2 * maxBytes) {
+    throw refusal(`the frontmatter would be larger than ${maxBytes} bytes (HIVE_MAX_FRONTMATTER_BYTES)`);
+  }
+  const eol = lineEnding(text);
+  const place = locateFrontmatter(text);
+  const before = readFrontmatter(text, maxBytes);
+  if (!place || !before) {
+    return Object.keys(set).length === 0 ? text : editKeys(`---${eol}---${eol}${text}`, { set, unset }, maxBytes);
+  }
+  if (before.problem) throw refusal(`line ${before.problem.line} is at fault: ${before.problem.message}`);
+
+  const source = text.slice(place.opening.next, place.closing.start);
+  const header = new Header(source, eol);
+  const expected = new Map(Object.entries(before.data));
+  const splices: Splice[] = [];
+  const free = new Map(header.entries.map((entry) => [nameOf(entry), entry]));
+  for (const key of asked) {
+    const name = free.has(key)
+      ? key
+      : ([...free.keys()].find((own) => !asked.has(own) && fold(own) === fold(key)) ?? key);
+    const entry = free.get(name);
+    free.delete(name);
+    if (!Object.hasOwn(set, key)) {
+      if (entry) splices.push(header.remove(entry));
+      expected.delete(name);
+    } else if (!entry || !isDeepStrictEqual(expected.get(name), set[key])) {
+      splices.push(entry ? header.replace(entry, set[key]) : header.add(key, set[key]));
+      expected.set(name, set[key]);
+    }
+  }
+
+  const edited = text.slice(0, place.opening.next) + applySplices(source, splices) + text.slice(place.closing.start);
+  const after = readFrontmatter(edited, maxBytes);
+  if (after?.problem)
+    throw refusal(`the result would be broken at line ${after.problem.line}: ${after.problem.message}`);
+  if (!isDeepStrictEqual(new Map(Object.entries(after?.data ?? {})), expected)) {
+    throw refusal("another key would change too, as happens with a YAML anchor");
+  }
+  return edited;
+}

@@ -1,0 +1,100 @@
+/** Rewrites a note's links so that each finds, after a move, the file that it found before. */
+import { posix } from "node:path";
+import { HiveError } from "../../../common/errors.ts";
+import { locateFrontmatter } from "../frontmatter/read.ts";
+import { applySplices, type Splice } from "../splices.ts";
+import { type Link, scanLinks } from "./links.ts";
+
+interface Resolver {
+  resolve(from: string, link: Pick<Link, "target" | "style">): string | undefined;
+  shortestTarget(from: string, path: string): string;
+}
+
+export interface Move {
+  from: string;
+  to: string;
+  before: Resolver;
+  after: Resolver;
+}
+
+const NOTE = /\.md$/i;
+const RELATIVE = /^\.\.?\//;
+const stem = (path: string) => path.normalize("NFC").replace(NOTE, "");
+const same = (a: string, b: string) => stem(a).toLowerCase() === stem(b).toLowerCase();
+const relative = (note: string, path: string) => posix.relative(posix.dirname(`/${note}`), `/${path}`);
+const dotted = (target: string) => (RELATIVE.test(target) ? target : `./${target}`);
+
+/** Targets for `wanted`, the one in the link's own style first. `was` and `now` are the linking note's paths. */
+function spellings(
+  { target, style }: Link,
+  found: string,
+  wanted: string,
+  was: string,
+  now: string,
+  move: Move,
+): string[] {
+  const near = relative(now, wanted);
+  let own = move.after.shortestTarget(now, wanted);
+  if (target.startsWith("/")) own = `/${wanted}`;
+  else if (RELATIVE.test(target)) own = target.startsWith("./") || style === "wiki" ? dotted(near) : near;
+  else if (style === "markdown" && same(target, relative(was, found))) own = near;
+  else if (target.includes("/") && same(target, found)) own = wanted;
+  const suffix = NOTE.test(target) ? (NOTE.exec(wanted)?.[0] ?? "") : "";
+  return [own, wanted, dotted(near)].map((path) => path.replace(NOTE, "") + suffix).concat(dotted(near));
+}
+
+function written(text: string, link: Link, target: string): string {
+  if (link.style === "wiki")
+    return text[link.start - 3] === "'" && inHeader(text, link) ? target.replaceAll("'", "''") : target;
+  const old = text.slice(link.start, link.end);
+  const unsafe = text[link.start - 1] === "<" ? /[%#<>\\|]/g : /[%#<>\\|\s():]/g;
+  const escaped = target.replace(unsafe, (mark) =>
+    /[()]/.test(mark) ? `%${mark.charCodeAt(0).toString(16)}` : encodeURIComponent(mark),
+  );
+  return /%[c-f][\da-f]/i.test(old) ? escaped.replace(/\P{ASCII}+/gu, encodeURIComponent) : escaped;
+}
+
+function inHeader(text: string, link: Link): boolean {
+  return link.start < (locateFrontmatter(text)?.closing.start ?? 0);
+}
+
+/** The target that a link needs, if its own will not do. */
+function retarget(link: Link, was: string, now: string, move: Move): string | undefined {
+  const found = move.before.resolve(was, link);
+  if (found === undefined) {
+    // A relative link to a file that is missing, or out of sight, still points at the same place.
+    if (!RELATIVE.test(link.target) || posix.dirname(was) === posix.dirname(now)) return undefined;
+    return dotted(
+      posix.relative(posix.resolve("/", posix.dirname(now)), posix.resolve("/", posix.dirname(was), link.target)),
+    );
+  }
+  const wanted = found.normalize("NFC") === move.from.normalize("NFC") ? move.to : found;
+  const finds = (target: string) => move.after.resolve(now, { ...link, target }) === wanted;
+  const name = (path: string) => stem(posix.basename(path));
+  const renamed = link.target !== "" && name(found) !== name(wanted);
+  // Other programs than Obsidian follow a relative Markdown link only by its path.
+  const strayed =
+    link.style === "markdown" && same(link.target, relative(was, found)) && !same(link.target, relative(now, wanted));
+  if (finds(link.target) && !renamed && !strayed) return undefined;
+  return spellings(link, found, wanted, was, now, move).find(finds) ?? wanted;
+}
+
+/** `path` is the note's own, before the move. Alias, anchor and every other byte stay. */
+export function relink(text: string, path: string, move: Move): { text: string; count: number } {
+  const now = path === move.from ? move.to : path;
+  const splices: Splice[] = [];
+  const targets = scanLinks(text).map((link) => {
+    const target = retarget(link, path, now, move) ?? link.target;
+    if (target !== link.target) splices.push({ start: link.start, end: link.end, text: written(text, link, target) });
+    return target;
+  });
+  const result = applySplices(text, splices);
+  const read = splices.length > 0 ? scanLinks(result).map(({ target }) => target) : targets;
+  if (read.join("\n") !== targets.join("\n")) {
+    throw new HiveError(
+      "INVALID_REQUEST",
+      `Nothing was moved: the links in ${path} cannot spell ${move.to}. Choose a name without # | [ ] or backticks.`,
+    );
+  }
+  return { text: result, count: splices.length };
+}

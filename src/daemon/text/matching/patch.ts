@@ -1,0 +1,115 @@
+import { HiveError } from "../../../common/errors.ts";
+import { locateFrontmatter } from "../frontmatter/read.ts";
+import { lineAt, lineEnding, withLineEnding } from "../lines.ts";
+import { closestPassage } from "../resemblance.ts";
+import { occurrences } from "./occurrences.ts";
+
+/** The lookbehind keeps a long run of spaces from being tried again at each of them. */
+const TRAILING_SPACE = /(?<![ \t])[ \t]+(?=\n|$)/g;
+const LISTED_LINES = 5;
+const MIN_SIMILARITY = 0.4;
+/** Each patch reads the whole note, so the time taken grows with this product of count and size. */
+const MAX_CHARACTERS_READ = 2 ** 27;
+
+/** A simplified copy of a note, with the same lines, and what to look for in it. */
+interface Search {
+  haystack: string;
+  needle: string;
+  /** How much of the needle is replaced. */
+  length: number;
+}
+
+/**
+ * Applies the patches in order, all or none. Each `find` must match once: as it is, or else once below the
+ * frontmatter, or else once when spaces at the ends of lines are ignored. Line endings match whatever their kind.
+ */
+export function applyPatches(text: string, patches: { find: string; replace: string }[]): string {
+  const eol = lineEnding(text);
+  if (eol !== "\n" && patches.length > 1 && withLineEnding(text, eol) === text) {
+    // Converting the note for each patch would hold the daemon up for seconds.
+    return withLineEnding(applyPatches(withLineEnding(text, "\n"), patches), eol);
+  }
+  let result = text;
+  let read = 0;
+  for (const [index, { find, replace }] of patches.entries()) {
+    const name = `Patch ${index + 1} of ${patches.length}`;
+    if (find === "") throw new HiveError("INVALID_REQUEST", `${name} has an empty find. Give the text to replace.`);
+    read += result.length;
+    if (index > 0 && read > MAX_CHARACTERS_READ) {
+      throw new HiveError(
+        "TOO_LARGE",
+        `${patches.length} patches are too many for a note of this size. Nothing was changed. Send at most ${index} at a time.`,
+      );
+    }
+    const { start, end } = locate(result, find, name);
+    result = result.slice(0, start) + withLineEnding(replace, eol) + result.slice(end);
+  }
+  return result;
+}
+
+function locate(text: string, find: string, name: string): { start: number; end: number } {
+  const needle = withLineEnding(find, "\n");
+  const exact = { haystack: withLineEnding(text, "\n"), needle, length: needle.length };
+  let search = exact;
+  let start = onlyMatch(search, name);
+  if (start === undefined) {
+    search = ignoringTrailingSpace(exact);
+    if (search.needle.trim() !== "") start = onlyMatch(search, name);
+  }
+  if (start === undefined) throw missing(exact, name);
+  const original = (offset: number) =>
+    search.haystack === text ? offset : originalOffset(text, search.haystack, offset);
+  return { start: original(start), end: original(start + search.length) };
+}
+
+function ignoringTrailingSpace({ haystack, needle }: Search): Search {
+  const trimmedText = haystack.replace(TRAILING_SPACE, "");
+  const trimmed = needle.replace(TRAILING_SPACE, "");
+  // Spaces that end the find are trailing only at the end of a line: "cat " must not match in "catalog".
+  const lineEnd = /[ \t]/.test(needle.slice(-1)) ? "\n" : "";
+  return { haystack: trimmedText + lineEnd, needle: trimmed + lineEnd, length: trimmed.length };
+}
+
+function onlyMatch({ haystack, needle }: Search, name: string): number | undefined {
+  const bodyStart = locateFrontmatter(haystack)?.closing.next ?? 0;
+  const first: number[] = [];
+  let count = 0;
+  let inBody = 0;
+  let last: number | undefined;
+  for (const offset of occurrences(haystack, needle)) {
+    if (count++ < LISTED_LINES) first.push(offset);
+    if (offset >= bodyStart) inBody++;
+    last = offset;
+  }
+  if (count <= 1 || inBody === 1) return last;
+  const lines = first.map((offset) => lineAt(haystack, offset)).join(", ") + (count > LISTED_LINES ? ", …" : "");
+  throw new HiveError(
+    "AMBIGUOUS",
+    `${name}: the find text matches ${count} times (lines ${lines}). Nothing was changed. Add some of the text around it, so that it matches once.`,
+  );
+}
+
+/** Walks both texts in step. The simplified one lacks only carriage returns and spaces before a line ending. */
+function originalOffset(text: string, simplified: string, offset: number): number {
+  let position = 0;
+  for (let index = 0; index < offset; index++) {
+    if (simplified[index] === "\n") {
+      while (text[position] === " " || text[position] === "\t") position++;
+      if (text[position] === "\r" && text[position + 1] === "\n") position++;
+    }
+    position++;
+  }
+  return position;
+}
+
+function missing({ haystack, needle }: Search, name: string): HiveError {
+  const close = closestPassage(haystack, needle);
+  const hint =
+    close && close.similarity > MIN_SIMILARITY
+      ? ` The closest text (${Math.min(99, Math.round(close.similarity * 100))}% similar) is near line ${close.line}: ${JSON.stringify(close.passage.slice(0, 300))}.`
+      : "";
+  return new HiveError(
+    "NOT_FOUND",
+    `${name}: the find text is not in the note.${hint} Nothing was changed. Read the note with vault_query and copy the text exactly.`,
+  );
+}

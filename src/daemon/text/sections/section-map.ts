@@ -1,0 +1,212 @@
+import type { ChangeDesc, ChangeSet, Text } from "@codemirror/state";
+import * as z from "zod";
+import { type Block, parseBlocks, reparseBlocks } from "../markdown/blocks.ts";
+import { nearest } from "../matching/did-you-mean.ts";
+import { type Claimant, type Former, fingerprint, inheritIds, newId, type Stretch } from "../section-ids.ts";
+
+/** Sections are flat. A text without headings has one for each paragraph, with no heading and level 0. */
+export interface Section {
+  id: string;
+  heading: string | null;
+  level: number;
+  from: number;
+  /** The start of the line after the heading, or the end of the text. A paragraph is all body. */
+  bodyFrom: number;
+  /** Where the next section starts, or the end of the text. */
+  to: number;
+  lineStart: number;
+  lineEnd: number;
+}
+
+export type Resolution = { found: Section } | { ambiguous: Section[] } | { suggestions: Section[] };
+
+interface Entry extends Claimant {
+  to: number;
+}
+
+/** How many sections that were cut or hidden can come back under their ids. */
+const MAX_DEPARTED = 2000;
+const SUGGESTIONS = 3;
+
+const identities = () =>
+  z.array(z.object({ id: z.string().min(1), heading: z.string().nullable(), level: z.number(), print: z.string() }));
+
+/** The sections of one document, under ids that follow their text. */
+export class SectionMap {
+  #text: Text;
+  #serial: number;
+  /** The text that `#blocks` and `#entries` describe, and what has happened to it since. */
+  #parsed = "";
+  #pending: ChangeDesc | undefined;
+  #blocks: Block[] | undefined;
+  #entries: Entry[] = [];
+  #saved: Former[] = [];
+  #departed: Former[] = [];
+  #sections: Section[] | undefined;
+
+  private constructor(text: Text, serial: number) {
+    this.#text = text;
+    this.#serial = serial;
+  }
+
+  /** No id of `after` recurs. */
+  static fresh(text: Text, after?: SectionMap): SectionMap {
+    return new SectionMap(text, after ? after.#serial : 0);
+  }
+
+  /** From `toJSON()`, for a text that may have changed since. Anything else gives fresh ids. */
+  static restore(saved: unknown, text: Text): SectionMap {
+    const { data } = z.object({ serial: z.int(), sections: identities(), departed: identities() }).safeParse(saved);
+    const map = new SectionMap(text, data?.serial ?? 0);
+    if (!data) return map;
+    map.#saved = data.sections.map((section, index) => ({ ...section, below: data.sections[index - 1]?.id ?? "" }));
+    map.#departed = data.departed;
+    return map;
+  }
+
+  /** `text` is the result of `changes`. Parsing waits until somebody asks. */
+  update(changes: ChangeSet, text: Text): void {
+    if (changes.empty) return;
+    // Saved ids are tied to the text that they were restored for, so that they can follow these changes.
+    if (this.#saved.length > 0) this.all();
+    if (this.#blocks) this.#pending = this.#pending?.composeDesc(changes.desc) ?? changes.desc;
+    this.#text = text;
+    this.#sections = undefined;
+  }
+
+  all(): readonly Section[] {
+    if (this.#sections) return this.#sections;
+    this.#catchUp();
+    const text = this.#text;
+    const lines = this.#entries.map(({ head }) => text.lineAt(head.from).number);
+    this.#sections = this.#entries.map(({ id, heading, level, head, to }, index) => ({
+      id,
+      heading,
+      level,
+      from: head.from,
+      bodyFrom: heading === null ? head.from : Math.min(head.to + 1, to),
+      to,
+      lineStart: lines[index] ?? 1,
+      lineEnd: (lines[index + 1] ?? text.lines + 1) - 1,
+    }));
+    return this.#sections;
+  }
+
+  /** The end of the text is in the last section. What stands above the first heading is in none. */
+  at(offset: number): Section | undefined {
+    return offset > this.#text.length ? undefined : this.all().findLast(({ from }) => from <= offset);
+  }
+
+  /** By id, then by heading, then by heading in any case, then by a heading with its hashes. */
+  resolve(reference: string): Resolution {
+    const sections = this.all();
+    const wanted = reference.trim();
+    const fold = (heading: string) => heading.normalize("NFC").toLowerCase();
+    const folded = fold(wanted);
+    const readings: ((section: Section) => boolean)[] = [
+      ({ id }) => id === wanted,
+      ({ heading }) => heading === wanted,
+      ({ heading }) => heading !== null && fold(heading) === folded,
+      ({ heading, level }) => heading !== null && `${"#".repeat(level)} ${fold(heading)}` === folded,
+    ];
+    for (const fits of readings) {
+      const hits = sections.filter(fits);
+      if (hits[0]) return hits.length === 1 ? { found: hits[0] } : { ambiguous: hits };
+    }
+    const headings = sections.flatMap(({ heading }) => heading ?? []);
+    const close = nearest(wanted, headings).flatMap((name) => sections.filter(({ heading }) => heading === name));
+    return { suggestions: (close.length > 0 ? close : sections).slice(0, SUGGESTIONS) };
+  }
+
+  toJSON(): unknown {
+    this.all();
+    const identity = ({ id, heading, level, print }: Former) => ({ id, heading, level, print });
+    return { serial: this.#serial, sections: this.#entries.map(identity), departed: this.#departed.map(identity) };
+  }
+
+  #catchUp(): void {
+    const changes = this.#pending;
+    this.#pending = undefined;
+    if (!changes || !this.#blocks) {
+      this.#parsed = this.#text.toString();
+      this.#blocks = parseBlocks(this.#parsed);
+      this.#entries = entriesOf(this.#blocks, this.#parsed);
+      this.#name(this.#entries, this.#saved.splice(0));
+      return;
+    }
+
+    let [from, to] = [changes.newLength, 0];
+    changes.iterChangedRanges((_fromA, _toA, fromB, toB) => {
+      from = Math.min(from, fromB);
+      to = toB;
+    });
+    to = Math.max(from, to);
+    const growth = changes.newLength - changes.length;
+    this.#parsed = this.#parsed.slice(0, from) + this.#text.sliceString(from, to) + this.#parsed.slice(to - growth);
+    this.#blocks = reparseBlocks(this.#blocks, this.#parsed, from, to, growth);
+
+    const old = this.#entries;
+    const entries = entriesOf(this.#blocks, this.#parsed);
+    let head = 0;
+    while ((entries[head]?.to ?? from) < from && carryOver(old[head], entries[head], 0)) head++;
+    let tail = 0;
+    while (
+      (entries.at(-1 - tail)?.head.from ?? to) > to &&
+      carryOver(old.at(-1 - tail), entries.at(-1 - tail), growth)
+    ) {
+      tail++;
+    }
+    for (const section of this.#departed) {
+      section.remains &&= mapStretch(section.remains, changes, 1) ?? mapStretch(section.remains, changes, -1);
+    }
+    const former = old.slice(head, old.length - tail).map((entry) => {
+      const remains = mapStretch(entry.head, changes, 1);
+      return { ...entry, remains, successor: remains ? undefined : mapStretch(entry.head, changes, -1) };
+    });
+    this.#entries = entries;
+    this.#name(entries.slice(head, entries.length - tail), former);
+  }
+
+  #name(entries: Entry[], former: Former[]): void {
+    for (const entry of entries) entry.print = fingerprint(this.#parsed.slice(entry.head.from, entry.to));
+    this.#departed = inheritIds(entries, former, this.#departed).slice(0, MAX_DEPARTED);
+    for (const entry of entries) entry.id ||= newId(entry.heading, ++this.#serial);
+  }
+}
+
+/** A section outside the changed stretch that kept its bounds is the same section. */
+function carryOver(old: Entry | undefined, entry: Entry | undefined, shift: number): boolean {
+  if (!old || !entry || old.heading !== entry.heading) return false;
+  if (old.head.from + shift !== entry.head.from || old.to + shift !== entry.to) return false;
+  entry.id = old.id;
+  entry.print = old.print;
+  return true;
+}
+
+/** With `inward` 1, new text at the edges stays outside; with -1 it is taken in. */
+function mapStretch(stretch: Stretch, changes: ChangeDesc, inward: 1 | -1): Stretch | undefined {
+  const [from, to] = [changes.mapPos(stretch.from, inward), changes.mapPos(stretch.to, -inward)];
+  return from < to ? { from, to } : undefined;
+}
+
+function entriesOf(blocks: Block[], text: string): Entry[] {
+  const entries: Entry[] = [];
+  const add = (from: number, to: number, heading: string | null, level: number) => {
+    const last = entries.at(-1);
+    if (last) last.to = from;
+    entries.push({ id: "", print: "", heading, level, head: { from, to }, to: text.length });
+  };
+  for (const { from, length, heading } of blocks) if (heading) add(from, from + length, heading.text, heading.level);
+  if (entries.length > 0) return entries;
+
+  for (const { from, length, looseItems = [], frontmatter } of blocks) {
+    if (frontmatter) continue;
+    for (const [index, start] of [0, ...looseItems].entries()) {
+      const end = from + (looseItems[index] ?? length);
+      const last = entries.at(-1);
+      if (index === 0 && last?.head.to === from - 1) last.head.to = end;
+      else add(from + start, end, null, 0);
+    }
+  }
+  return entries;
+}

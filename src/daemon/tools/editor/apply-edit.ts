@@ -1,0 +1,75 @@
+/** What every tool that edits a document does around its own change. */
+import { ChangeSet, type ChangeSpec, type Text } from "@codemirror/state";
+import { requireMayChange } from "../../editor/access.ts";
+import { printOf } from "../../editor/agents/dirty-sections.ts";
+import { EditorError } from "../../editor/errors.ts";
+import { withLineEnding } from "../../text/lines.ts";
+import type { Section } from "../../text/sections/section-map.ts";
+import { requireVisible, type Visit } from "./editor-call.ts";
+import { requireUnlocked } from "./locks.ts";
+
+interface Planned {
+  changes: ChangeSpec;
+  /** The sections that another agent's lock would protect from it. */
+  touches: readonly Section[];
+  /** Runs on the changed document. `added` are the ids of sections that it did not have before. */
+  reply(added: string[], changes: ChangeSet): object;
+}
+
+const MAX_LISTED_IDS = 50;
+
+/** Text as a document holds it. */
+export function plain(text: string): string {
+  return withLineEnding(text.replace(/^\uFEFF/, ""), "\n");
+}
+
+export function requireKnown({ desk, agent, document }: Visit, section: Section): void {
+  if (desk.dirty.knows(agent, document, section)) return;
+  throw new EditorError(
+    "SECTION_CHANGED",
+    `Nothing was changed: the person edited '${section.heading ?? section.id}' since you read it. Call get_section, then redo your change.`,
+  );
+}
+
+/** `plan` runs on the current text, and its change follows with nothing in between. A resend gets the first reply. */
+export function change(at: Visit, plan: (text: Text) => Planned, whole = false): Promise<object> {
+  const { desk, call, agent, document } = at;
+  const key = call.receipt?.keys[0]?.key;
+  // The note may have moved while the person was being asked.
+  requireVisible(call, document);
+  requireMayChange(call.access, document.info());
+  let finish: (changes: ChangeSet) => object = () => ({});
+
+  function prepare(text: Text): ChangeSet {
+    call.signal.throwIfAborted();
+    const observer = desk.room(document)?.observer;
+    observer?.report();
+    const planned = plan(text);
+    requireUnlocked(at, planned.touches);
+    const before = new Map(document.sections.all().map((section) => [section.id, section]));
+    finish = (changes) => {
+      observer?.accept();
+      if (whole) {
+        desk.dirty.forget(document.id);
+        desk.dirty.meet(agent, document);
+        desk.locks.release(agent, document.id);
+        return planned.reply([], changes);
+      }
+      const added: string[] = [];
+      for (const section of document.sections.all()) {
+        const old = before.get(section.id);
+        if (!old) added.push(section.id);
+        else if (old.to - old.from === section.to - section.from && !changes.touchesRange(old.from, old.to)) continue;
+        desk.dirty.carry(document.id, section.id, old && printOf(text, old), printOf(document.text, section));
+      }
+      return planned.reply(added.slice(0, MAX_LISTED_IDS), changes);
+    };
+    return ChangeSet.of(planned.changes, text.length);
+  }
+
+  return document.edit({ kind: "agent", name: agent.name }, prepare, {
+    key,
+    whole,
+    result: (changes) => finish(changes),
+  });
+}

@@ -1,0 +1,115 @@
+/** What the person is doing: their caret, and the events that they raised. */
+import * as z from "zod";
+import { HiveError } from "../../../common/errors.ts";
+import type { Agent, EditorEvent } from "../../editor/agents/agents.ts";
+import type { Desk } from "../../editor/editor.ts";
+import { noTab } from "../../editor/errors.ts";
+import type { Tool } from "../tool.ts";
+import { agentOf, type EditorParts, editorTool, handleFor, splitHandle, type Visit, visit } from "./editor-call.ts";
+import { dirtySections } from "./reading.ts";
+import { around } from "./replace-text.ts";
+import { pageOfList } from "./replies.ts";
+
+/** Hosts give up on a call after 60 s. */
+const MAX_WAIT_S = 50;
+const NEARBY_CHARACTERS = 100;
+
+function cursorOf({ desk, document }: Visit) {
+  const tab = desk.tabOn(document);
+  if (!tab) return undefined;
+  const { anchor, head } = tab.caret();
+  const section = document.sections.at(head);
+  const line = document.text.lineAt(head);
+  return {
+    section_id: section?.id ?? null,
+    section_heading: section?.heading ?? null,
+    line: line.number,
+    column: head - line.from + 1,
+    nearby_text: around(document, { from: head, to: head }, NEARBY_CHARACTERS),
+    selection: document.text.sliceString(Math.min(anchor, head), Math.max(anchor, head)) || null,
+    idle_seconds: Math.floor((Date.now() - tab.typedAt) / 1000),
+  };
+}
+
+function hasNews(desk: Desk, agent: Agent): boolean {
+  return (
+    desk.agents.eventsFor(agent).some(({ event }) => event !== "cursor_moved") || desk.asks.waitingFor(agent).length > 0
+  );
+}
+
+/** Takes as many events as fit, oldest first. The rest wait for the next poll. */
+function takeEvents(desk: Desk, agent: Agent, token: string, budget: number) {
+  const asks = desk.asks.waitingFor(agent);
+  const events = desk.agents.eventsFor(agent);
+  const all = [...events, ...asks.map(({ event }) => event)].sort((a, b) => a.timestamp.localeCompare(b.timestamp));
+  const show = (event: EditorEvent) => {
+    const { document } = event.data;
+    const elsewhere = event.event === "user_selection" && (agent.document ?? document) !== document;
+    const note = elsewhere ? "This is not your current document. Pass its handle as document." : undefined;
+    return { ...event, data: { ...event.data, document: handleFor(document, token), note } };
+  };
+  const { shown, next_offset } = pageOfList(all, 0, budget, show);
+  const taken = new Set(all.slice(0, shown.length));
+  for (const ask of asks.filter(({ event }) => taken.has(event))) {
+    agent.document ??= ask.event.data.document;
+    desk.asks.hand(ask, agent);
+  }
+  agent.events = events.filter((event) => !taken.has(event));
+  desk.agents.save(agent);
+  return { events: shown, ...(next_offset && { more: true }) };
+}
+
+export function contextTools(parts: EditorParts): Tool[] {
+  const { settings, desk } = parts;
+  return [
+    editorTool(parts, {
+      name: "get_cursor_context",
+      effect: "read",
+      description: "The person's caret and selection in the editor.",
+      input: {},
+      async run(_args, call, handle) {
+        if (desk.tabs === 0) throw noTab();
+        const at = await visit(parts, call, handle, "read");
+        const cursor = cursorOf(at);
+        if (!cursor) throw noTab();
+        return { ...cursor, document: at.handle };
+      },
+    }),
+    editorTool(parts, {
+      name: "poll_context",
+      effect: "read",
+      description: 'What the person did in the editor, and what they sent you with "Send to AI" (user_selection).',
+      input: { wait: z.number().default(0).describe(`Seconds to wait for an event, up to ${MAX_WAIT_S}.`) },
+      aliases: { timeout: "wait", wait_seconds: "wait" },
+      deadlineS: () => MAX_WAIT_S + settings.toolTimeoutS,
+      async run({ wait }, call, handle) {
+        const { token } = splitHandle(handle);
+        const look = () =>
+          visit(parts, call, handle, "look").catch((error) => {
+            if (error instanceof HiveError) return undefined;
+            throw error;
+          });
+        const until = Date.now() + Math.min(wait, MAX_WAIT_S) * 1000;
+        const agent = agentOf(desk, call, token);
+        let at = await look();
+        if (wait > 0) {
+          while (Date.now() < until && !call.signal.aborted && !hasNews(desk, agent)) {
+            await desk.agents.wait(agent, until - Date.now(), call.signal);
+          }
+          call.signal.throwIfAborted();
+          at = await look();
+        }
+        // A caller that has given up would never see what it took.
+        call.signal.throwIfAborted();
+        const cursor = at && cursorOf(at);
+        return {
+          ...takeEvents(desk, agent, token, call.budget),
+          cursor: cursor
+            ? { section_id: cursor.section_id, line: cursor.line, idle_seconds: cursor.idle_seconds }
+            : null,
+          dirty_count: at && cursor ? dirtySections(at).length : null,
+        };
+      },
+    }),
+  ];
+}

@@ -1,0 +1,139 @@
+/** Snapshots, and the two tools that replace a whole document once the person agrees. */
+import { ChangeSet } from "@codemirror/state";
+import * as z from "zod";
+import { requireMayChange } from "../../editor/access.ts";
+import { EditorError } from "../../editor/errors.ts";
+import { countLineChanges } from "../../notebook/text/line-counts.ts";
+import { wordChanges } from "../../text/diff/words.ts";
+import { requireNoteSize } from "../../vault/note.ts";
+import type { Tool } from "../tool.ts";
+import { change, plain } from "./apply-edit.ts";
+import { type EditorParts, editorTool, offsetParameter, type Visit, visit } from "./editor-call.ts";
+import { requireUnlocked } from "./locks.ts";
+import { pageOfList } from "./replies.ts";
+
+class NotYetMade extends Error {}
+
+/** The reply to this very call, if a daemon that has died since carried it out. The person is not asked twice. */
+function earlierReply(at: Visit): Promise<object | undefined> {
+  return change(at, () => {
+    throw new NotYetMade();
+  }).catch((error) => {
+    if (error instanceof NotYetMade) return undefined;
+    throw error;
+  });
+}
+
+async function replaceWhole(
+  at: Visit,
+  proposed: string,
+  reason: string,
+  describe: (before: string, lines: number) => object,
+) {
+  const { desk, call, agent, document } = at;
+  requireUnlocked(at, document.sections.all());
+  const shown = document.text.toString();
+  await desk.confirm(document, { agent: agent.name, reason, proposed }, call.signal);
+  return change(
+    at,
+    (text) => {
+      const current = text.toString();
+      const merged = current !== shown;
+      if (merged) document.snapshots.take(`Before a replacement by ${agent.name}`, true);
+      // What was written while the question was open is no part of what the person agreed to lose.
+      const from = (target: string) => ChangeSet.of(wordChanges(shown, target), shown.length);
+      return {
+        changes: merged ? from(proposed).map(from(current)) : from(proposed),
+        touches: document.sections.all(),
+        reply: () => ({
+          accepted: true,
+          ...describe(current, text.lines),
+          ...(merged && { kept_concurrent_edits: true }),
+        }),
+      };
+    },
+    true,
+  );
+}
+
+export function wholeTools(parts: EditorParts): Tool[] {
+  const { settings } = parts;
+  const deadlineS = () => settings.editorConfirmS + settings.toolTimeoutS;
+  return [
+    editorTool(parts, {
+      name: "write_document",
+      effect: "write",
+      description: "Replace the whole editor document, if the person accepts.",
+      input: { content: z.string() },
+      deadlineS,
+      async run({ content }, call, handle) {
+        requireNoteSize("The content", Buffer.byteLength(content), settings.maxNoteBytes);
+        const at = await visit(parts, call, handle, "edit");
+        const describe = (before: string, lines_before: number) => {
+          const { text } = at.document;
+          const { insertions, deletions } = countLineChanges(before, text.toString());
+          return {
+            lines_before,
+            lines_after: text.lines,
+            diff_summary: `${insertions} lines added, ${deletions} removed`,
+          };
+        };
+        return (await earlierReply(at)) ?? replaceWhole(at, plain(content), "replace the whole document", describe);
+      },
+    }),
+    editorTool(parts, {
+      name: "snapshot",
+      effect: "write",
+      description: "Save a snapshot of the editor document.",
+      input: { label: z.string().min(1).max(200) },
+      async run({ label }, call, handle) {
+        const { document } = await visit(parts, call, handle, "edit");
+        requireMayChange(call.access, document.info());
+        const { id, timestamp, lines } = document.snapshots.take(label);
+        return { storage: "local", snapshot_id: id, timestamp, lines };
+      },
+    }),
+    editorTool(parts, {
+      name: "get_revision_history",
+      effect: "read",
+      description: "The editor document's snapshots, oldest first.",
+      input: { offset: offsetParameter },
+      async run({ offset }, call, handle) {
+        const { document } = await visit(parts, call, handle, "look");
+        const all = document.snapshots.list().toSorted((a, b) => a.timestamp.localeCompare(b.timestamp));
+        const page = pageOfList(all, offset, call.budget, ({ id, label, timestamp, lines }) => ({
+          id,
+          label,
+          source: "local",
+          timestamp,
+          lines,
+        }));
+        return { revisions: page.shown, next_offset: page.next_offset };
+      },
+    }),
+    editorTool(parts, {
+      name: "restore_snapshot",
+      effect: "write",
+      description: "Restore an editor snapshot, if the person accepts.",
+      input: { snapshot_id: z.string().min(1) },
+      aliases: { id: "snapshot_id" },
+      deadlineS,
+      async run({ snapshot_id: id }, call, handle) {
+        const at = await visit(parts, call, handle, "edit");
+        const earlier = await earlierReply(at);
+        if (earlier) return earlier;
+        const { snapshots } = at.document;
+        const [snapshot, text] = [snapshots.list().find((other) => other.id === id), snapshots.text(id)];
+        if (!snapshot || text === undefined) {
+          throw new EditorError(
+            "SNAPSHOT_NOT_FOUND",
+            `This document has no snapshot '${id}'. get_revision_history lists them.`,
+          );
+        }
+        const { label, lines, timestamp } = snapshot;
+        const describe = () => ({ lines_restored: lines, label, snapshot_timestamp: timestamp });
+        return replaceWhole(at, text, `restore the snapshot “${label}”`, describe);
+      },
+    }),
+  ];
+}

@@ -1,0 +1,48 @@
+/** A project may be shared before any of its notes is on this machine. */
+import { shareItems } from "../../../common/protocol/share-report.ts";
+import type { Access } from "../../vault/access.ts";
+import { findOnDisk, foldName } from "../../vault/paths.ts";
+import type { Tool } from "../tool.ts";
+import type { VaultParts } from "../vault/parts.ts";
+import { shareReports } from "./reports.ts";
+
+type Parts = Pick<VaultParts, "settings" | "vault" | "sharing">;
+
+const REFRESH_MS = 1000;
+
+/** Looks at the store, briefly. */
+export function catchUp({ sharing }: Parts): Promise<void> {
+  return sharing.refresh(REFRESH_MS);
+}
+
+/** What to say of a project that is not here, if a shared folder is yet to bring it. */
+export function notArrived({ settings, vault, sharing }: Parts, name: string, access: Access): string | undefined {
+  if (!name || !sharing.busy() || vault.projects(access).find(name) !== undefined) return undefined;
+  const [, head = "", rest = ""] = /^([^:/]*)[:/]?(.*)$/s.exec(name) ?? [];
+  const scopes = [...settings.vaultScopes.values()].map(foldName);
+  const scope = head === "." ? "" : settings.vaultScopes.get(head);
+  const wanted = foldName(`/${scope !== undefined && rest ? `${scope}/${rest}` : name}/`).replace(/\/+/g, "/");
+  const share = shareReports(sharing, access).find(({ folder, state }) =>
+    foldName(`/${folder}/`).includes(wanted)
+      ? findOnDisk(vault.require(), folder).kind === "absent"
+      : state === "starting" && scopes.includes(foldName(folder)),
+  );
+  if (!share) return undefined;
+  const outlook =
+    share.state === "in step" ? "No machine has published a note there yet." : "Ask again once it is in step.";
+  const opening = `Project '${name}' has no notes on this machine yet. They come through a shared folder. ${outlook}`;
+  return [opening, ...shareItems(share, 3)].join("\n");
+}
+
+/** Has a tool that takes `project` wait briefly for one that is on its way, and then say so instead of failing. */
+export function awaitingArrival(parts: Parts, tool: Tool): Tool {
+  return {
+    ...tool,
+    async run(args, call) {
+      const missing = () => notArrived(parts, typeof args.project === "string" ? args.project : "", call.access);
+      if (missing() === undefined) return tool.run(args, call);
+      await catchUp(parts);
+      return missing() ?? tool.run(args, call);
+    },
+  };
+}

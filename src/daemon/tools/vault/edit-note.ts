@@ -1,0 +1,83 @@
+/** What every tool that changes a note does around its own edit. */
+import { HiveError } from "../../../common/errors.ts";
+import { encodeNote, PLAIN_FORM } from "../../text/encoding.ts";
+import { asNote, type Note, versionOf } from "../../vault/note.ts";
+import { type Location, requireNotFolder } from "../../vault/vault.ts";
+import { requireSoundFrontmatter } from "../../vault/write/frontmatter-rules.ts";
+import type { Origin } from "../../vault/write/writer.ts";
+import type { Call, Reply } from "../tool.ts";
+import { changeConfirmed } from "./confirming.ts";
+import type { VaultParts } from "./parts.ts";
+
+const UNCHANGED = " (unchanged: nothing was written or committed)";
+
+export interface Terms {
+  commit?: boolean | undefined;
+  if_version?: string;
+}
+
+export interface Edit {
+  text: string;
+  /** The reply, before the words on git. */
+  summary: string;
+  subject: string;
+  /** The caller supplied all of the text, so it has seen all of it. */
+  whole?: boolean;
+}
+
+export function versionText(version: string): string {
+  return `version: ${version}`;
+}
+
+/** Takes a version alone, or the whole item that held it. */
+export function expectedVersion({ if_version = "" }: Terms): string {
+  return if_version.trim().replace(/^version:\s*/, "");
+}
+
+export function originOf(call: Call, held = false): Origin & { signal: AbortSignal } {
+  return { author: call.caller.name, access: call.access, receipt: call.receipt, signal: call.signal, held };
+}
+
+export function requireChangeable(location: Location, call: Call): void {
+  call.access.requireWritable(location.path, location.label);
+  call.access.requireWritable(location.spelt, location.label);
+  requireNotFolder(location);
+}
+
+/** Applies `edit` to the note's current text, in its turn. `edit` gets undefined where there is no note. */
+export async function editNote(
+  { settings, writer, desk, history, sightings }: VaultParts,
+  call: Call,
+  location: Location,
+  terms: Terms,
+  edit: (note: Note | undefined) => Edit | Promise<Edit>,
+): Promise<Reply> {
+  requireChangeable(location, call);
+  const { path } = location;
+  const held = terms.commit === false;
+  const expected = expectedVersion(terms);
+
+  const done = await changeConfirmed({ writer, desk }, path, originOf(call, held), async (before, confirm) => {
+    const note = before && asNote(before);
+    if (expected && note) sightings.requireVersion(note, expected);
+    if (expected && !note)
+      throw new HiveError("STALE", `Nothing was written: ${path} no longer exists. Leave if_version out to create it.`);
+    const { text, summary, subject, whole } = await edit(note);
+    if (note) requireSoundFrontmatter(path, note.text, text, settings.maxFrontmatterBytes);
+    const after = encodeNote(text, note?.form ?? PLAIN_FORM);
+    if (whole) confirm(after, "replace the whole note");
+    const saved = { path, text, version: versionOf(after) };
+    const known = whole || !note || expected !== "" || sightings.knowsAll(call.caller.id, note);
+    // A version vouches for having seen the text, so a blind edit earns none.
+    const extra = known ? [versionText(saved.version)] : [];
+    const unchanged = before?.bytes.equals(after) ?? false;
+    const reply = { texts: [summary + (unchanged ? UNCHANGED : history.pendingSuffix(held, call.access)), ...extra] };
+    const seen = known ? saved : undefined;
+    return { files: [{ path, before, after }], subject, reply, summary, extra, seen, unchanged };
+  });
+
+  if (done.seen) sightings.record(call.caller.id, done.seen);
+  // A commit takes the whole file, so one for an edit that changed nothing would hold only text that was held back.
+  if (!terms.commit || done.unchanged) return done.reply;
+  return { texts: [done.summary + (await history.commitNow([path], call.signal, call.access)), ...done.extra] };
+}

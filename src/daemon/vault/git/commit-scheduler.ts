@@ -1,0 +1,255 @@
+/** The vault's git history: decides when to commit, and says what became of a write. */
+import { setTimeout as sleep } from "node:timers/promises";
+import type { Logger } from "pino";
+import { errorCode, errorMessage, HiveError } from "../../../common/errors.ts";
+import type { PartsStatus } from "../../../common/protocol/daemon.ts";
+import type { Settings } from "../../../common/settings/load.ts";
+import type { Access } from "../access.ts";
+import type { Backlog } from "../backlog.ts";
+import type { Changes } from "../changes.ts";
+import { safeComplaint } from "./activity.ts";
+import { Committer, type Order, type Outcome, owedPaths } from "./committer.ts";
+import { externalCommitInterval } from "./external-committer.ts";
+import { Past } from "./queries.ts";
+import { activityStamp, findRepository, isLocked, type Repository } from "./repository.ts";
+
+const MAX_TICK_S = 300;
+const MAX_BACKOFF_MS = 60_000;
+const LOCK_PATIENCE_MS = 1000;
+const DRAIN_MS = 5000;
+const NO_REPOSITORY = "the vault is not a git repository";
+const DEFERRED = " (deferred to obsidian-git)";
+
+interface HistoryParts {
+  settings: Settings;
+  backlog: Backlog;
+  changes: Changes;
+  log: Pick<Logger, "warn" | "info">;
+}
+
+export type HistoryStatus = PartsStatus["git"] & {
+  oldest_age_s: number | null;
+  last_commit_age_s: number | null;
+  /** Null without background commits. */
+  tick_s: number | null;
+  external_committer: { interval_minutes: number; deferring: boolean } | null;
+};
+
+export class History {
+  readonly past: Past;
+  private readonly committer: Committer;
+  private readonly stopListening: () => void;
+  private readonly stopping = new AbortController();
+  private readonly ticks: boolean;
+  private closing: Promise<void> | undefined;
+  private timer: NodeJS.Timeout | undefined;
+  /** The end of the line of passes, which run one at a time. It never rejects. */
+  private line: Promise<unknown> = Promise.resolve();
+  private passes = 0;
+  /** The pass that has not started yet, and which `commitNow` callers can still join. */
+  private shared: { named: Set<string>; outcome: Promise<Outcome | undefined> } | undefined;
+  private problem: string | null = null;
+  private failures = 0;
+  private deferredUntil = 0;
+  private lastCommitAt: number | undefined;
+  /** What the last pass saw. While that holds, waiting paths need no git process. */
+  private examined = "";
+
+  constructor(private readonly parts: HistoryParts) {
+    this.past = new Past({ ...parts, repository: () => this.repository(), deadline: () => this.deadline() });
+    this.committer = new Committer(parts.settings, parts.backlog);
+    this.ticks = parts.settings.commitTickS <= MAX_TICK_S;
+    this.stopListening = parts.changes.listen(({ origin }) => {
+      if (origin === "writer") this.schedule();
+    });
+    this.schedule();
+  }
+
+  /** Commits what is owed, held paths only if named. Never rejects. Resolves to the reply's suffix: "" when committed. */
+  commitNow(paths: readonly string[], signal: AbortSignal, access?: Access): Promise<string> {
+    const named = this.shared?.named ?? new Set<string>();
+    for (const path of paths) named.add(path);
+    this.shared ??= {
+      named,
+      outcome: this.inTurn(async () => {
+        await this.outwaitLock();
+        this.shared = undefined;
+        return this.pass({ wants: (path, held) => !held || named.has(path) });
+      }),
+    };
+    const suffix = this.shared.outcome.then(
+      (outcome) => suffixOf(outcome, paths),
+      (error: unknown) =>
+        errorCode(error) === "DEADLINE" ? partial(errorMessage(error)) : this.waiting(errorMessage(error), access),
+    );
+    return new Promise((resolve) => {
+      const giveUp = () => resolve(partial("the commit goes on in the background"));
+      if (signal.aborted) return giveUp();
+      signal.addEventListener("abort", giveUp, { once: true });
+      suffix.then(resolve).finally(() => signal.removeEventListener("abort", giveUp));
+    });
+  }
+
+  /** Makes a commit of its own for this order, unless the signal is aborted before its turn. */
+  async commit(order: Order, signal: AbortSignal): Promise<Outcome> {
+    const outcome = await this.inTurn(async () => {
+      await this.outwaitLock();
+      signal.throwIfAborted();
+      return this.pass(order);
+    });
+    if (!outcome) throw new HiveError("GIT_FAILED", `${NO_REPOSITORY}; run \`git init\` in it to keep a history`);
+    return outcome;
+  }
+
+  /** The suffix for a write that answers before any commit. */
+  pendingSuffix(held: boolean, access?: Access): string {
+    if (!this.repository()) return ` (uncommitted: ${NO_REPOSITORY})`;
+    if (held) return " (uncommitted: held until vault_commit)";
+    if (this.problem) return this.waiting(this.problem, access);
+    if (this.deferredUntil > Date.now()) return DEFERRED;
+    return this.ticks ? " (queued for commit)" : " (uncommitted: call vault_commit)";
+  }
+
+  status(): HistoryStatus {
+    const { backlog, settings } = this.parts;
+    const repository = this.repository() !== undefined;
+    const owed = repository || this.problem ? backlog.owed() : [];
+    const paths = [...owedPaths(owed).values()];
+    const held = paths.filter(Boolean).length;
+    const age = (time: number | undefined) => (time === undefined ? null : Math.round((Date.now() - time) / 1000));
+    const interval = externalCommitInterval(settings.vaultPath);
+    return {
+      repository,
+      queued: paths.length - held,
+      held,
+      problem: this.problem,
+      oldest_age_s: age(owed[0]?.since),
+      last_commit_age_s: age(this.lastCommitAt),
+      tick_s: this.ticks ? settings.commitTickS : null,
+      external_committer: interval ? { interval_minutes: interval, deferring: this.deferredUntil > Date.now() } : null,
+    };
+  }
+
+  /** True while there is queued work that can still make progress. */
+  busy(): boolean {
+    if (this.problem) return false;
+    return this.passes > 0 || (this.ticks && this.deferredUntil <= Date.now() && this.status().queued > 0);
+  }
+
+  /** Commits what is queued. What does not fit in a few seconds stays owed for the next start. */
+  close(): Promise<void> {
+    this.closing ??= this.drain();
+    return this.closing;
+  }
+
+  private async drain(): Promise<void> {
+    this.stopListening();
+    clearTimeout(this.timer);
+    const limit = setTimeout(() => this.stopping.abort(), DRAIN_MS);
+    if (this.parts.backlog.owed().length > 0) await this.commitNow([], new AbortController().signal);
+    await this.line;
+    clearTimeout(limit);
+    this.stopping.abort();
+  }
+
+  private schedule(): void {
+    if (this.timer || this.closing) return;
+    const tickMs = this.ticks ? this.parts.settings.commitTickS * 1000 : 1000;
+    const delay = Math.max(tickMs, Math.min(tickMs * 2 ** this.failures, MAX_BACKOFF_MS));
+    this.timer = setTimeout(() => {
+      this.timer = undefined;
+      this.tick().catch(() => this.schedule());
+    }, delay).unref();
+  }
+
+  /** Recurs while anything is owed, which is how a commit by somebody else is noticed. */
+  private async tick(): Promise<void> {
+    const owed = this.parts.backlog.owed();
+    if (owed.length === 0) return this.recover();
+    const repository = this.repository();
+    const due = this.ticks && this.deferredUntil <= Date.now() && [...owedPaths(owed).values()].includes(false);
+    const seen = `${owed.at(-1)?.id} ${owed.at(-1)?.since} ${repository && activityStamp(repository)}`;
+    if (this.passes === 0 && (due || this.problem || seen !== this.examined)) {
+      await this.inTurn(() => this.pass({ wants: (_path, held) => this.ticks && !held }));
+      this.examined = seen;
+    }
+    this.schedule();
+  }
+
+  private inTurn<T>(work: () => Promise<T>): Promise<T> {
+    this.passes++;
+    const result = this.line.then(work).finally(() => this.passes--);
+    this.line = result.catch(() => {});
+    return result;
+  }
+
+  /** Resolves to nothing when the vault has no repository. */
+  private async pass(order: Order): Promise<Outcome | undefined> {
+    const { backlog, settings, log } = this.parts;
+    try {
+      this.stopping.signal.throwIfAborted();
+      const repository = findRepository(settings.vaultPath);
+      if (!repository) backlog.settle(backlog.owed().map(({ id }) => id));
+      const outcome = repository && (await this.committer.run(repository, order, this.deadline()));
+      if (outcome?.committed.length) this.lastCommitAt = Date.now();
+      this.deferredUntil = outcome?.deferredUntil ?? 0;
+      this.recover();
+      return outcome;
+    } catch (error) {
+      const problem = errorMessage(error);
+      if (problem !== this.problem) log.warn({ reason: problem }, "cannot commit");
+      this.problem = problem;
+      // Seeing that the repository is not at rest takes no process, so that needs no backoff.
+      if (errorCode(error) !== "BUSY") this.failures++;
+      this.schedule();
+      throw error;
+    }
+  }
+
+  private recover(): void {
+    if (this.problem) this.parts.log.info("nothing holds up commits any more");
+    this.problem = null;
+    if (this.failures === 0) return;
+    this.failures = 0;
+    clearTimeout(this.timer);
+    this.timer = undefined;
+    this.schedule();
+  }
+
+  /** Editors and prompts take index.lock for an instant, which is no reason to fail a caller who waits. */
+  private async outwaitLock(): Promise<void> {
+    const repository = this.repository();
+    const until = Date.now() + LOCK_PATIENCE_MS;
+    while (repository && !this.problem && isLocked(repository) && Date.now() < until) await sleep(25);
+  }
+
+  private waiting(reason: string, access: Access | undefined): string {
+    return ` (${this.ticks ? "queued" : "uncommitted"}: saved, but ${safeComplaint(reason, access)})`;
+  }
+
+  private deadline(): AbortSignal {
+    // AbortSignal.any holds its sources weakly, so a timer of our own keeps this one alive.
+    const overdue = new AbortController();
+    setTimeout(() => overdue.abort(), this.parts.settings.commitDeadlineS * 1000).unref();
+    return AbortSignal.any([overdue.signal, this.stopping.signal]);
+  }
+
+  private repository(): Repository | undefined {
+    try {
+      return findRepository(this.parts.settings.vaultPath);
+    } catch {
+      return undefined;
+    }
+  }
+}
+
+function partial(reason: string): string {
+  return ` (partial state — disk write succeeded; ${reason})`;
+}
+
+function suffixOf(outcome: Outcome | undefined, paths: readonly string[]): string {
+  if (!outcome) return ` (uncommitted: ${NO_REPOSITORY})`;
+  const path = paths.find((candidate) => outcome.leftOut.has(candidate));
+  if (path !== undefined) return ` (uncommitted: ${path} is ${outcome.leftOut.get(path)})`;
+  return outcome.deferredUntil ? DEFERRED : "";
+}

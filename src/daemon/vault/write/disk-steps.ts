@@ -1,0 +1,159 @@
+/** The disk operations of a change, shared by the writer and by recovery after a crash. */
+import {
+  close,
+  closeSync,
+  constants,
+  fchmodSync,
+  fchownSync,
+  fsync,
+  fsyncSync,
+  mkdirSync,
+  openSync,
+  readFileSync,
+  renameSync,
+  rmSync,
+  unlinkSync,
+  writeFile,
+  writeFileSync,
+} from "node:fs";
+import { dirname, join } from "node:path";
+import { setTimeout } from "node:timers/promises";
+import { promisify } from "node:util";
+import { errorCode, isAbsent } from "../../../common/errors.ts";
+import { type VaultFile, versionOf } from "../note.ts";
+import type { Step } from "./journal.ts";
+
+const syncFile = promisify(fsync);
+const writeAll = promisify(writeFile);
+
+/** Below this, a write to the page cache is quicker than the trip to the thread pool. */
+const SMALL_FILE_BYTES = 256 * 1024;
+const QUICK_SYNC_MS = 2;
+
+/** Windows refuses to replace a file while a scanner or an editor has it open, usually for a moment. */
+const HELD_OPEN = new Set(["EPERM", "EBUSY", "EACCES"]);
+const HELD_OPEN_RETRIES = 6;
+
+export type Sync = (descriptor: number) => Promise<void>;
+
+/** Syncs on this thread while the disk answers faster than the thread pool would, and in the pool once it is slow. */
+export function pacedSync(): Sync {
+  let lastMs = 0;
+  return async (descriptor) => {
+    const started = performance.now();
+    if (lastMs < QUICK_SYNC_MS) fsyncSync(descriptor);
+    else await syncFile(descriptor);
+    lastMs = performance.now() - started;
+  };
+}
+
+async function syncFolder(folder: string, sync: Sync): Promise<void> {
+  if (process.platform === "win32") return;
+  const descriptor = openSync(folder, "r");
+  try {
+    await sync(descriptor);
+  } catch (error) {
+    // Some network and FUSE file systems cannot sync a folder.
+    if (errorCode(error) !== "EINVAL" && errorCode(error) !== "ENOTSUP") throw error;
+  } finally {
+    closeSync(descriptor);
+  }
+}
+
+async function makeFolders(folder: string, sync: Sync): Promise<void> {
+  const first = mkdirSync(folder, { recursive: true });
+  if (first === undefined) return;
+  for (let made = folder; made.length >= first.length; made = dirname(made)) await syncFolder(dirname(made), sync);
+}
+
+/** Writes and syncs a new file. With `owner`, it gets the mode and, where allowed, the owner of the file that it will replace. */
+export async function writeSynced(
+  file: string,
+  bytes: Uint8Array,
+  sync: Sync,
+  owner?: VaultFile["owner"],
+  whileSyncing?: () => Promise<unknown>,
+): Promise<void> {
+  await makeFolders(dirname(file), sync);
+  const descriptor = openSync(file, "wx", owner ? 0o600 : 0o666);
+  try {
+    if (owner) {
+      if (process.getuid && (owner.uid !== process.getuid() || owner.gid !== process.getgid?.())) {
+        keepOwner(descriptor, owner);
+      }
+      fchmodSync(descriptor, owner.mode & 0o7777);
+    }
+    const small = bytes.length < SMALL_FILE_BYTES;
+    if (small) writeFileSync(descriptor, bytes);
+    else await writeAll(descriptor, bytes);
+    const syncing = (small && !whileSyncing ? sync : syncFile)(descriptor);
+    // Both end before a failure is told, so that the caller knows what there is to undo.
+    for (const ended of await Promise.allSettled([syncing, whileSyncing?.()])) {
+      if (ended.status === "rejected") throw ended.reason;
+    }
+  } finally {
+    closeSync(descriptor);
+  }
+}
+
+function keepOwner(descriptor: number, { uid, gid }: VaultFile["owner"]): void {
+  // Only root may give a file away, but a member may keep its group.
+  for (const user of [uid, -1]) {
+    try {
+      fchownSync(descriptor, user, gid);
+      return;
+    } catch {}
+  }
+}
+
+/** Compares content, because a stat cannot tell apart two saves within one tick of the clock. */
+export function isUnchanged(root: string, { path, was }: Step): boolean {
+  try {
+    return versionOf(readFileSync(join(root, path))) === was;
+  } catch (error) {
+    if (isAbsent(error)) return was === null;
+    throw error;
+  }
+}
+
+/** A replaced file's blocks are freed when it is closed, so holding it open moves that work off this thread. */
+function holdOpen(file: string): number | undefined {
+  try {
+    return process.platform === "win32" ? undefined : openSync(file, constants.O_RDONLY | constants.O_NONBLOCK);
+  } catch {
+    return undefined;
+  }
+}
+
+/** Returns false, and changes nothing, if the file is no longer what was read. */
+export async function takeStep(root: string, step: Step): Promise<boolean> {
+  for (let attempt = 0; ; attempt++) {
+    const old = step.was === null ? undefined : holdOpen(join(root, step.path));
+    try {
+      // No await lies between the check and the rename.
+      if (!isUnchanged(root, step)) return false;
+      if (step.temporary === null) unlinkSync(join(root, step.path));
+      else renameSync(join(root, step.temporary), join(root, step.path));
+      return true;
+    } catch (error) {
+      if (attempt === HELD_OPEN_RETRIES || !HELD_OPEN.has(errorCode(error) ?? "")) throw error;
+      await setTimeout(10 * 2 ** attempt);
+    } finally {
+      if (old !== undefined) close(old, () => {});
+    }
+  }
+}
+
+export async function syncFolders(root: string, steps: readonly Step[], sync: Sync = syncFile): Promise<void> {
+  for (const folder of new Set(steps.map(({ path }) => dirname(join(root, path))))) await syncFolder(folder, sync);
+}
+
+export function dropTemporaries(root: string, steps: readonly Step[]): void {
+  for (const { temporary } of steps) {
+    try {
+      if (temporary !== null) rmSync(join(root, temporary), { force: true });
+    } catch (error) {
+      if (!isAbsent(error)) throw error;
+    }
+  }
+}

@@ -1,0 +1,277 @@
+/** The writer's memory across a crash: changes under way, the keys that were answered, and what git is owed. */
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+import { setImmediate } from "node:timers/promises";
+import type Database from "better-sqlite3";
+import type { Logger } from "pino";
+import { openSqlite, openStateDatabase } from "../../../common/system/sqlite.ts";
+import type { Backlog, OwedCommit } from "../backlog.ts";
+
+/** The keys under which a call may come again. */
+export interface Receipt {
+  keys: { key: string; expires: number }[];
+  /** A digest of the tool's name and arguments. */
+  payload: string;
+}
+
+export interface Answered {
+  /** Null for a key from the Python Hive, which kept none. */
+  payload: string | null;
+  reply: string;
+}
+
+/** One file's part in a change. */
+export interface Step {
+  path: string;
+  /** The version that it replaces or removes; null when the file is new. */
+  was: string | null;
+  /** The vault-relative temporary file that takes its place; null for a removal. */
+  temporary: string | null;
+}
+
+export interface Intent {
+  id: number;
+  root: string;
+  steps: Step[];
+  keys: string[];
+  owed: OwedCommit[];
+}
+
+export interface Proposal {
+  root: string;
+  steps: Step[];
+  receipt: Receipt | undefined;
+  reply: string;
+  commit: Pick<OwedCommit, "subject" | "author" | "held">;
+}
+
+const MIGRATIONS = [
+  `CREATE TABLE facts (name TEXT PRIMARY KEY, value INTEGER NOT NULL) WITHOUT ROWID;
+   CREATE TABLE intents (id INTEGER PRIMARY KEY, detail TEXT NOT NULL);
+   CREATE TABLE receipts (key TEXT PRIMARY KEY, payload TEXT, reply TEXT NOT NULL, expires INTEGER NOT NULL) WITHOUT ROWID;
+   CREATE TABLE owed (
+     id INTEGER PRIMARY KEY, vault TEXT NOT NULL, path TEXT NOT NULL, subject TEXT NOT NULL,
+     author TEXT NOT NULL, held INTEGER NOT NULL, since INTEGER NOT NULL
+   );`,
+];
+
+const TIDY_DELAY_MS = 200;
+const EXPIRY_INTERVAL_MS = 3_600_000;
+
+function statements(db: Database.Database) {
+  return {
+    fact: db.prepare<[string], number>("SELECT value FROM facts WHERE name = ?").pluck(),
+    setFact: db.prepare<[string, number]>("INSERT OR REPLACE INTO facts VALUES (?, ?)"),
+    intents: db.prepare<[], { id: number; detail: string }>("SELECT id, detail FROM intents ORDER BY id"),
+    addIntent: db.prepare<[string]>("INSERT INTO intents (detail) VALUES (?)"),
+    dropIntent: db.prepare<[number]>("DELETE FROM intents WHERE id = ?"),
+    receipt: db.prepare<[string, number], Answered>(
+      "SELECT payload, reply FROM receipts WHERE key = ? AND expires > ?",
+    ),
+    addReceipt: db.prepare<[string, string | null, string, number]>(
+      "INSERT OR REPLACE INTO receipts VALUES (?, ?, ?, ?)",
+    ),
+    dropReceipt: db.prepare<[string]>("DELETE FROM receipts WHERE key = ?"),
+    expire: db.prepare<[number]>("DELETE FROM receipts WHERE expires <= ?"),
+    owed: db.prepare<[string], Omit<OwedCommit, "held"> & { held: number }>(
+      "SELECT id, path, subject, author, held, since FROM owed WHERE vault = ? ORDER BY id",
+    ),
+    lastOwed: db.prepare<[], number | null>("SELECT max(id) FROM owed").pluck(),
+    addOwed: db.prepare<[number, string, string, string, string, number, number]>(
+      "INSERT INTO owed VALUES (?, ?, ?, ?, ?, ?, ?)",
+    ),
+    dropOwed: db.prepare<[number]>("DELETE FROM owed WHERE id = ?"),
+  };
+}
+
+export class Journal implements Backlog {
+  /** Since when this journal has seen every change. It knows nothing of a call sent earlier. */
+  readonly createdAt: number;
+  /** The last daemon ended without closing the journal, so it may have left temporary files. */
+  readonly interrupted: boolean;
+  private readonly db: Database.Database;
+  private readonly sql: ReturnType<typeof statements>;
+  private readonly transact: (work: () => void) => void;
+  private readonly vault: string;
+  private readonly log: Logger;
+  private readonly backlog = new Map<number, OwedCommit>();
+  private readonly expiry: NodeJS.Timeout;
+  private nextOwed: number;
+  /** Rows that have served, to be deleted with the next transaction rather than with a sync of their own. */
+  private spent: (() => void)[] = [];
+  private tidying: NodeJS.Timeout | undefined;
+  private readonly gathered: (() => void)[] = [];
+  private gathering: Promise<void> | undefined;
+
+  /** `vault` is the configured path. Commits owed to another vault wait until that one is served again. */
+  constructor(stateDir: string, vault: string, log: Logger) {
+    this.vault = vault;
+    this.log = log;
+    this.db = openStateDatabase({
+      file: join(stateDir, "journal.db"),
+      migrations: MIGRATIONS,
+      synchronous: "FULL",
+      onDamage: (keptAs) => log.error({ keptAs }, "the journal was damaged and starts empty"),
+    });
+    this.sql = statements(this.db);
+    this.transact = this.db.transaction((work: () => void) => work());
+    const created = this.sql.fact.get("created");
+    this.createdAt = created ?? Date.now();
+    this.interrupted = this.sql.fact.get("closed") !== 1;
+    this.transact(() => {
+      if (created === undefined) this.importKeys(join(stateDir, "idempotency.db"));
+      this.sql.setFact.run("created", this.createdAt);
+      this.sql.setFact.run("closed", 0);
+      this.sql.expire.run(Date.now());
+    });
+    this.nextOwed = (this.sql.lastOwed.get() ?? 0) + 1;
+    for (const row of this.sql.owed.all(vault)) this.backlog.set(row.id, { ...row, held: row.held === 1 });
+    this.expiry = setInterval(() => this.later(() => this.sql.expire.run(Date.now())), EXPIRY_INTERVAL_MS).unref();
+  }
+
+  /** Durably records a change that is about to happen. Those proposed in one turn of the event loop share a sync. */
+  async intend({ root, steps, receipt, reply, commit }: Proposal): Promise<Intent> {
+    const since = Date.now();
+    const owed = steps.map(({ path }) => ({ id: this.nextOwed++, path, ...commit, since }));
+    const detail = { root, steps, keys: receipt?.keys.map(({ key }) => key) ?? [], owed };
+    let id = 0;
+    await this.writeTogether(() => {
+      id = Number(this.sql.addIntent.run(JSON.stringify(detail)).lastInsertRowid);
+      if (receipt) this.addReceipt(receipt, reply);
+      for (const row of owed) {
+        this.sql.addOwed.run(row.id, this.vault, row.path, row.subject, row.author, Number(row.held), since);
+      }
+    });
+    return { id, ...detail };
+  }
+
+  /** The change is on disk, so git may have it. */
+  applied(intent: Intent): void {
+    for (const row of intent.owed) this.backlog.set(row.id, row);
+  }
+
+  /** Nothing of the change is left to do after a crash. */
+  finished(intent: Intent): void {
+    this.later(() => this.sql.dropIntent.run(intent.id));
+  }
+
+  /** The change did not happen. Call this before its temporary files go, since their absence means "applied". */
+  withdraw(intent: Intent): void {
+    const forget = () => {
+      this.sql.dropIntent.run(intent.id);
+      for (const key of intent.keys) this.sql.dropReceipt.run(key);
+      for (const { id } of intent.owed) this.sql.dropOwed.run(id);
+    };
+    for (const { id } of intent.owed) this.backlog.delete(id);
+    try {
+      this.write(forget);
+    } catch (error) {
+      this.later(forget);
+      throw error;
+    }
+  }
+
+  unfinished(): Intent[] {
+    return this.sql.intents.all().map(({ id, detail }) => ({ id, ...JSON.parse(detail) }));
+  }
+
+  answered(key: string): Answered | undefined {
+    const found = this.sql.receipt.get(key, Date.now());
+    if (!found || this.spent.length === 0) return found;
+    // The receipt may belong to a change whose withdrawal is still to be written.
+    this.write(() => {});
+    return this.sql.receipt.get(key, Date.now());
+  }
+
+  /** Records the answer to a call that did not go through the writer. */
+  remember(receipt: Receipt, reply: string): void {
+    this.write(() => this.addReceipt(receipt, reply));
+  }
+
+  has(receipt: Receipt): boolean {
+    return receipt.keys.every(({ key }) => this.sql.receipt.get(key, Date.now()));
+  }
+
+  owed(): OwedCommit[] {
+    return [...this.backlog.values()];
+  }
+
+  settle(ids: readonly number[]): void {
+    for (const id of ids) {
+      if (this.backlog.delete(id)) this.later(() => this.sql.dropOwed.run(id));
+    }
+  }
+
+  /** No temporary file is left in the vault, so the next start need not look for any. */
+  markSwept(): void {
+    this.later(() => this.sql.setFact.run("closed", 1));
+  }
+
+  close(): void {
+    clearInterval(this.expiry);
+    this.tidy();
+    this.db.close();
+  }
+
+  private addReceipt({ keys, payload }: Receipt, reply: string): void {
+    for (const { key, expires } of keys) this.sql.addReceipt.run(key, payload, reply, expires);
+  }
+
+  private write(work: () => void): void {
+    this.transact(() => {
+      for (const drop of this.spent) drop();
+      work();
+    });
+    this.spent = [];
+    clearTimeout(this.tidying);
+    this.tidying = undefined;
+  }
+
+  private writeTogether(work: () => void): Promise<void> {
+    this.gathered.push(work);
+    this.gathering ??= setImmediate().then(() => {
+      const batch = this.gathered.splice(0);
+      this.gathering = undefined;
+      this.write(() => {
+        for (const each of batch) each();
+      });
+    });
+    return this.gathering;
+  }
+
+  private later(work: () => void): void {
+    this.spent.push(work);
+    this.tidying ??= setTimeout(() => this.tidy(), TIDY_DELAY_MS).unref();
+  }
+
+  private tidy(): void {
+    clearTimeout(this.tidying);
+    this.tidying = undefined;
+    try {
+      this.write(() => {});
+    } catch (error) {
+      this.log.warn({ err: error }, "the journal cannot be written");
+    }
+  }
+
+  /** The Python Hive promised that its keys never expire. */
+  private importKeys(file: string): void {
+    if (!existsSync(file)) return;
+    let old: Database.Database | undefined;
+    try {
+      old = openSqlite(file, { readonly: true });
+      for (const key of old.prepare<[], string>("SELECT idem_key FROM applied_keys").pluck().iterate()) {
+        this.sql.addReceipt.run(userKey(key), null, JSON.stringify(""), Number.MAX_SAFE_INTEGER);
+      }
+    } catch (error) {
+      this.log.warn({ err: error, file }, "older idempotency keys cannot be read");
+    } finally {
+      old?.close();
+    }
+  }
+}
+
+/** Keeps a caller's own `idempotency_key` apart from the keys that relays make. */
+export function userKey(key: string): string {
+  return `user:${key}`;
+}

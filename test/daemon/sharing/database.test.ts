@@ -1,0 +1,25 @@
+import { readdirSync } from "node:fs";
+import { join } from "node:path";
+import Database from "better-sqlite3";
+import { expect, onTestFinished, test } from "vitest";
+import { Records } from "../../../src/daemon/sharing/database.ts";
+import { tempFolder } from "../../support/files.ts";
+import { silent, testSettings } from "../../support/parts.ts";
+
+test("records of version 1 keep their baselines and the texts of their losses", () => {
+  const settings = testSettings(tempFolder());
+  const first = new Records(settings, "team", silent);
+  first.advance([{ path: "team/a.md", text: "a\n" }]);
+  first.close();
+  const home = join(settings.stateDir, "sharing");
+  const db = new Database(join(home, readdirSync(home)[0]));
+  db.exec("DROP TABLE losses; DROP TABLE past; PRAGMA user_version = 1");
+  const losses = [{ path: "team/b.md", side: "local", time: Date.now(), text: 'b "é"\n' }];
+  db.prepare("INSERT INTO facts VALUES ('losses', ?)").run(JSON.stringify(losses));
+  db.close();
+
+  const records = new Records(settings, "team", silent);
+  onTestFinished(() => records.close());
+  expect(records.losses()).toEqual([{ path: "team/b.md", held: 2 }]);
+  expect([records.baseText("team/a.md"), records.lostText("team/b.md")]).toEqual(["a\n", 'b "é"\n']);
+});
