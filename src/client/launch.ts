@@ -1,19 +1,20 @@
 /** Starts a daemon, through its service or else on demand, and stops one. */
 import { spawn } from "node:child_process";
 import { randomUUID } from "node:crypto";
-import { closeSync, openSync, readFileSync, readSync, rmSync } from "node:fs";
+import { closeSync, openSync, readSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join, parse } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { errorCode, errorMessage, HiveError } from "../common/errors.ts";
+import { errorMessage, HiveError } from "../common/errors.ts";
 import { STOP_ROUTE, type StatusReport } from "../common/protocol/daemon.ts";
 import { path } from "../common/settings/kinds.ts";
 import type { Environment, Settings } from "../common/settings/load.ts";
 import { SETTINGS } from "../common/settings/schema.ts";
 import { LAUNCHER } from "../common/system/installation.ts";
-import { startService } from "../service/start.ts";
+import { isRunning } from "../common/system/process.ts";
 import { installedService } from "../service/supervisors/supervisor.ts";
 import { contact, probe } from "./https/client.ts";
+import { startService } from "./start-service.ts";
 
 /** Longer than the 65 s for which a daemon waits for a busy port. */
 const START_MS = 75_000;
@@ -109,16 +110,6 @@ export async function startDaemon(settings: Settings, env: Environment): Promise
     `A Hive daemon holds the lock in ${settings.stateDir}, but does not answer on port ${settings.port}. ` +
       "If it was given another port, set HIVE_DAEMON_PORT to that one; otherwise end its process.",
   );
-}
-
-export function isRunning(pid: number): boolean {
-  try {
-    process.kill(pid, 0);
-    // A process that has ended keeps its id until its parent collects it, which a container's may never do.
-    return process.platform !== "linux" || !/\) Z [^)]*$/.test(readFileSync(`/proc/${pid}/stat`, "utf8"));
-  } catch (error) {
-    return errorCode(error) === "EPERM";
-  }
 }
 
 /** Resolves once the process is gone. With `ifUnused`, a daemon that has a relay stays, and the result is false. */

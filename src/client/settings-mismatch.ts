@@ -1,5 +1,6 @@
+/** Explains that the running daemon serves other folders than this caller was told to use. */
 import { HiveError } from "../common/errors.ts";
-import { BINDING_SETTINGS, bindingOf } from "../common/instance.ts";
+import { BINDING_SETTINGS, bindingOf, realPath } from "../common/instance.ts";
 import type { Binding, StatusReport } from "../common/protocol/daemon.ts";
 import type { Settings } from "../common/settings/load.ts";
 
@@ -23,4 +24,17 @@ export function mismatch(settings: Settings, status: StatusReport): HiveError | 
     status.mode === "service" ? "`hive service install` with these settings" : "`hive stop` and start again";
   const cure = `To use both, give this client its own HIVE_PROFILE. To switch, run ${change}.`;
   return new HiveError("DAEMON_MISMATCH", `${differences.join(" ")} ${cure}`);
+}
+
+/** The refusal for a daemon whose notebook tools would work under another folder than this relay was given. */
+export function otherRoot(settings: Settings, status: StatusReport): HiveError | undefined {
+  if (!settings.given.has("workspaceRoot") || !settings.toolsets.includes("notes")) return undefined;
+  // A daemon of an earlier version has no notebook.
+  const served = status.notebook?.workspace_root;
+  if (served === undefined || realPath(served) === realPath(settings.workspaceRoot)) return undefined;
+  return new HiveError(
+    "DAEMON_MISMATCH",
+    `This client was given the workspace root "${settings.workspaceRoot}", but the daemon has "${served}". ` +
+      "Give both one root that holds every workspace and restart the daemon, or give this client its own HIVE_PROFILE.",
+  );
 }

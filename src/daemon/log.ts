@@ -9,7 +9,7 @@ import { errorCode, errorMessage } from "../common/errors.ts";
 import type { Settings } from "../common/settings/load.ts";
 import { SETTINGS } from "../common/settings/schema.ts";
 import { DAY_MS } from "../common/time.ts";
-import { keyMask } from "./worker/mask.ts";
+import { keyMask } from "./worker/provider.ts";
 
 const REOPEN_AFTER_MS = 10_000;
 const MAX_UNWRITTEN_BYTES = 4 * 1024 * 1024;

@@ -2,9 +2,8 @@ import { mkdirSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { mismatch } from "../../src/client/settings-mismatch.ts";
-import { bindingOf } from "../../src/common/instance.ts";
+import { bindingOf, storeName } from "../../src/common/instance.ts";
 import { loadSettings } from "../../src/common/settings/load.ts";
-import { storeName } from "../../src/common/store-name.ts";
 import { tempFolder } from "../support/files.ts";
 
 const settings = (flags, env = {}) => loadSettings({ HOME: process.env.HOME, ...env }, flags);

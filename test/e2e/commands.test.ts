@@ -2,9 +2,9 @@ import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { parse } from "yaml";
-import { isRunning } from "../../src/client/launch.ts";
 import { readEnvFile } from "../../src/common/settings/env-file.ts";
 import { VERSION } from "../../src/common/system/installation.ts";
+import { isRunning } from "../../src/common/system/process.ts";
 import { git, tempFolder, writeFiles } from "../support/files.ts";
 import { sandbox } from "../support/sandbox.ts";
 

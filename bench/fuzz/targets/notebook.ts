@@ -1,8 +1,14 @@
 import { isDeepStrictEqual } from "node:util";
-import { applyDelta } from "../../../src/daemon/notebook/git/delta.ts";
-import { encodeCommit, makeObject, parseCommit, pastLimit } from "../../../src/daemon/notebook/git/objects.ts";
-import { readPack, writePack } from "../../../src/daemon/notebook/git/pack.ts";
-import { encodeEntries, makeEntry, parseEntries } from "../../../src/daemon/notebook/git/tree-entries.ts";
+import {
+  encodeCommit,
+  encodeEntries,
+  makeEntry,
+  makeObject,
+  parseCommit,
+  parseEntries,
+  pastLimit,
+} from "../../../src/daemon/notebook/git/objects.ts";
+import { applyDelta, readPack, writePack } from "../../../src/daemon/notebook/git/pack.ts";
 import { encodeManifest, parseManifest } from "../../../src/daemon/notebook/manifest.ts";
 import { type Grammar, several, shaped } from "../shapes.ts";
 import { entry, packOf, refDelta, sample, sealed } from "../stored.ts";

@@ -1,8 +1,8 @@
 import { text } from "node:stream/consumers";
 import { InvalidArgumentError } from "commander";
-import { failedTask, type TaskStatus } from "../../common/delegation.ts";
 import { errorCode, errorMessage } from "../../common/errors.ts";
 import { parseFields } from "../../common/json.ts";
+import { failedTask, type TaskStatus } from "../../common/protocol/daemon.ts";
 import { probe } from "../https/client.ts";
 import { callTool } from "./call-tool.ts";
 import { addSettingFlags, type CommandContext, type DefineCommand, INSTANCE, wholeNumber } from "./command.ts";

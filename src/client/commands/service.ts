@@ -1,10 +1,10 @@
 import type { Command } from "commander";
 import { HiveError } from "../../common/errors.ts";
 import type { Settings } from "../../common/settings/load.ts";
-import { install, uninstall } from "../../service/install.ts";
 import { readRecord } from "../../service/record.ts";
 import { installedService, serviceState, supervisorFor } from "../../service/supervisors/supervisor.ts";
 import { isDown, readStatus } from "../https/client.ts";
+import { install, uninstall } from "../install-service.ts";
 import { painter, withProgress } from "../terminal.ts";
 import { addSettingFlags, type CommandContext, contextFor, type DefineCommand, INSTANCE } from "./command.ts";
 

@@ -1,8 +1,8 @@
 import { HiveError } from "../../common/errors.ts";
-import { stopService } from "../../service/install.ts";
 import { installedService } from "../../service/supervisors/supervisor.ts";
 import { examineListener } from "../doctor/listener.ts";
 import { probe } from "../https/client.ts";
+import { stopService } from "../install-service.ts";
 import { stopDaemon } from "../launch.ts";
 import { withProgress } from "../terminal.ts";
 import { addSettingFlags, type DefineCommand, INSTANCE } from "./command.ts";

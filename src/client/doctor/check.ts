@@ -1,7 +1,8 @@
 /** What a check is given, and what it gives back. A check starts no daemon and changes nothing. */
 
+import { execFile } from "node:child_process";
 import type { StatusReport } from "../../common/protocol/daemon.ts";
-import type { Settings } from "../../common/settings/load.ts";
+import type { Environment, Settings } from "../../common/settings/load.ts";
 import type { SettingSources } from "../relay/reconnect.ts";
 import type { Listener } from "./listener.ts";
 
@@ -37,4 +38,22 @@ export function failedWith(message: string): Finding {
   const [, detail = message, cure = "Put that right, and run `hive doctor` again."] =
     /^(.*\.) ([A-Z].*)$/s.exec(message) ?? [];
   return failed(detail, cure);
+}
+
+const TIMEOUT_MS = 30_000;
+
+export interface Outcome {
+  succeeded: boolean;
+  /** What it printed, or else why it failed. */
+  text: string;
+}
+
+/** Runs another program to its end. Never rejects. */
+export function tryProgram(file: string, args: string[], env: Environment): Promise<Outcome> {
+  return new Promise((resolve) => {
+    execFile(file, args, { env, timeout: TIMEOUT_MS, windowsHide: true }, (error, stdout, stderr) => {
+      const text = error ? stderr || `ended with ${error.signal ?? error.code}` : stdout;
+      resolve({ succeeded: !error, text: text.trim().replace(/\s*\n\s*/g, " ") });
+    });
+  });
 }

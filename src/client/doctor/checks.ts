@@ -3,14 +3,12 @@ import { errorMessage } from "../../common/errors.ts";
 import { loadSettings } from "../../common/settings/load.ts";
 import type { SettingSources } from "../relay/reconnect.ts";
 import { type Check, type Finding, failedWith, type Instance, skipped } from "./check.ts";
-import { checkCredentials } from "./credentials.ts";
 import { checkIndex, checkPort, checkService } from "./daemon.ts";
-import { checkNotebook } from "./endpoints.ts";
-import { checkNativeModules, checkNode } from "./installation.ts";
+import { checkNotebook, checkWorker } from "./endpoints.ts";
+import { checkCredentials, checkNativeModules, checkNode } from "./installation.ts";
 import { examineListener } from "./listener.ts";
 import { checkSettings } from "./settings.ts";
 import { checkGit, checkVault } from "./vault.ts";
-import { checkWorker } from "./worker.ts";
 
 const CHECKS: readonly Check[] = [
   { name: "node", needs: "nothing", run: () => checkNode(process.versions.node) },

@@ -7,8 +7,8 @@ import { counted } from "../../common/wording.ts";
 import { serviceState } from "../../service/supervisors/supervisor.ts";
 import { HOST } from "../https/pinned-socket.ts";
 import { mismatch } from "../settings-mismatch.ts";
-import { ask } from "./ask.ts";
 import { type Finding, failed, failedWith, type Instance, ok, type RunningInstance, warning } from "./check.ts";
+import { ask } from "./endpoints.ts";
 
 const FIRST_UNPRIVILEGED_PORT = 1024;
 

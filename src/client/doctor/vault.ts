@@ -3,8 +3,7 @@ import { accessSync, constants, existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import { errorCode, errorMessage } from "../../common/errors.ts";
 import { withoutGitRedirects } from "../../common/system/git-environment.ts";
-import { type Finding, failed, type Instance, ok, skipped, warning } from "./check.ts";
-import { tryProgram } from "./program.ts";
+import { type Finding, failed, type Instance, ok, skipped, tryProgram, warning } from "./check.ts";
 
 /** A client that was given no vault uses the daemon's. */
 function vaultOf({ settings, listener }: Instance): string {

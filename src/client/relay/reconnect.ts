@@ -6,10 +6,9 @@ import { CALLER_HEADER, type CallerIntroduction, type StatusReport } from "../..
 import { type Environment, type Flags, loadSettings, type Settings } from "../../common/settings/load.ts";
 import { contact, isDown } from "../https/client.ts";
 import { daemonDown } from "../https/pinned-socket.ts";
-import { hasStrayStore, mismatch } from "../settings-mismatch.ts";
+import { hasStrayStore, mismatch, otherRoot } from "../settings-mismatch.ts";
 import { linkIn } from "./editor-link.ts";
 import { messageOf, type Notice, ownGreeting, type Request } from "./messages.ts";
-import { otherRoot } from "./other-root.ts";
 import { Session } from "./session.ts";
 
 const FIRST_CONTACT_MS = 3000;

@@ -149,3 +149,19 @@ export const EXIT_UPGRADED = 75;
 
 /** Its exit code under a supervisor when starting again cannot help: a bad setting, a taken port, a bad identity. */
 export const EXIT_MISCONFIGURED = 78;
+
+export type TaskStatus = "ok" | "pool_unavailable" | "task_failed" | "timeout";
+
+export interface TaskRecord {
+  status: TaskStatus;
+  model: string;
+  output: string;
+  tokens: number;
+  duration_ms: number;
+  /** Why the task failed, or why its output is incomplete. */
+  detail: string;
+}
+
+export function failedTask(status: TaskStatus, detail: string, model: string, durationMs: number): TaskRecord {
+  return { status, model, output: "", tokens: 0, duration_ms: durationMs, detail };
+}

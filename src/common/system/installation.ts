@@ -1,14 +1,14 @@
 import { realpathSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
-import manifest from "../../package.json" with { type: "json" };
+import manifest from "../../../package.json" with { type: "json" };
 
 export const PACKAGE_NAME: string = manifest.name;
 export const VERSION: string = manifest.version;
 
-/** The folder that holds package.json, whether this code runs bundled in dist/ or from src/common/. */
+/** The folder that holds package.json, whether this code runs bundled in dist/ or from src/common/system/. */
 export const PACKAGE_ROOT = realpathSync(
-  fileURLToPath(new URL(import.meta.url.endsWith(".ts") ? "../.." : "..", import.meta.url)),
+  fileURLToPath(new URL(import.meta.url.endsWith(".ts") ? "../../.." : "..", import.meta.url)),
 );
 
 /** The global under which a launcher leaves its path when it hands over. Every version must agree on it. */

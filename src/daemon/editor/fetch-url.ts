@@ -2,11 +2,23 @@
 import { lookup } from "node:dns";
 import { isIP, type LookupFunction } from "node:net";
 import { MIMEType } from "node:util";
+import ipaddr from "ipaddr.js";
 import type { Response } from "undici";
 import { errorMessage, HiveError } from "../../common/errors.ts";
 import type { Settings } from "../../common/settings/load.ts";
 import { VERSION } from "../../common/system/installation.ts";
-import { isPublicAddress } from "./addresses.ts";
+
+/** Whether an IP address, in any spelling, is one of the open internet. What cannot be read as one is not. */
+export function isPublicAddress(spelling: string): boolean {
+  const bare = spelling.replace(/^\[(.*)\]$/, "$1");
+  if (!ipaddr.isValid(bare) || bare.includes("%")) return false;
+  const address = ipaddr.parse(bare);
+  if (address.kind() === "ipv4") return address.range() === "unicast";
+  // On a network without IPv4, every IPv4 site is reached through NAT64, with its address as the last four bytes.
+  if (address.match(ipaddr.parseCIDR("64:ff9b::/96")))
+    return isPublicAddress(address.toByteArray().slice(12).join("."));
+  return address.range() === "unicast" && address.match(ipaddr.parseCIDR("2000::/3"));
+}
 
 type Limits = Pick<Settings, "maxNoteBytes" | "editorFetchPrivate" | "editorFetchTimeoutS">;
 type Guard = (address: string) => boolean;

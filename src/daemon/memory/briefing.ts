@@ -4,7 +4,7 @@ import type { SearchIndex } from "../search/search-index.ts";
 import { openTaskLines } from "../text/markdown/tasks.ts";
 import type { Access } from "../vault/access.ts";
 import type { History } from "../vault/git/commit-scheduler.ts";
-import { LESSONS_FILE } from "../vault/lessons-file.ts";
+import { LESSONS_FILE } from "../vault/paths.ts";
 import type { Project } from "../vault/projects.ts";
 import type { Vault } from "../vault/vault.ts";
 import type { Lessons } from "./lessons.ts";

@@ -11,20 +11,22 @@ import { eachLine } from "../text/lines.ts";
 import { type Lesson, parseLessons } from "../text/markdown/lessons.ts";
 import { Access } from "../vault/access.ts";
 import type { History } from "../vault/git/commit-scheduler.ts";
-import { isLessonsFile, LESSONS_FILE } from "../vault/lessons-file.ts";
 import type { Note } from "../vault/note.ts";
-import { foldName, parentOf } from "../vault/paths.ts";
+import { foldName, isLessonsFile, LESSONS_FILE, parentOf } from "../vault/paths.ts";
 import type { Location, Vault } from "../vault/vault.ts";
 import { childPath } from "../vault/walk.ts";
 import {
+  bearingOn,
   fadedConfidence,
   forBriefing,
   inOrder,
   type LessonOrder,
+  lineCounter,
+  type Searchable,
   type Standing,
+  searchable,
   standingOf,
-} from "./lesson-ranking.ts";
-import { bearingOn, lineCounter, type Searchable, searchable } from "./lesson-search.ts";
+} from "./lesson-search.ts";
 import { Reinforcements } from "./lesson-usage.ts";
 
 /** Parsed files are kept up to this many bytes of source, the least recently used leaving first. */

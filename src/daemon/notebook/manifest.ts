@@ -1,7 +1,7 @@
 /** `current`, the one object that defines a notebook's state. Other readers refuse any field that is not listed here. */
 import * as z from "zod";
 import { NotebookError } from "./failure.ts";
-import { damaged } from "./git/objects.ts";
+import { damaged, type ObjectId } from "./git/objects.ts";
 
 const UUID_V7 = "[0-9a-f]{8}-[0-9a-f]{4}-7[0-9a-f]{3}-[89ab][0-9a-f]{3}-[0-9a-f]{12}";
 const PACK_KEY = new RegExp(`^packs/(checkpoint|increment)s/(0|[1-9]\\d*)-(${UUID_V7})\\.pack$`);
@@ -150,4 +150,47 @@ function countFields(manifest: Manifest): number {
     (sum, chain) => sum + fields(chain) + fields(chain.checkpoint) + chain.increments.length * fields(increment.shape),
     0,
   );
+}
+
+export type Pack = Checkpoint | Increment;
+type Chain = Pick<Manifest, "checkpoint" | "increments">;
+
+export const positionOf = (pack: Pack): number => ("parent" in pack ? pack.generation : pack.throughGeneration);
+
+export const packsOf = (chain: Chain): Pack[] => [chain.checkpoint, ...chain.increments];
+
+export const lastPosition = (manifest: Manifest | undefined): number =>
+  manifest ? manifest.checkpoint.throughGeneration + manifest.increments.length : 0;
+
+/** Active ones first, then retained ones from the newest chain to the oldest. */
+export const allPacks = (manifest: Manifest | undefined): Pack[] =>
+  manifest ? [manifest, ...manifest.retained].flatMap(packsOf) : [];
+
+/** The increments that lead from a commit to the head, through retained chains if need be. */
+export function incrementsSince(manifest: Manifest, commit: ObjectId): Increment[] | undefined {
+  const path: Increment[] = [];
+  let at = manifest.head;
+  for (const chain of [manifest, ...manifest.retained]) {
+    for (const increment of chain.increments.toReversed()) {
+      if (at === commit || increment.head !== at) break;
+      path.push(increment);
+      at = increment.parent;
+    }
+  }
+  return at === commit ? path.reverse() : undefined;
+}
+
+/** The root generation at which each commit after position `after` was published, as far back as that can be told. */
+export function* generationsOf(manifest: Manifest, after: number): Iterable<[ObjectId, number]> {
+  const heads = new Map(allPacks(manifest).map((pack) => [positionOf(pack), pack.head]));
+  const compactions = manifest.retained.map((chain) => chain.retiredAtGeneration);
+  let { generation } = manifest;
+  for (let position = lastPosition(manifest); position > after; position--, generation--) {
+    while (compactions.includes(generation)) generation--;
+    const head = heads.get(position);
+    // Behind the oldest retained chain, any generation may have been a compaction's.
+    const certain = generation === position || compactions.some((compaction) => compaction < generation);
+    if (head === undefined || !certain) return;
+    yield [head, generation];
+  }
 }

@@ -1,7 +1,7 @@
 /** When one folder's passes run, and what they have to report. */
 import { errorCode, errorMessage, HiveError } from "../../common/errors.ts";
 import { Overtaken } from "../notebook/failure.ts";
-import { isConflictCopy } from "./conflict-copy.ts";
+import { isConflictCopy } from "../vault/conflict-copy.ts";
 import { type FolderParts, isWithin, reported, type Skipped } from "./parts.ts";
 import { type Choice, Passes, Pause } from "./sync.ts";
 

@@ -1,7 +1,7 @@
 /** Keeps vault folders in step with the notebook's folders of the same path. */
 import { isAbsolute, join } from "node:path";
 import { errorMessage, HiveError } from "../../common/errors.ts";
-import { storeName } from "../../common/store-name.ts";
+import { storeName } from "../../common/instance.ts";
 import { unlessAborted } from "../async/abort.ts";
 import { thisMachine } from "../notebook/author.ts";
 import { pathProblem } from "../notebook/names.ts";

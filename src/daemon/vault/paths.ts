@@ -112,3 +112,9 @@ export function findOnDisk(root: string, path: string): OnDisk {
     throw explainIoError(`look up ${path}`, error);
   }
 }
+
+export const LESSONS_FILE = "90-lessons.md";
+
+export function isLessonsFile(path: string): boolean {
+  return foldName(basename(path)) === LESSONS_FILE;
+}

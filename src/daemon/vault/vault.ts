@@ -5,9 +5,8 @@ import type { Settings } from "../../common/settings/load.ts";
 import { didYouMean, nearest } from "../text/matching/did-you-mean.ts";
 import { type Access, isReserved } from "./access.ts";
 import { Changes } from "./changes.ts";
-import { LESSONS_FILE } from "./lessons-file.ts";
 import { asNote, type Note, readVaultFile, type VaultFile } from "./note.ts";
-import { findOnDisk, joinTyped, namesOtherFile, type OnDisk, pathWithin } from "./paths.ts";
+import { findOnDisk, joinTyped, LESSONS_FILE, namesOtherFile, type OnDisk, pathWithin } from "./paths.ts";
 import { type Project, Projects } from "./projects.ts";
 import { childPath, inSlices, walk } from "./walk.ts";
 

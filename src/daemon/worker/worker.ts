@@ -3,8 +3,7 @@ import type { Logger } from "pino";
 import type { Settings } from "../../common/settings/load.ts";
 import { type Endpoint, endpointsOf } from "./endpoints.ts";
 import { ModelError, unusable } from "./failure.ts";
-import { keyMask } from "./mask.ts";
-import { Provider } from "./provider.ts";
+import { keyMask, Provider } from "./provider.ts";
 import { readCompletion, readModels, readVectors } from "./replies.ts";
 import { type ModelTotals, type Totals, Usage } from "./usage.ts";
 

@@ -10,11 +10,11 @@ import {
   symlinkSync,
 } from "node:fs";
 import { join } from "node:path";
-import { isRunning } from "../../client/launch.ts";
 import { HiveError } from "../../common/errors.ts";
 import { writePrivateFile } from "../../common/security/private-files.ts";
 import { LAUNCHER } from "../../common/system/installation.ts";
 import { launcherStamp, runtimeFiles, versionFiles } from "../../common/system/launcher.ts";
+import { isRunning } from "../../common/system/process.ts";
 
 const WHOLE_TREE = { recursive: true, force: true, maxRetries: 3 };
 

@@ -2,8 +2,7 @@ import { Text } from "@codemirror/state";
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { layOut } from "../../../src/client/page/preview/blocks.ts";
-import { readProperties } from "../../../src/client/page/preview/frontmatter.ts";
-import { Markdown } from "../../../src/client/page/preview/markdown.ts";
+import { Markdown, readProperties } from "../../../src/client/page/preview/markdown.ts";
 import { anchorLine, pathToCreate } from "../../../src/client/page/preview/targets.ts";
 
 const text = (source) => Text.of(source.split("\n"));

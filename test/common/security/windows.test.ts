@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { isOwnerOnlyAcl, parseSid, restrictArguments, saveArguments } from "../../../src/common/windows-acl.ts";
+import { isOwnerOnlyAcl, parseSid, restrictArguments, saveArguments } from "../../../src/common/security/windows.ts";
 
 const SID = "S-1-5-21-1004336348-1177238915-682003330-1001";
 const saved = (sddl, name = "daemon.token") => Buffer.from(`${name}\r\n${sddl}\r\n`, "utf16le");

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { isPublicAddress } from "../../../src/daemon/editor/addresses.ts";
+import { isPublicAddress } from "../../../src/daemon/editor/fetch-url.ts";
 
 const SPECIAL = `127.0.0.1 127.1 2130706433 0x7f.0.0.1 0177.0.0.1 0.0.0.0 0.1.2.3 10.1.2.3 172.16.0.1 172.31.255.255
   192.168.1.1 169.254.1.1 100.64.0.1 192.0.0.1 192.0.2.1 198.18.0.1 224.0.0.1 240.0.0.1 255.255.255.255

@@ -1,8 +1,8 @@
 import { expect, it } from "vitest";
 import { pathProblem } from "../../../src/daemon/notebook/names.ts";
-import { conflictCopyPath, isConflictCopy } from "../../../src/daemon/sharing/conflict-copy.ts";
 import { Access } from "../../../src/daemon/vault/access.ts";
-import { isLessonsFile } from "../../../src/daemon/vault/lessons-file.ts";
+import { conflictCopyPath, isConflictCopy } from "../../../src/daemon/vault/conflict-copy.ts";
+import { isLessonsFile } from "../../../src/daemon/vault/paths.ts";
 
 it("names a copy by its content, beside the note, with one mark", () => {
   expect(conflictCopyPath("api/plan.md", "abc")).toBe("api/plan.conflict-ba7816bf.md");

@@ -2,7 +2,7 @@ import { readFileSync } from "node:fs";
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { openLog } from "../../../src/daemon/log.ts";
-import { keyMask } from "../../../src/daemon/worker/mask.ts";
+import { keyMask } from "../../../src/daemon/worker/provider.ts";
 import { tempFolder } from "../../support/files.ts";
 import { testSettings } from "../../support/parts.ts";
 

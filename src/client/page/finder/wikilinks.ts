@@ -12,7 +12,7 @@ import type { Host } from "../host.ts";
 import { layOut } from "../preview/blocks.ts";
 import { followLink } from "../preview/links.ts";
 import { wikiTarget } from "../preview/targets.ts";
-import { toastFailure } from "../toast.ts";
+import { toastFailure } from "../ui/dom.ts";
 
 /** Replaces the whole target, keeps a heading or label after it, and closes the link if it is open. */
 function apply(view: EditorView, completion: Completion, from: number, to: number): void {

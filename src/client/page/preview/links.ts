@@ -1,9 +1,8 @@
 /** Follows links between notes. */
-import { openForm } from "../dialog.ts";
+
 import { goToLine } from "../editor/navigation.ts";
 import type { Host } from "../host.ts";
-import { toast } from "../toast.ts";
-import { element } from "../ui/dom.ts";
+import { element, openForm, toast } from "../ui/dom.ts";
 import { anchorLine, pathToCreate, type Target } from "./targets.ts";
 
 export function targetOf({ dataset }: HTMLElement): Target {

@@ -1,9 +1,42 @@
 /** From Markdown to HTML. Raw HTML stays text, and nothing in the result makes the browser fetch anything. */
 import MarkdownIt, { type Env, type StateCore } from "markdown-it";
 import type { Block } from "./blocks.ts";
-import { readProperties } from "./frontmatter.ts";
 import { obsidianSyntax } from "./syntax.ts";
 import { isExternal, isRelative, markdownTarget, type Target, wikiTarget } from "./targets.ts";
+
+export interface Property {
+  name: string;
+  values: string[];
+  list: boolean;
+  /** Counted from 0, at the opening `---`. */
+  line: number;
+}
+
+const KEY = /^("[^"]*"|[^\s#-][^:]*):(?:[ \t]+(.*))?$/;
+
+function unquote(value: string): string {
+  return value.trim().replace(/^(["'])(.*)\1$/, "$2");
+}
+
+export function readProperties(source: string): Property[] {
+  const properties: Property[] = [];
+  for (const [index, line] of source.split("\n").entries()) {
+    if (line.trim() === "" || line.startsWith("#")) continue;
+    const [, name, written = ""] = KEY.exec(line.trimEnd()) ?? [];
+    const last = properties.at(-1);
+    if (name === undefined && last) {
+      const item = /^\s*- (.*)$/.exec(line)?.[1];
+      if (last.values.length === 0) last.list = item !== undefined;
+      last.values.push(last.list && item !== undefined ? unquote(item) : line.trim());
+      continue;
+    }
+    const value = name === undefined ? line : written.replace(/^[|>][+-]?$/, "");
+    const list = /^\[(?!\[).*\]$/.test(value);
+    const values = list ? (value.slice(1, -1).match(/\s*(?:"[^"]*"|'[^']*'|[^,]+)/g) ?? []) : [value];
+    properties.push({ name: unquote(name ?? ""), values: values.map(unquote).filter(Boolean), list, line: index + 1 });
+  }
+  return properties;
+}
 
 const IMAGE_NAME = /\.(?:png|jpe?g|gif|webp|avif|bmp|svg)$/i;
 const INLINE_IMAGE = /^data:image\/(?:png|jpeg|gif|webp);base64,/i;

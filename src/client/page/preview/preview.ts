@@ -2,7 +2,7 @@
 import "./preview.css";
 import type { Extension } from "@codemirror/state";
 import type { Host } from "../host.ts";
-import { toastFailure } from "../toast.ts";
+import { toastFailure } from "../ui/dom.ts";
 import { Attachments } from "./attachments.ts";
 import { followLink, targetOf } from "./links.ts";
 import { followText } from "./redraw.ts";

@@ -3,8 +3,7 @@ import { Compartment, EditorState, type Extension, Text } from "@codemirror/stat
 import { EditorView } from "@codemirror/view";
 import type { DaemonMessage, DocumentInfo } from "../../../common/protocol/editor.ts";
 import { showLocks } from "../editor/agent-marks.ts";
-import { toast, toastFailure } from "../toast.ts";
-import { messageOf } from "../ui/dom.ts";
+import { messageOf, toast, toastFailure } from "../ui/dom.ts";
 import type { Connection } from "./connection.ts";
 import { SharedText } from "./shared-text.ts";
 

@@ -1,10 +1,19 @@
 import { getClientID, receiveUpdates, sendableUpdates } from "@codemirror/collab";
 import { isolateHistory } from "@codemirror/commands";
+import { diff } from "@codemirror/merge";
 import { ChangeSet, type Text, Transaction } from "@codemirror/state";
 import type { EditorView } from "@codemirror/view";
 import type { Push, WireUpdate } from "../../../common/protocol/editor.ts";
 import { editedBy } from "../editor/agent-marks.ts";
-import { changesBetween } from "../text-changes.ts";
+
+/** Small changes that turn one text into the other, so that the caret and the marks keep their places. */
+export function changesBetween(before: Text, after: Text): ChangeSet {
+  const changes = diff(before.toString(), after.toString(), { scanLimit: 5000, timeout: 500 });
+  return ChangeSet.of(
+    changes.map(({ fromA, toA, fromB, toB }) => ({ from: fromA, to: toA, insert: after.slice(fromB, toB) })),
+    before.length,
+  );
+}
 
 /**
  * One document as the daemon has confirmed it. The view shows `confirmed` with the unconfirmed typing on top.

@@ -1,11 +1,9 @@
 import { isolateHistory } from "@codemirror/commands";
 import type { SnapshotInfo } from "../../../common/protocol/editor.ts";
-import { openDialog, openForm } from "../dialog.ts";
 import type { Host } from "../host.ts";
-import { changesBetween } from "../text-changes.ts";
-import { toast } from "../toast.ts";
+import { changesBetween } from "../sync/shared-text.ts";
 import { DiffView } from "./diff-view.ts";
-import { button, element, messageOf } from "./dom.ts";
+import { button, element, messageOf, openDialog, openForm, toast } from "./dom.ts";
 
 /** The snapshots of the open document, each beside the present text. */
 export function openHistory(host: Host): void {

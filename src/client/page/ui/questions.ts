@@ -1,11 +1,10 @@
 import type { Extension } from "@codemirror/state";
 import { EditorView } from "@codemirror/view";
 import type { Answer, Question } from "../../../common/protocol/editor.ts";
-import { openDialog } from "../dialog.ts";
 import { heldLocks, showLocks } from "../editor/agent-marks.ts";
 import type { Host } from "../host.ts";
 import { DiffView } from "./diff-view.ts";
-import { button, element, part } from "./dom.ts";
+import { button, element, openDialog, part } from "./dom.ts";
 
 type Kind<Name> = Extract<Question, { kind: Name }>;
 

@@ -1,8 +1,7 @@
 import type { AgentInfo, TabMessage } from "../../../common/protocol/editor.ts";
-import { openForm } from "../dialog.ts";
 import type { Host } from "../host.ts";
 import type { SharedText } from "../sync/shared-text.ts";
-import { element, part } from "./dom.ts";
+import { element, openForm, part } from "./dom.ts";
 
 const QUOTED_CHARACTERS = 600;
 

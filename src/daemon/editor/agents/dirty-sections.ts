@@ -3,7 +3,7 @@
  * whenever it was made: also in another program, or while the daemon was down. An agent's edit moves the prints along.
  */
 import type { Text } from "@codemirror/state";
-import { countLineChanges } from "../../notebook/text/line-counts.ts";
+import { countLineChanges } from "../../text/diff/lines.ts";
 import type { Section } from "../../text/sections/section-map.ts";
 import type { LiveDocument } from "../documents/live-document.ts";
 import type { Agent } from "./agents.ts";

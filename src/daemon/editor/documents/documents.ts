@@ -11,13 +11,12 @@ import type { VaultChange } from "../../vault/changes.ts";
 import { asNote } from "../../vault/note.ts";
 import type { Vault } from "../../vault/vault.ts";
 import type { Writer } from "../../vault/write/writer.ts";
-import { Store } from "./database.ts";
+import { type Entry, Register, Store } from "./database.ts";
 import { Draft } from "./document-state.ts";
 import { describe } from "./file-sync.ts";
 import { Files, type Place } from "./files.ts";
 import { type DocumentParts, LiveDocument } from "./live-document.ts";
 import { Moves } from "./moves.ts";
-import { type Entry, Register } from "./register.ts";
 import { UpdateLog } from "./update-log.ts";
 
 const TICK_MS = 250;

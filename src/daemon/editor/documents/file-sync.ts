@@ -1,15 +1,36 @@
+import { statSync } from "node:fs";
 import { basename } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import { errorCode, errorMessage, HiveError } from "../../../common/errors.ts";
 import type { DocumentInfo } from "../../../common/protocol/editor.ts";
 import { encodeNote, PLAIN_FORM, type TextForm } from "../../text/encoding.ts";
 import { asNote, type VaultFile } from "../../vault/note.ts";
 import type { Origin } from "../../vault/write/writer.ts";
+import type { Entry, Register } from "./database.ts";
 import type { Draft } from "./document-state.ts";
 import { type Files, isMarkedReadOnly, type Place } from "./files.ts";
 import { inodeOf } from "./moves.ts";
-import type { Entry, Register } from "./register.ts";
-import { stampOf, staysStill } from "./settling.ts";
 import type { Snapshots } from "./snapshots.ts";
+
+const QUIET_MS = 100;
+/** A program that saves in place empties the file first, and may take its time over the new text. */
+const EMPTY_QUIET_MS = 1000;
+
+/** Differs after any change to the file. */
+export function stampOf(file: string): string {
+  try {
+    const { ino, size, mtimeMs, ctimeMs } = statSync(file);
+    return [ino, size, mtimeMs, ctimeMs].join();
+  } catch (error) {
+    return errorMessage(error);
+  }
+}
+
+/** Whether a file, which had this stamp before `bytes` were read from it, stays as it is for a moment. */
+export async function staysStill(file: string, stamp: string, bytes: Uint8Array): Promise<boolean> {
+  await sleep(bytes.length === 0 ? EMPTY_QUIET_MS : QUIET_MS);
+  return stampOf(file) === stamp;
+}
 
 const STEADY_TYPING_MS = 3000;
 const FIRST_RETRY_MS = 250;

@@ -5,9 +5,9 @@ import type { DocumentInfo, WireUpdate } from "../../../common/protocol/editor.t
 import { encodeNote, PLAIN_FORM } from "../../text/encoding.ts";
 import type { SectionMap } from "../../text/sections/section-map.ts";
 import type { Origin } from "../../vault/write/writer.ts";
+import type { Entry } from "./database.ts";
 import type { Draft } from "./document-state.ts";
 import { Saver, type SaverParts } from "./file-sync.ts";
-import type { Entry } from "./register.ts";
 import { Snapshots } from "./snapshots.ts";
 import { byteGrowth, fromWire, insertedText, parsePush, rebase, type Step, toWire } from "./updates.ts";
 

@@ -3,9 +3,8 @@ import type { Logger } from "pino";
 import { HiveError } from "../../../common/errors.ts";
 import type { AccessRules } from "../../../common/protocol/daemon.ts";
 import type { Settings } from "../../../common/settings/load.ts";
-import { Passes } from "../door/passes.ts";
 import type { Listener } from "./http.ts";
-import { KnownTabs } from "./tab-auth.ts";
+import { KnownTabs, Passes } from "./tab-auth.ts";
 import { type Hall, Visit } from "./tab-socket.ts";
 
 const TICKET_MS = 2 * 60_000;

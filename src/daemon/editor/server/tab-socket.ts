@@ -6,9 +6,8 @@ import { type ErrorCode, HiveError } from "../../../common/errors.ts";
 import type { AccessRules } from "../../../common/protocol/daemon.ts";
 import type { DaemonMessage } from "../../../common/protocol/editor.ts";
 import { type DoorStep, prove, randomSecret, type TabStep } from "../../../common/protocol/editor-auth.ts";
-import type { Passes } from "../door/passes.ts";
 import type { Desk } from "../editor.ts";
-import type { KnownTab, KnownTabs } from "./tab-auth.ts";
+import type { KnownTab, KnownTabs, Passes } from "./tab-auth.ts";
 
 const PROVE_WITHIN_MS = 10_000;
 /** A stranger's messages are short, and nothing longer is parsed. */

@@ -1,7 +1,9 @@
 /** Answers what a tab asks about the vault and its documents, under the policy of whoever opened the tab. */
-import { join } from "node:path";
+
+import { readFile, stat } from "node:fs/promises";
+import { extname, join } from "node:path";
 import * as z from "zod";
-import { HiveError } from "../../../common/errors.ts";
+import { HiveError, isAbsent } from "../../../common/errors.ts";
 import type { DocumentInfo, Requests } from "../../../common/protocol/editor.ts";
 import type { SearchIndex } from "../../search/search-index.ts";
 import type { Access } from "../../vault/access.ts";
@@ -11,8 +13,36 @@ import { requirePlainName } from "../../vault/write/frontmatter-rules.ts";
 import type { Writer } from "../../vault/write/writer.ts";
 import { infoFor, maySee } from "../access.ts";
 import type { Documents } from "../documents/documents.ts";
-import { readImage } from "../images.ts";
 import { NoteNames } from "./quick-open.ts";
+
+const MAX_IMAGE_BYTES = 10 * 1024 * 1024;
+const IMAGE_TYPES: ReadonlyMap<string, string> = new Map([
+  [".avif", "image/avif"],
+  [".bmp", "image/bmp"],
+  [".gif", "image/gif"],
+  [".jpeg", "image/jpeg"],
+  [".jpg", "image/jpeg"],
+  [".png", "image/png"],
+  [".svg", "image/svg+xml"],
+  [".webp", "image/webp"],
+]);
+
+/** `file` is a real path, so that a symlink with an image's name cannot pass another file off as one. */
+export async function readImage(file: string): Promise<{ type: string; base64: string } | null> {
+  const type = IMAGE_TYPES.get(extname(file).toLowerCase());
+  if (!type) return null;
+  try {
+    const stats = await stat(file);
+    if (!stats.isFile()) return null;
+    if (stats.size > MAX_IMAGE_BYTES) {
+      throw new HiveError("TOO_LARGE", "The preview shows images of up to 10 MB. Embed a smaller copy.");
+    }
+    return { type, base64: await readFile(file, "base64") };
+  } catch (error) {
+    if (isAbsent(error)) return null;
+    throw error;
+  }
+}
 
 interface Parts {
   settings: { maxNoteBytes: number };

@@ -4,9 +4,89 @@ import { createHash } from "node:crypto";
 import { setImmediate } from "node:timers/promises";
 import { promisify } from "node:util";
 import { deflate, deflateSync, inflateSync } from "node:zlib";
-import { ByteReader } from "./byte-reader.ts";
-import { applyDelta } from "./delta.ts";
 import { damaged, type GitObject, makeObject, type ObjectId, pastLimit } from "./objects.ts";
+
+/** Reads part of a pack from front to back, and refuses to pass its end. */
+export class ByteReader {
+  private readonly bytes: Buffer;
+  at = 0;
+
+  constructor(bytes: Buffer) {
+    this.bytes = bytes;
+  }
+
+  get done(): boolean {
+    return this.at === this.bytes.length;
+  }
+
+  byte(): number {
+    const byte = this.bytes[this.at++];
+    if (byte === undefined) throw damaged("a pack is cut short");
+    return byte;
+  }
+
+  take(length: number): Buffer {
+    if (this.at + length > this.bytes.length) throw damaged("a pack is cut short");
+    this.at += length;
+    return this.bytes.subarray(this.at - length, this.at);
+  }
+
+  /** What is left, without moving on. */
+  rest(): Buffer {
+    return this.bytes.subarray(this.at);
+  }
+
+  /** Seven bits a byte, lowest first. */
+  size(): number {
+    let size = 0;
+    for (let shift = 0; shift < 49; shift += 7) {
+      const byte = this.byte();
+      size += (byte & 0x7f) * 2 ** shift;
+      if (byte < 0x80) return size;
+    }
+    throw damaged("a size in a pack is out of range");
+  }
+
+  /** How far back a delta's base is: seven bits a byte, highest first, each further byte adding one. */
+  distance(): number {
+    let distance = -1;
+    for (let length = 0; length < 7; length++) {
+      const byte = this.byte();
+      distance = (distance + 1) * 0x80 + (byte & 0x7f);
+      if (byte < 0x80) return distance;
+    }
+    throw damaged("an offset in a pack is out of range");
+  }
+}
+
+/** Builds an object from a git delta. `admit` sees its size before memory is taken, and throws to refuse it. */
+export function applyDelta(base: Buffer, delta: Buffer, admit: (size: number) => void): Buffer {
+  const misfit = () => damaged("a delta in a pack does not fit its base");
+  const reader = new ByteReader(delta);
+  if (reader.size() !== base.length) throw misfit();
+  const size = reader.size();
+  admit(size);
+  const result = Buffer.allocUnsafe(size);
+  let filled = 0;
+  while (!reader.done) {
+    const instruction = reader.byte();
+    const copies = instruction >= 0x80;
+    const start = copies ? sparseNumber(reader, instruction & 0x0f) : 0;
+    const length = copies ? sparseNumber(reader, (instruction >> 4) & 0x07) || 0x10000 : instruction;
+    const source = copies ? base : reader.take(length);
+    if (length === 0 || start + length > source.length || filled + length > size) throw misfit();
+    filled += source.copy(result, filled, start, start + length);
+  }
+  if (filled !== size) throw misfit();
+  return result;
+}
+
+/** A little-endian number of which only the bytes flagged in `present` are stored. */
+function sparseNumber(reader: ByteReader, present: number): number {
+  let value = 0;
+  for (let place = 0; place < 4; place++) if (present & (1 << place)) value += reader.byte() * 256 ** place;
+  return value;
+}
 
 interface ReadOptions {
   /** For all objects together, unpacked. */

@@ -1,7 +1,16 @@
 import { NotebookError } from "../failure.ts";
 import { compareBytes, foldPath, MAX_PATH_BYTES, pathProblem } from "../names.ts";
-import { damaged, type GitObject, makeObject, type ObjectId, pastLimit } from "./objects.ts";
-import { encodeEntries, makeEntry, parseEntries, type StoredEntry } from "./tree-entries.ts";
+import {
+  damaged,
+  encodeEntries,
+  type GitObject,
+  makeEntry,
+  makeObject,
+  type ObjectId,
+  parseEntries,
+  pastLimit,
+  type StoredEntry,
+} from "./objects.ts";
 
 interface Entry {
   readonly record: StoredEntry;

@@ -4,8 +4,15 @@ import { backOff, type Line } from "../../async/abort.ts";
 import { inSlices } from "../../vault/walk.ts";
 import type { GitObject, ObjectId } from "../git/objects.ts";
 import { Tree } from "../git/tree.ts";
-import { type Checkpoint, encodeManifest, type Increment, type Manifest, packKey, parsePackKey } from "../manifest.ts";
-import { allPacks } from "./chain.ts";
+import {
+  allPacks,
+  type Checkpoint,
+  encodeManifest,
+  type Increment,
+  type Manifest,
+  packKey,
+  parsePackKey,
+} from "../manifest.ts";
 import type { Loader, State } from "./loader.ts";
 import type { RemoteParts } from "./parts.ts";
 import { swapManifest } from "./swap.ts";

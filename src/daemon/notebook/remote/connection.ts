@@ -2,7 +2,7 @@
 import { errorMessage } from "../../../common/errors.ts";
 import { onBehalfOf } from "../../async/abort.ts";
 import { NotebookError } from "../failure.ts";
-import { probeStore } from "../store/probe.ts";
+import { probeStore } from "../store/open.ts";
 import type { Store } from "../store/store.ts";
 
 const PROBE_TIMEOUT_MS = 30_000;

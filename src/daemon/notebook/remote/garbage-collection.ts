@@ -1,7 +1,7 @@
 /** Frees the stored objects that no pin, recent commit or call under way can need. */
 import { inSlices } from "../../vault/walk.ts";
 import { type ObjectId, parseCommit } from "../git/objects.ts";
-import { allPacks } from "./chain.ts";
+import { allPacks } from "../manifest.ts";
 import type { State } from "./loader.ts";
 import type { RemoteParts } from "./parts.ts";
 import { listing } from "./walk-commits.ts";

@@ -2,8 +2,8 @@
 import { setImmediate } from "node:timers/promises";
 import { inSlices } from "../../vault/walk.ts";
 import type { ObjectId } from "../git/objects.ts";
+import { allPacks, positionOf } from "../manifest.ts";
 import { compareBytes } from "../names.ts";
-import { allPacks, positionOf } from "./chain.ts";
 import type { State } from "./loader.ts";
 import { PackGone } from "./packs.ts";
 import type { RemoteParts } from "./parts.ts";

@@ -8,7 +8,7 @@ import { inSlices } from "../../vault/walk.ts";
 import { NotebookError } from "../failure.ts";
 import type { GitObject, ObjectId } from "../git/objects.ts";
 import { readPack, writePack } from "../git/pack.ts";
-import { type Pack, positionOf } from "./chain.ts";
+import { type Pack, positionOf } from "../manifest.ts";
 import type { Connection } from "./connection.ts";
 import type { RemoteDatabase } from "./database.ts";
 import type { ObjectDatabase } from "./objects.ts";

@@ -3,7 +3,7 @@ import { DAY_MS } from "../../../common/time.ts";
 import { NotebookError } from "../failure.ts";
 import type { ObjectId } from "../git/objects.ts";
 import type { Manifest } from "../manifest.ts";
-import { allPacks, generationsOf, lastPosition, type Pack, positionOf } from "./chain.ts";
+import { allPacks, generationsOf, lastPosition, type Pack, positionOf } from "../manifest.ts";
 import type { RemoteDatabase } from "./database.ts";
 
 const KEPT_MS = 30 * DAY_MS;

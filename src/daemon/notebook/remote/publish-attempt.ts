@@ -2,8 +2,7 @@
 import { v7 as uuid } from "uuid";
 import { encodeCommit, type GitObject, type ObjectId } from "../git/objects.ts";
 import type { Tree } from "../git/tree.ts";
-import { type Manifest, packKey } from "../manifest.ts";
-import { lastPosition, type Pack } from "./chain.ts";
+import { lastPosition, type Manifest, type Pack, packKey } from "../manifest.ts";
 import type { State } from "./loader.ts";
 import type { Upload } from "./packs.ts";
 import type { RemoteParts } from "./parts.ts";

@@ -5,7 +5,7 @@ import { inSlices } from "../../vault/walk.ts";
 import { damaged, type ObjectId } from "../git/objects.ts";
 import { Tree } from "../git/tree.ts";
 import type { Manifest } from "../manifest.ts";
-import { incrementsSince, type Pack, packsOf } from "./chain.ts";
+import { incrementsSince, type Pack, packsOf } from "../manifest.ts";
 import type { ObjectDatabase } from "./objects.ts";
 import type { RemoteParts } from "./parts.ts";
 import { type Admitted, admit } from "./validate-tree.ts";

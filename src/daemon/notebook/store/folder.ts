@@ -19,8 +19,8 @@ import { promisify } from "node:util";
 import { errorCode } from "../../../common/errors.ts";
 import { acquireOsLock } from "../../../common/system/os-lock.ts";
 import { NotebookError } from "../failure.ts";
-import { checkKey, tooLarge } from "./refusals.ts";
 import type { Store, Stored } from "./store.ts";
+import { checkKey, tooLarge } from "./store.ts";
 
 const LOCK_FILE = ".lock";
 const LOCK_WAIT_MS = 30_000;

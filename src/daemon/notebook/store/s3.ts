@@ -15,10 +15,10 @@ import {
 } from "@aws-sdk/client-s3";
 import type { Settings } from "../../../common/settings/load.ts";
 import { NotebookError } from "../failure.ts";
-import { checkKey, tooLarge } from "./refusals.ts";
 import { isDenied, nameOf, s3Failure, statusOf } from "./s3-failure.ts";
 import { S3Transport } from "./s3-transport.ts";
 import type { Store, Stored } from "./store.ts";
+import { checkKey, tooLarge } from "./store.ts";
 
 const MULTIPART_FROM_BYTES = 64 << 20;
 const PART_BYTES = 16 << 20;

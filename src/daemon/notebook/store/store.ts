@@ -1,3 +1,5 @@
+import { NotebookError } from "../failure.ts";
+
 /**
  * Where a notebook lives. Keys are relative to the notebook's prefix. A failure is a NotebookError
  * STORAGE_FAILURE whose message names the cause, such as a missing right, and no key or credential.
@@ -25,4 +27,15 @@ export interface Store {
 export interface Stored {
   bytes: Buffer;
   etag: string;
+}
+
+export function tooLarge(maxBytes: number): NotebookError {
+  const problem = `An object in the notebook's store is larger than the ${maxBytes} bytes that it may have.`;
+  return new NotebookError("STORAGE_INTEGRITY", `${problem} Restore the store from a backup.`);
+}
+
+/** A key never leaves the notebook's prefix, and never names one of the folder store's own files. */
+export function checkKey(key: string): string {
+  if (key.split("/").every((segment) => /^[^.\\:\0][^\\:\0]*$/.test(segment))) return key;
+  throw new NotebookError("STORAGE_INTEGRITY", "The notebook names an object outside its store.", { certain: true });
 }

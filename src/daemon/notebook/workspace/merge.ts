@@ -7,9 +7,8 @@ import type { ObjectId } from "../git/objects.ts";
 import type { Tree } from "../git/tree.ts";
 import { compareBytes } from "../names.ts";
 import { type Baseline, type Contents, foldersAbove, isAtOrBelow, type Versions } from "./baseline.ts";
-import { findMarkerBlocks, withMarkers } from "./conflict-markers.ts";
+import { findMarkerBlocks, keepSide, type Side, withMarkers } from "./conflict-markers.ts";
 import type { Scan } from "./scan.ts";
-import { keepSide, type Side } from "./sides.ts";
 
 interface Inputs {
   baseline: Baseline;

@@ -1,11 +1,11 @@
 /** Bringing the notebook's changes in, and saying what a pull or a commit would find. */
 import { NotebookError } from "../failure.ts";
 import { isAtOrBelow } from "./baseline.ts";
+import type { Side } from "./conflict-markers.ts";
 import { identityOf } from "./location.ts";
 import { byPath } from "./merge.ts";
 import { conflictIn, listSkipped, type Result, refuseInvalid, type Status } from "./results.ts";
 import { LINK } from "./scan.ts";
-import type { Side } from "./sides.ts";
 import type { Workspace } from "./workspace.ts";
 
 export async function pull(workspace: Workspace, resolve: Side | undefined): Promise<Result> {

@@ -1,8 +1,9 @@
 /** What the notebook's calls take and return. */
+
+import { countLineChanges } from "../../text/diff/lines.ts";
 import { inSlices } from "../../vault/walk.ts";
 import { type FileAtFault, NotebookError } from "../failure.ts";
 import type { ObjectId } from "../git/objects.ts";
-import { countLineChanges } from "../text/line-counts.ts";
 import type { Contents } from "./baseline.ts";
 import { byPath } from "./merge.ts";
 

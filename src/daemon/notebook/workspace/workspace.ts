@@ -7,13 +7,13 @@ import { Tree } from "../git/tree.ts";
 import type { Head, Remote } from "../remote/remote.ts";
 import { dropStaged, type Missed, type Step, saveDiscarded, stage, takeSteps } from "./apply-changes.ts";
 import { Baseline, Contents } from "./baseline.ts";
+import type { Side } from "./conflict-markers.ts";
 import { type Base, type Receipt, type Records, type State, unsettled } from "./database.ts";
 import { identityOf } from "./location.ts";
 import { inferBases } from "./lost-baseline.ts";
 import { type Merged, mergeTrees } from "./merge.ts";
 import { countChanges, listSkipped, type Request, type Result } from "./results.ts";
 import { Scan } from "./scan.ts";
-import type { Side } from "./sides.ts";
 import type { Sightings } from "./stat-cache.ts";
 
 /** What is kept between calls only to save time. */

@@ -7,7 +7,7 @@ import { scanLinks } from "../../text/markdown/links.ts";
 import { scanOutline } from "../../text/markdown/outline.ts";
 import { type ProseLine, proseLines } from "../../text/markdown/prose.ts";
 import { facetsOf } from "../filter.ts";
-import { packLinks } from "../stored-links.ts";
+import { packLinks } from "../links/resolver.ts";
 import { composedBytes, fold } from "../words/folding.ts";
 import { inName, tokenBytes, tokensOf } from "../words/tokens.ts";
 import { nameKey } from "../words/words.ts";

@@ -1,7 +1,7 @@
 /** Picks the lines that show why a note is a hit. */
 import { lineAt } from "../../text/lines.ts";
-import type { Searched } from "../searched.ts";
 import { fold } from "../words/folding.ts";
+import type { Searched } from "./term-finder.ts";
 import { bestWindow, type Occurrence, type WeightedTerm } from "./term-finder.ts";
 
 export interface ExcerptLine {

@@ -1,8 +1,8 @@
 /** Turns any string into terms. Nothing that a user types reaches FTS5 as syntax. */
-import { irregularForms, isStopWord } from "../english.ts";
+
 import { fold } from "../words/folding.ts";
 import { phrase } from "../words/tokens.ts";
-import { isUnspaced, splitFinely, splitWords } from "../words/words.ts";
+import { irregularForms, isStopWord, isUnspaced, splitFinely, splitWords } from "../words/words.ts";
 
 /** One word, or several that must stand together. */
 export interface Term {

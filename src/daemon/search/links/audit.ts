@@ -9,9 +9,9 @@ import { pathsBelow } from "../filter.ts";
 import type { Flaw } from "../indexing/frontmatter-checks.ts";
 import type { Skipped } from "../indexing/index-writer.ts";
 import type { Reader } from "../reader.ts";
-import { type StoredLink, unpackLinks } from "../stored-links.ts";
 import { staleBefore } from "./graph.ts";
 import type { LinkResolver } from "./resolver.ts";
+import { type StoredLink, unpackLinks } from "./resolver.ts";
 
 export const CHECKS = ["frontmatter", "stale", "links"] as const;
 export type Check = (typeof CHECKS)[number];

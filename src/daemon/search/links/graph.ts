@@ -7,8 +7,7 @@ import { foldName } from "../../vault/paths.ts";
 import { inSlices } from "../../vault/walk.ts";
 import { pathsBelow } from "../filter.ts";
 import type { Reader } from "../reader.ts";
-import { mentionToken, unpackLinks } from "../stored-links.ts";
-import { addFile, type FileLookup, fileKey, LinkResolver } from "./resolver.ts";
+import { addFile, type FileLookup, fileKey, LinkResolver, mentionToken, unpackLinks } from "./resolver.ts";
 
 export interface Backlink {
   path: string;

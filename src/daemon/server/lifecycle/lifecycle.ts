@@ -4,17 +4,69 @@ import { join } from "node:path";
 import type { Logger } from "pino";
 import { type ErrorCode, errorCode, errorMessage, HiveError } from "../../../common/errors.ts";
 import { EXIT_MISCONFIGURED, EXIT_UPGRADED, type LaunchMode } from "../../../common/protocol/daemon.ts";
-import { ensureIdentity } from "../../../common/security/identity.ts";
+import { ensureIdentity, type Identity, readIdentity } from "../../../common/security/identity.ts";
 import { makePrivateFolder, writePrivateFile } from "../../../common/security/private-files.ts";
 import type { Settings } from "../../../common/settings/load.ts";
-import { VERSION } from "../../../common/system/installation.ts";
+import { SETTINGS } from "../../../common/settings/schema.ts";
+import { LAUNCHER, VERSION } from "../../../common/system/installation.ts";
 import { acquireOsLock, type OsLock } from "../../../common/system/os-lock.ts";
+import { DAY_MS } from "../../../common/time.ts";
 import { type Log, openLog } from "../../log.ts";
-import { banner } from "../banner.ts";
 import { type DaemonServer, type ServerOptions, startServer } from "../http.ts";
-import { freshIdentity } from "../renewal.ts";
 import { refuseTakenPort } from "./listen.ts";
 import { watchForUpgrade } from "./upgrade-watch.ts";
+
+/** The settings by which a relay finds this daemon and its credentials. */
+const LOCATING = ["profile", "port", "dbPath"] as const;
+
+function quote(word: string): string {
+  if (process.platform === "win32") return /^[\w=:.\\/-]+$/.test(word) ? word : `"${word}"`;
+  return /^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;
+}
+
+/** A host does not share this shell's environment, so the line carries what hive.env does not. */
+function hostCommand(settings: Settings): string {
+  const variables = LOCATING.filter((key) => (settings.given.get(key)?.source ?? "hive.env") !== "hive.env").flatMap(
+    (key) => ["--env", `${SETTINGS[key].name}=${settings[key]}`],
+  );
+  const name = settings.profile ? `hive-${settings.profile}` : "hive";
+  const words = ["claude", "mcp", "add", "--scope", "user", name, ...variables, "--", process.execPath, LAUNCHER];
+  return [...words, "client"].map(quote).join(" ");
+}
+
+/** What the daemon prints once it listens. */
+export function banner(settings: Settings, logFile: string): string {
+  const { profile, port, vaultPath } = settings;
+  const init = profile ? `hive init [path] --profile ${profile}` : "hive init [path]";
+  const missing = `none at ${vaultPath}. Run \`${init}\`, or set HIVE_VAULT_PATH in ${settings.envFile}.`;
+  return [
+    `Hive ${VERSION} is running${profile ? ` with the profile ${profile}` : ""}.`,
+    `  Endpoint  https://127.0.0.1:${port}/mcp`,
+    `  Vault     ${existsSync(vaultPath) ? vaultPath : missing}`,
+    `  Log       ${logFile}`,
+    "",
+    "Add it to a host, such as Claude Code:",
+    `  ${hostCommand(settings)}`,
+  ].join("\n");
+}
+
+/** The identity to serve with, renewed if it is close to expiry, and when to ask again. Nothing may be listening. */
+export async function freshIdentity(
+  stateDir: string,
+  warn: (message: string) => void,
+): Promise<{ identity: Identity; renewAt: number }> {
+  try {
+    const identity = await ensureIdentity(stateDir);
+    return { identity, renewAt: identity.renewAt };
+  } catch (error) {
+    if (error instanceof HiveError) throw error;
+    // A full disk must not stop a daemon whose certificate still holds.
+    const identity = readIdentity(stateDir);
+    if (identity.expiresAt <= Date.now()) throw error;
+    warn(`Cannot renew the certificate: ${errorMessage(error)}. Hive tries again within a day.`);
+    return { identity, renewAt: Math.min(Date.now() + DAY_MS, identity.expiresAt) };
+  }
+}
 
 /** Enough for a daemon that has just closed its port to let go. */
 const LOCK_WAIT_MS = 250;

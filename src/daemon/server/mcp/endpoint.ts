@@ -10,14 +10,13 @@ import type { FastifyReply, FastifyRequest } from "fastify";
 import type { Logger } from "pino";
 import { CALLER_HEADER, type CallerIntroduction } from "../../../common/protocol/daemon.ts";
 import type { Settings } from "../../../common/settings/load.ts";
-import type { Catalog } from "../../tools/catalog.ts";
-import { isStateless, readEnvelope } from "../envelope.ts";
+import type { Catalog } from "../../tools/tool.ts";
 import { Refusal, stopping } from "../http-error.ts";
 import { Presence } from "./callers.ts";
 import { firstProblem, isRequest, parseIntroduction, parseJson, parseMessages, requestIdOf } from "./messages.ts";
 import { bindCatalog } from "./sdk-server.ts";
 import { Session } from "./session.ts";
-import { Stateless } from "./stateless.ts";
+import { isStateless, readEnvelope, Stateless } from "./stateless.ts";
 
 const SESSION_HEADER = "mcp-session-id";
 

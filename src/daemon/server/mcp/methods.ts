@@ -13,9 +13,9 @@ import type * as z from "zod";
 import { errorMessage } from "../../../common/errors.ts";
 import { type CallerIntroduction, META_ERROR, OPEN_LINK } from "../../../common/protocol/daemon.ts";
 import { VERSION } from "../../../common/system/installation.ts";
-import type { Caller, Catalog, ToolRequest } from "../../tools/catalog.ts";
 import { listPrompts, renderPrompt } from "../../tools/prompts.ts";
 import { listResources, listResourceTemplates, resourceCall } from "../../tools/resources.ts";
+import type { Caller, Catalog, ToolRequest } from "../../tools/tool.ts";
 import { firstProblem } from "./messages.ts";
 
 export const SERVER_INFO = { name: "Hive", version: VERSION };

@@ -9,7 +9,7 @@ import {
   SetLevelRequestSchema,
 } from "@modelcontextprotocol/sdk/types.js";
 import { AjvJsonSchemaValidator } from "@modelcontextprotocol/sdk/validation/ajv";
-import type { Caller, Catalog } from "../../tools/catalog.ts";
+import type { Caller, Catalog } from "../../tools/tool.ts";
 import type { Presence } from "./callers.ts";
 import { type Asking, admitsInfo, answer, CAPABILITIES, introduced, SERVER_INFO } from "./methods.ts";
 import type { Session } from "./session.ts";

@@ -1,7 +1,7 @@
 /** Tells deletions that look like an accident from ordinary ones. A note that is emptied is as lost as one that is gone. */
 import { DAY_MS } from "../../../common/time.ts";
 import type { Tree } from "../../notebook/git/tree.ts";
-import { isConflictCopy } from "../conflict-copy.ts";
+import { isConflictCopy } from "../../vault/conflict-copy.ts";
 import type { Loss, Question, Side } from "../database.ts";
 import type { Scan } from "../local-folder.ts";
 import type { FolderParts } from "../parts.ts";

@@ -1,4 +1,4 @@
-import { type Effort, matchItems } from "./myers.ts";
+import { type Effort, fullEffort, matchItems } from "./myers.ts";
 
 /** The old lines from `start` up to `end` become the new lines from `newStart` up to `newEnd`. */
 export interface Hunk {
@@ -115,4 +115,20 @@ function slideRuns(lines: string[], changed: Uint8Array, other: Uint8Array): voi
     }
     while (end > rest && up());
   }
+}
+
+/** Line endings make no difference. Where many thousands of lines change places, the counts are an upper bound. */
+export function countLineChanges(before: string, after: string): { insertions: number; deletions: number } {
+  const counts = { insertions: 0, deletions: 0 };
+  for (const hunk of diffLines(bareLines(before), bareLines(after), fullEffort())) {
+    counts.insertions += hunk.newEnd - hunk.newStart;
+    counts.deletions += hunk.end - hunk.start;
+  }
+  return counts;
+}
+
+function bareLines(text: string): string[] {
+  const lines = text.split("\n");
+  if (lines.at(-1) === "") lines.pop();
+  return lines.map((line) => (line.endsWith("\r") ? line.slice(0, -1) : line));
 }

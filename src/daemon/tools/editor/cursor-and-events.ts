@@ -5,9 +5,9 @@ import type { Agent, EditorEvent } from "../../editor/agents/agents.ts";
 import type { Desk } from "../../editor/editor.ts";
 import { noTab } from "../../editor/errors.ts";
 import type { Tool } from "../tool.ts";
+import { around } from "./editing.ts";
 import { agentOf, type EditorParts, editorTool, handleFor, splitHandle, type Visit, visit } from "./editor-call.ts";
 import { dirtySections } from "./reading.ts";
-import { around } from "./replace-text.ts";
 import { pageOfList } from "./replies.ts";
 
 /** Hosts give up on a call after 60 s. */

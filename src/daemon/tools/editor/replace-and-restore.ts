@@ -3,7 +3,7 @@ import { ChangeSet } from "@codemirror/state";
 import * as z from "zod";
 import { requireMayChange } from "../../editor/access.ts";
 import { EditorError } from "../../editor/errors.ts";
-import { countLineChanges } from "../../notebook/text/line-counts.ts";
+import { countLineChanges } from "../../text/diff/lines.ts";
 import { wordChanges } from "../../text/diff/words.ts";
 import { requireNoteSize } from "../../vault/note.ts";
 import type { Tool } from "../tool.ts";

@@ -1,14 +1,142 @@
 import * as z from "zod";
-import { gatherBriefing } from "../../memory/briefing.ts";
+import type { ShareReport } from "../../../common/protocol/daemon.ts";
+import { shareItems } from "../../../common/protocol/share-report.ts";
+import { type Briefing, gatherBriefing } from "../../memory/briefing.ts";
 import { guessProject } from "../../memory/project-guess.ts";
+import type { Sharing } from "../../sharing/sharing.ts";
+import { splitLines } from "../../text/lines.ts";
+import { oneLine } from "../../text/markdown/lessons.ts";
+import type { Access } from "../../vault/access.ts";
 import { summarizeProjects } from "../../vault/listing.ts";
 import type { Project } from "../../vault/projects.ts";
-import { newsBlock, sharingBlock } from "../sharing/briefing-blocks.ts";
+import { fittingLength } from "../pipeline/reply-budget.ts";
 import { catchUp, notArrived } from "../sharing/pending-project.ts";
+import { shareReports } from "../sharing/reports.ts";
 import { type Call, defineTool, type Tool } from "../tool.ts";
+import { withoutControls } from "../vault/health/format.ts";
 import { projectLines } from "../vault/list.ts";
 import { optionalText, type VaultParts } from "../vault/parts.ts";
-import { briefingBlocks, fitBlocks } from "./briefing-reply.ts";
+
+const LISTED = 3;
+const AUTHOR_BYTES = 80;
+
+type Source = Pick<Sharing, "list" | "takeNews">;
+
+/** Folders that wait for an answer come first, then the project's own. */
+export function sharingBlock(sharing: Source, access: Access, project = ""): Block {
+  const isOwn = (folder: string) => `${folder}/`.startsWith(`${project}/`) || project.startsWith(`${folder}/`);
+  const urgency = ({ question, folder }: ShareReport) => (question ? 2 : 0) + (isOwn(folder) ? 1 : 0);
+  const items = shareReports(sharing, access)
+    .sort((a, b) => urgency(b) - urgency(a))
+    .flatMap((share) => shareItems(share, isOwn(share.folder) ? LISTED : 1));
+  return { title: "Sharing", items: items.map((item) => clip(item, 500)), share: 0.15 };
+}
+
+/** Uses the news up, so its first line sums up what the room may cut. */
+export function newsBlock(sharing: Source, access: Access, project: string): Block {
+  const news = sharing.takeNews(project, access).sort((a, b) => Date.parse(b.time) - Date.parse(a.time));
+  const authors = [...new Set(news.map(({ author }) => clip(author, AUTHOR_BYTES)))].join(", ");
+  const summary = `${news.length} since this machine's last briefing, by ${authors}:`;
+  const lines = news.map(
+    ({ path, kind, author, time }) =>
+      `- ${path} ${kind} by ${clip(author, AUTHOR_BYTES)}, ${time.slice(0, 16).replace("T", " ")} UTC`,
+  );
+  const items = news.length > 0 ? [summary, ...lines].map((line) => clip(withoutControls(line))) : [];
+  return { title: "Changes From Other Machines", items, share: 0.15 };
+}
+
+const MAX_TASK_LINES = 50;
+const MAX_LESSONS = 30;
+const LESSON_LINES = 5;
+const FIELD = /^\*\*(?:Context|Problem|Solution|Why|Tags):/;
+const FIELD_START = new RegExp(`(?=${FIELD.source})`, "m");
+const MAX_LINE_BYTES = 320;
+/** Kept free in each block, for the line that says how much was left out. */
+const MORE_BYTES = 16;
+
+export interface Block {
+  title: string;
+  /** Best first. */
+  items: string[];
+  /** How many there are in all. */
+  total?: number;
+  /** The part of the room that it may take before the others have had theirs. */
+  share: number;
+}
+
+export function clip(line: string, bytes = MAX_LINE_BYTES): string {
+  return fittingLength(line, bytes) === line.length ? line : `${line.slice(0, fittingLength(line, bytes - 3))}…`;
+}
+
+/** A field takes one line, so that a long context or problem cannot crowd out the solution. */
+function lessonItem({ heading, text }: Briefing["lessons"][number]): string {
+  const pieces = text.split(FIELD_START);
+  const lead = splitLines(pieces.find((piece) => !FIELD.test(piece)) ?? "").filter(
+    (line) => line.trim() !== "" && !line.startsWith("### ["),
+  );
+  const fields = pieces
+    .filter((piece) => FIELD.test(piece) && !piece.startsWith("**Tags:"))
+    .slice(0, LESSON_LINES)
+    .map(oneLine);
+  return [`### ${heading}`, ...lead.slice(0, LESSON_LINES - fields.length), ...fields]
+    .map((line) => clip(line))
+    .join("\n");
+}
+
+export function briefingBlocks({ tasks, lessons, lessonsFirst, notes, commits, census, problems }: Briefing): Block[] {
+  // A heading of the task list must not pass for one of the briefing's own.
+  const taskLines = tasks.slice(0, MAX_TASK_LINES).map((line) => clip(line.replace(/^#{1,6}\s+(.*)/, "**$1**")));
+  const memory = [
+    { title: "Active Tasks", items: taskLines, total: tasks.length, share: 0.25 },
+    {
+      title: "Recent Lessons",
+      items: lessons.slice(0, MAX_LESSONS).map(lessonItem),
+      total: lessons.length,
+      share: 0.35,
+    },
+  ];
+  const counts = census ? [`- Files: ${census.notes}\n- Stale: ${census.stale}`] : [];
+  return [
+    ...(lessonsFirst ? memory.reverse() : memory),
+    {
+      title: "Related Notes",
+      items: notes.map(({ path, lines: [first] }) => `- ${path}${first ? `: ${first.text}` : ""}`),
+      share: 0.15,
+    },
+    {
+      title: "Recent Vault Activity",
+      items: commits.map(({ hash, date, subject }) => clip(`- ${hash} ${date} ${subject}`, 140)),
+      share: 0.1,
+    },
+    { title: "Project Health", items: [...counts, ...problems.map((problem) => clip(`- ${problem}`))], share: 0.15 },
+  ];
+}
+
+/** Each block first gets its share; what they leave goes to whichever has more, in order. */
+export function fitBlocks(opening: string, blocks: readonly Block[], bytes: number): string {
+  const head = clip(opening, bytes);
+  const room = bytes - Buffer.byteLength(head);
+  const fits = blocks.map((block) => ({ block, count: 0, used: 0 }));
+  let left = room;
+  for (const withinShare of [true, false]) {
+    for (const fit of fits) {
+      const { title, items, share } = fit.block;
+      for (const item of items.slice(fit.count)) {
+        const cost = Buffer.byteLength(`\n${item}`) + (fit.count === 0 ? `\n\n## ${title}`.length + MORE_BYTES : 0);
+        if (cost > left || (withinShare && fit.used + cost > room * share)) break;
+        left -= cost;
+        fit.used += cost;
+        fit.count++;
+      }
+    }
+  }
+  const shown = fits
+    .filter(({ count }) => count > 0)
+    .map(({ block: { title, items, total = items.length }, count }) =>
+      [`## ${title}`, ...items.slice(0, count), ...(total > count ? [`(${total - count} more)`] : [])].join("\n"),
+    );
+  return [head, ...shown].join("\n\n");
+}
 
 /** No tokenizer is at hand. English runs to about four bytes a token. */
 const BYTES_PER_TOKEN = 4;

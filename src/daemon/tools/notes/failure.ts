@@ -3,10 +3,10 @@ import type { ErrorCode, HiveError } from "../../../common/errors.ts";
 import type { Settings } from "../../../common/settings/load.ts";
 import { type NotebookCode, NotebookError } from "../../notebook/failure.ts";
 import { compareBytes } from "../../notebook/names.ts";
-import { keyMask } from "../../worker/mask.ts";
+import { keyMask } from "../../worker/provider.ts";
 import { withinBudget } from "../pipeline/reply-budget.ts";
 import type { Tool } from "../tool.ts";
-import { faultLine, fitting, more } from "./listing.ts";
+import { faultLine, fitting, more } from "./replies.ts";
 
 /** Whatever is not listed is a STORAGE_FAILURE. */
 const CODES: Partial<Record<ErrorCode, NotebookCode>> = {

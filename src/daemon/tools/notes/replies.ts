@@ -1,9 +1,38 @@
 /** What the notebook tools answer. Each list is cut to its share of `budget`; the totals count everything. */
+
+import { errorMessage } from "../../../common/errors.ts";
+import { storeName } from "../../../common/instance.ts";
+import type { PartsStatus } from "../../../common/protocol/daemon.ts";
+import type { Settings } from "../../../common/settings/load.ts";
 import { counted } from "../../../common/wording.ts";
+import type { FileAtFault } from "../../notebook/failure.ts";
 import type { Notebook } from "../../notebook/notebook.ts";
 import { fittingLength } from "../pipeline/reply-budget.ts";
 import type { Reply } from "../tool.ts";
-import { faultLine, fitting, more, skippedLine } from "./listing.ts";
+
+/** The longest start of `items` whose JSON fits in `bytes`, and how many that leaves out. */
+export function fitting<Item>(items: readonly Item[], bytes: number): { kept: Item[]; omitted: number } {
+  let used = 0;
+  const cut = items.findIndex((item) => {
+    used += Buffer.byteLength(JSON.stringify(item)) + 1;
+    return used > bytes;
+  });
+  const kept = cut < 0 ? [...items] : items.slice(0, cut);
+  return { kept, omitted: items.length - kept.length };
+}
+
+export function more(omitted: number): string[] {
+  return omitted > 0 ? [`  and ${omitted} more (HIVE_MAX_REPLY_BYTES)`] : [];
+}
+
+export function faultLine({ path, ranges }: FileAtFault): string {
+  const where = ranges.map(({ start, end }) => `${start}-${end}`).join(", ");
+  return `  ${path}${where && `: lines ${where}`}`;
+}
+
+export function skippedLine({ path, reason }: { path: string; reason: string }): string {
+  return `  ${path}: ${reason}`;
+}
 
 type Result = Awaited<ReturnType<Notebook["pull"]>>;
 type Status = Awaited<ReturnType<Notebook["status"]>>;
@@ -112,4 +141,15 @@ export function logReply(entries: readonly Entry[], budget: number): Reply {
     texts: [blocks.join("\n\n") || "The notebook has no commits yet."],
     structured: { code: "OK", commits, ...(omitted > 0 && { commitsOmitted: omitted }) },
   };
+}
+
+/** The notebook's part of /status. It never throws, as no relay can attach to a daemon that gives no status. */
+export function notebookStatus(settings: Settings, notebook: Notebook): PartsStatus["notebook"] {
+  const place = { store: storeName(settings), workspace_root: settings.workspaceRoot };
+  try {
+    const { problem, requests } = notebook.remote;
+    return { ...place, problem, requests };
+  } catch (error) {
+    return { ...place, problem: errorMessage(error), requests: {} };
+  }
 }

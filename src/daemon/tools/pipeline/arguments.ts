@@ -1,8 +1,8 @@
 /** A tool's parameters: the schema that hosts see, and the repair and validation of what they send. */
 import * as z from "zod";
 import { HiveError } from "../../../common/errors.ts";
+import { isFields } from "../../text/frontmatter/edit-keys.ts";
 import { didYouMean } from "../../text/matching/did-you-mean.ts";
-import { isFields } from "../../text/yaml-values.ts";
 import type { Tool } from "../tool.ts";
 
 export interface Shape {

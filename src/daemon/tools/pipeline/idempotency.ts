@@ -8,8 +8,7 @@ import { DAY_MS } from "../../../common/time.ts";
 import { Turns } from "../../async/queue.ts";
 import { type Journal, type Receipt, userKey } from "../../vault/write/journal.ts";
 import type { Writer } from "../../vault/write/writer.ts";
-import type { ToolRequest } from "../catalog.ts";
-import type { Reply } from "../tool.ts";
+import type { Reply, ToolRequest } from "../tool.ts";
 
 /** Far longer than a relay keeps trying, even across a laptop's sleep. */
 const RELAY_KEY_MS = DAY_MS;

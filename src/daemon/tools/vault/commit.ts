@@ -1,8 +1,8 @@
 import * as z from "zod";
 import { errorMessage, HiveError } from "../../../common/errors.ts";
-import { safeComplaint } from "../../vault/git/activity.ts";
 import type { History } from "../../vault/git/commit-scheduler.ts";
 import type { Outcome } from "../../vault/git/committer.ts";
+import { safeComplaint } from "../../vault/git/queries.ts";
 import { defineTool, type Tool } from "../tool.ts";
 
 const MAX_NAMED = 20;

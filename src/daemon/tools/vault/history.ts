@@ -6,8 +6,7 @@ import { type Address, type Location, requireNotFolder } from "../../vault/vault
 import { TRASH_DAYS } from "../../vault/versions/trash.ts";
 import { keepUnlessCommitted, type Version, versionsOf } from "../../vault/versions/versions.ts";
 import { type Call, defineTool, type Tool } from "../tool.ts";
-import { changeConfirmed } from "./confirming.ts";
-import { originOf, requireChangeable } from "./edit-note.ts";
+import { changeConfirmed, originOf, requireChangeable } from "./edit-note.ts";
 import { page } from "./paging.ts";
 import { changeParameters, optionalText, projectParameter, type VaultParts } from "./parts.ts";
 

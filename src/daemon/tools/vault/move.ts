@@ -1,18 +1,125 @@
 import { readdirSync } from "node:fs";
 import { join, posix } from "node:path";
-import { setImmediate } from "node:timers/promises";
+import { setImmediate, setTimeout as sleep } from "node:timers/promises";
 import * as z from "zod";
-import { HiveError } from "../../../common/errors.ts";
+import { errorCode, HiveError } from "../../../common/errors.ts";
 import { counted } from "../../../common/wording.ts";
+import { encodeNote } from "../../text/encoding.ts";
+import { type Move, relink } from "../../text/markdown/relink.ts";
 import { moveSubject } from "../../vault/git/message.ts";
-import { foldName, parentOf } from "../../vault/paths.ts";
+import { asNote, type Note, type VaultFile } from "../../vault/note.ts";
+import { foldName, namesOtherFile, parentOf } from "../../vault/paths.ts";
 import type { Location } from "../../vault/vault.ts";
+import { childPath, isNote } from "../../vault/walk.ts";
+import { requireSoundFrontmatter } from "../../vault/write/frontmatter-rules.ts";
 import type { FileChange } from "../../vault/write/writer.ts";
 import { type Call, defineTool, type Tool } from "../tool.ts";
 import { originOf, requireChangeable } from "./edit-note.ts";
-import { destination, taken } from "./move-destination.ts";
-import { needingChange, rewrite, survey } from "./move-links.ts";
 import { changeParameters, projectParameter, type VaultParts } from "./parts.ts";
+
+const SCAN_PATIENCE_MS = 15_000;
+
+/** Links can be missing during the first scan, and during the short one that follows a new folder. */
+async function scanned(index: VaultParts["index"], signal: AbortSignal): Promise<void> {
+  const until = Date.now() + SCAN_PATIENCE_MS;
+  while (index.status().indexing) {
+    if (Date.now() > until) {
+      throw new HiveError(
+        "BUSY",
+        "Nothing was moved: the vault is still being scanned for links. Try again in a moment.",
+      );
+    }
+    await sleep(20, undefined, { signal });
+  }
+}
+
+/** The move as links see it, and the notes whose links it may change: also those that the new name could capture. */
+export async function survey(
+  parts: VaultParts,
+  call: Call,
+  from: string,
+  to: string,
+): Promise<{ move: Move; linkers: string[] }> {
+  const { index } = parts;
+  const { access, signal } = call;
+  await scanned(index, signal);
+  const before = await index.resolver(access, signal);
+  const namesakes = await index.filesNamed(posix.basename(to).replace(/\.md$/i, ""), access, signal);
+  const linkers = new Set<string>();
+  for (const path of new Set([from, ...namesakes])) {
+    for (const link of await index.backlinks(path, access, signal)) linkers.add(link.path);
+  }
+  linkers.delete(from);
+  if (index.status().indexing) return survey(parts, call, from, to);
+  return { move: { from, to, before, after: before.afterMove(from, to) }, linkers: [...linkers] };
+}
+
+/** An attachment, or a note that cannot be decoded, is never rewritten. */
+function readableNote(file: VaultFile): Note | undefined {
+  try {
+    return isNote(file.path) ? asNote(file) : undefined;
+  } catch (error) {
+    if (errorCode(error) === "UNDECODABLE") return undefined;
+    throw error;
+  }
+}
+
+export function rewrite({ settings }: VaultParts, file: VaultFile, move: Move): { bytes: Buffer; count: number } {
+  const note = readableNote(file);
+  if (!note) return { bytes: file.bytes, count: 0 };
+  const { text, count } = relink(note.text, file.path, move);
+  if (count === 0) return { bytes: file.bytes, count };
+  requireSoundFrontmatter(file.path, note.text, text, settings.maxFrontmatterBytes);
+  return { bytes: encodeNote(text, note.form), count };
+}
+
+/** The surveyed notes that do need a change. */
+export async function needingChange(parts: VaultParts, linkers: string[], move: Move): Promise<string[]> {
+  const paths: string[] = [];
+  for (const path of linkers) {
+    const file = await parts.vault.peek(path);
+    if (file && rewrite(parts, file, move).count > 0) paths.push(path);
+    await setImmediate();
+  }
+  return paths;
+}
+
+export function taken(path: string): HiveError {
+  return new HiveError(
+    "ALREADY_EXISTS",
+    `Nothing was moved: ${path} already exists. Choose another name, or delete it first.`,
+  );
+}
+
+export function destination(
+  { vault }: VaultParts,
+  call: Call,
+  source: Location,
+  args: { project: string; to: string },
+): string {
+  const locate = (path: string) => vault.locate({ project: args.project, path }, call.access);
+  const name = posix.basename(source.path);
+  let typed = args.to.replaceAll("\\", "/");
+  const first = locate(typed);
+  if (first.kind === "folder") typed = join(vault.root, first.spelt, name);
+  else if (typed.endsWith("/")) typed += name;
+  else if (!isNote(name) && !namesOtherFile(typed) && !foldName(typed).endsWith(foldName(posix.extname(name)))) {
+    typed += posix.extname(name);
+  }
+  const target = locate(typed);
+  requireChangeable(target, call);
+  const typedName = posix.basename(typed.replaceAll("\\", "/")).normalize("NFC");
+  let { path } = target;
+  if (target.kind === "file") {
+    const respelt = [typedName, typedName + posix.extname(name)].find((other) => foldName(other) === foldName(name));
+    if (path !== source.path) throw taken(target.label);
+    if (!respelt || respelt === name) throw new HiveError("INVALID_REQUEST", `${source.label} is already there.`);
+    path = childPath(parentOf(path), respelt);
+    // A name that finds nothing on disk gains `.md`, which an attachment must not.
+  } else if (!isNote(name) && !isNote(typedName)) path = path.replace(/\.md$/, "");
+  call.access.requireWritable(path);
+  return path;
+}
 
 const NAMED = 20;
 const ATTEMPTS = 4;

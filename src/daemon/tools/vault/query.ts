@@ -1,13 +1,47 @@
 import * as z from "zod";
 import { HiveError } from "../../../common/errors.ts";
+import type { SearchIndex } from "../../search/search-index.ts";
 import { formatMeta, noteProperties } from "../../text/frontmatter/properties.ts";
 import { readFrontmatter } from "../../text/frontmatter/read.ts";
-import { findHeading } from "../../text/markdown/outline.ts";
-import { defineTool, type Tool } from "../tool.ts";
+import { findHeading, scanOutline } from "../../text/markdown/outline.ts";
+import { withinBudget } from "../pipeline/reply-budget.ts";
+import { type Call, defineTool, type Tool } from "../tool.ts";
 import { versionText } from "./edit-note.ts";
 import { page } from "./paging.ts";
 import { optionalText, projectParameter, type VaultParts } from "./parts.ts";
-import { linksText, outlineText } from "./surroundings.ts";
+
+/** The headings that lie between two offsets. */
+export function outlineText(text: string, start: number, end: number): string {
+  const headings = scanOutline(text).filter((heading) => heading.start >= start && heading.start < end);
+  const lines = headings.map(
+    ({ level, text, line, endLine }) => `${"#".repeat(level)} ${text} (lines ${line}-${endLine})`,
+  );
+  return lines.join("\n") || "The note has no headings.";
+}
+
+function linkList(title: string, links: { label: string; line: number }[], budget: number): string {
+  const lines = new Map<string, Set<number>>();
+  for (const { label, line } of links) lines.set(label, (lines.get(label) ?? new Set()).add(line));
+  const items = [...lines].map(([label, at]) => `- ${label} (line ${[...at].slice(0, 5).join(", ")})`);
+  return withinBudget([`## ${title} (${items.length})`, ...items].join("\n"), budget);
+}
+
+export async function linksText(
+  index: SearchIndex,
+  path: string,
+  { access, signal }: Call,
+  budget: number,
+): Promise<string> {
+  const back = (await index.backlinks(path, access, signal)).map(({ path, line }) => ({ label: path, line }));
+  const out = (await index.outgoing(path, access, signal)).map(({ path, target, anchor, line }) => {
+    const place = anchor ? `#${anchor}` : "";
+    return { label: path === undefined ? `${target}${place} [broken]` : path + place, line };
+  });
+  const partial = index.status().indexing ? ["The vault is still being indexed, so links may be missing."] : [];
+  return [linkList("Backlinks", back, budget / 2), linkList("Outgoing links", out, budget / 2), ...partial].join(
+    "\n\n",
+  );
+}
 
 export function queryTool({ settings, vault, index, sightings, lessons, relevance }: VaultParts): Tool {
   function metadata(text: string): string {

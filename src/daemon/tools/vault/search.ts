@@ -1,7 +1,7 @@
 import * as z from "zod";
 import { HiveError } from "../../../common/errors.ts";
 import type { Settings } from "../../../common/settings/load.ts";
-import { LESSON_ORDERS } from "../../memory/lesson-ranking.ts";
+import { LESSON_ORDERS } from "../../memory/lesson-search.ts";
 import type { Lessons } from "../../memory/lessons.ts";
 import type { SearchIndex } from "../../search/search-index.ts";
 import type { History } from "../../vault/git/commit-scheduler.ts";

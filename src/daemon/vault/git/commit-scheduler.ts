@@ -5,12 +5,10 @@ import { errorCode, errorMessage, HiveError } from "../../../common/errors.ts";
 import type { PartsStatus } from "../../../common/protocol/daemon.ts";
 import type { Settings } from "../../../common/settings/load.ts";
 import type { Access } from "../access.ts";
-import type { Backlog } from "../backlog.ts";
 import type { Changes } from "../changes.ts";
-import { safeComplaint } from "./activity.ts";
-import { Committer, type Order, type Outcome, owedPaths } from "./committer.ts";
-import { externalCommitInterval } from "./external-committer.ts";
-import { Past } from "./queries.ts";
+import type { Backlog } from "../write/journal.ts";
+import { Committer, externalCommitInterval, type Order, type Outcome, owedPaths } from "./committer.ts";
+import { Past, safeComplaint } from "./queries.ts";
 import { activityStamp, findRepository, isLocked, type Repository } from "./repository.ts";
 
 const MAX_TICK_S = 300;

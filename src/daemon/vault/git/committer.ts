@@ -1,12 +1,34 @@
 /** One pass over the backlog: settles what needs no commit, and commits what was asked for. */
-import { posix } from "node:path";
+
+import { readFileSync } from "node:fs";
+import { join, posix } from "node:path";
+import * as z from "zod";
 import { HiveError } from "../../../common/errors.ts";
 import type { Settings } from "../../../common/settings/load.ts";
-import type { Backlog, OwedCommit } from "../backlog.ts";
-import { deferralEnd, externalCommitInterval } from "./external-committer.ts";
+import type { Backlog, OwedCommit } from "../write/journal.ts";
 import { commitMessage, type Signature } from "./message.ts";
 import { isFolder, nestedPaths, type Repository, unrest } from "./repository.ts";
 import { type Difference, WorkingTree } from "./working-tree.ts";
+
+const minutes = z.number().positive().optional().catch(undefined);
+const PluginSettings = z.object({ autoSaveInterval: minutes, commitInterval: minutes });
+
+/** The minutes between obsidian-git's commits, when it is installed and its timer is on. */
+export function externalCommitInterval(vaultPath: string): number | undefined {
+  try {
+    const text = readFileSync(join(vaultPath, ".obsidian/plugins/obsidian-git/data.json"), "utf8");
+    const { autoSaveInterval, commitInterval } = PluginSettings.parse(JSON.parse(text.trim()));
+    return autoSaveInterval ?? commitInterval;
+  } catch {
+    // Absent or damaged settings run no timer.
+    return undefined;
+  }
+}
+
+/** The plugin counts as at work until it has missed two turns. */
+export function deferralEnd(headTime: number, intervalMinutes: number): number {
+  return headTime + 2 * intervalMinutes * 60_000;
+}
 
 const IDENTITY_TTL_MS = 60_000;
 const CONFLICT = /U|AA|DD/;

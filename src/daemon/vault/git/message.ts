@@ -2,7 +2,7 @@
 import * as z from "zod";
 import { parseJson } from "../../../common/json.ts";
 import { startOf } from "../../../common/wording.ts";
-import type { OwedCommit } from "../backlog.ts";
+import type { OwedCommit } from "../write/journal.ts";
 
 const MAX_SUBJECT = 200;
 const MAX_CLIENT = 100;

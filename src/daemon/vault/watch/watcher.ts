@@ -5,9 +5,30 @@ import { errorMessage, isAbsent } from "../../../common/errors.ts";
 import type { PartsStatus } from "../../../common/protocol/daemon.ts";
 import type { Settings } from "../../../common/settings/load.ts";
 import type { Changes } from "../changes.ts";
-import { coalesce } from "../watching/coalesce.ts";
+import { parentOf } from "../paths.ts";
 import { subscribe } from "./events.ts";
 import { Poller } from "./poller.ts";
+
+const MAX_ANNOUNCEMENTS = 64;
+
+function outermost(paths: ReadonlySet<string>): string[] {
+  if (paths.has("")) return [""];
+  return [...paths].filter((path) => {
+    for (let folder = parentOf(path); folder; folder = parentOf(folder)) if (paths.has(folder)) return false;
+    return true;
+  });
+}
+
+/** A short list that covers every path: a folder stands for what it holds, and a flood for the folders it is in. */
+export function coalesce(changed: Iterable<string>): string[] {
+  let paths = outermost(new Set(changed));
+  while (paths.length > MAX_ANNOUNCEMENTS) {
+    const depth = (path: string) => path.split("/").length;
+    const deepest = paths.reduce((most, path) => Math.max(most, depth(path)), 0);
+    paths = outermost(new Set(paths.map((path) => (depth(path) === deepest ? parentOf(path) : path))));
+  }
+  return paths;
+}
 
 const GATHER_MS = 25;
 const RENEW_MS = 100;

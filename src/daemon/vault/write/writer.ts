@@ -10,10 +10,18 @@ import type { Access } from "../access.ts";
 import { explainIoError } from "../io-errors.ts";
 import { requireNoteSize, type VaultFile } from "../note.ts";
 import { foldName, parentOf } from "../paths.ts";
-import { recover, sweep } from "../recovery.ts";
 import type { Vault } from "../vault.ts";
 import { childPath } from "../walk.ts";
-import { dropTemporaries, isUnchanged, pacedSync, syncFolders, takeStep, writeSynced } from "./disk-steps.ts";
+import {
+  dropTemporaries,
+  isUnchanged,
+  pacedSync,
+  recover,
+  sweep,
+  syncFolders,
+  takeStep,
+  writeSynced,
+} from "./disk-steps.ts";
 import type { Intent, Journal, Receipt, Step } from "./journal.ts";
 
 export interface FileChange {

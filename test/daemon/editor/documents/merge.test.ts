@@ -1,7 +1,7 @@
 import { ChangeSet, Text } from "@codemirror/state";
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { applyToFile, fileText } from "../../../../src/daemon/editor/documents/file-text.ts";
+import { applyToFile, fileText } from "../../../../src/daemon/editor/documents/document-state.ts";
 import { merge } from "../../../../src/daemon/editor/documents/merge.ts";
 
 const textOf = (text) => Text.of(text.split("\n"));

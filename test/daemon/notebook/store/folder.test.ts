@@ -6,7 +6,7 @@ import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { acquireOsLock } from "../../../../src/common/system/os-lock.ts";
 import { FolderStore } from "../../../../src/daemon/notebook/store/folder.ts";
-import { probeStore } from "../../../../src/daemon/notebook/store/probe.ts";
+import { probeStore } from "../../../../src/daemon/notebook/store/open.ts";
 import { tempFolder } from "../../../support/files.ts";
 
 const any = { maxBytes: 100 };

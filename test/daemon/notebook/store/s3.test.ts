@@ -2,7 +2,7 @@ import { once } from "node:events";
 import { createServer } from "node:http";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { loadSettings } from "../../../../src/common/settings/load.ts";
-import { probeStore } from "../../../../src/daemon/notebook/store/probe.ts";
+import { probeStore } from "../../../../src/daemon/notebook/store/open.ts";
 import { S3Store } from "../../../../src/daemon/notebook/store/s3.ts";
 import { tempFolder } from "../../../support/files.ts";
 import { freePort } from "../../../support/ports.ts";

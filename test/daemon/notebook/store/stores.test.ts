@@ -3,8 +3,7 @@ import { join } from "node:path";
 import { HeadObjectCommand } from "@aws-sdk/client-s3";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
 import { loadSettings } from "../../../../src/common/settings/load.ts";
-import { openStore } from "../../../../src/daemon/notebook/store/open.ts";
-import { probeStore } from "../../../../src/daemon/notebook/store/probe.ts";
+import { openStore, probeStore } from "../../../../src/daemon/notebook/store/open.ts";
 import { tempFolder } from "../../../support/files.ts";
 import { lacksSeaweed, startSeaweed } from "../../../support/seaweed.ts";
 

@@ -1,7 +1,7 @@
 import { diffArrays } from "diff";
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { countLineChanges } from "../../../../src/daemon/notebook/text/line-counts.ts";
+import { countLineChanges } from "../../../../src/daemon/text/diff/lines.ts";
 
 test("line endings count for nothing, and an unterminated last line counts", () => {
   expect(countLineChanges("a\r\nb\r\n", "a\nb")).toEqual({ insertions: 0, deletions: 0 });

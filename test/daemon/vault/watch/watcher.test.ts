@@ -5,8 +5,7 @@ import fc from "fast-check";
 import { describe, expect, it, onTestFinished, vi } from "vitest";
 import { loadSettings } from "../../../../src/common/settings/load.ts";
 import { Changes } from "../../../../src/daemon/vault/changes.ts";
-import { Watcher } from "../../../../src/daemon/vault/watch/watcher.ts";
-import { coalesce } from "../../../../src/daemon/vault/watching/coalesce.ts";
+import { coalesce, Watcher } from "../../../../src/daemon/vault/watch/watcher.ts";
 import { tempFolder, writeFiles } from "../../../support/files.ts";
 
 const covers = (paths, path) => paths.some((one) => one === "" || one === path || path.startsWith(`${one}/`));

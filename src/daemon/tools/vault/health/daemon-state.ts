@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { shareItems } from "../../../../common/protocol/share-report.ts";
 import { VERSION } from "../../../../common/system/installation.ts";
 import type { Access } from "../../../vault/access.ts";
-import { safeComplaint } from "../../../vault/git/activity.ts";
+import { safeComplaint } from "../../../vault/git/queries.ts";
 import { thisMonth } from "../../../worker/usage.ts";
 import type { Usage } from "../../pipeline/metrics.ts";
 import { shareReports } from "../../sharing/reports.ts";

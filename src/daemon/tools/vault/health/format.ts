@@ -6,7 +6,7 @@ type Value = string | number | boolean | null | object;
 const RESERVE_BYTES = 600;
 
 /** A file's name may hold a line break, which must not start a line of the report. */
-export function oneLine(text: string): string {
+export function withoutControls(text: string): string {
   return text.replace(/\p{Cc}+/gu, " ");
 }
 
@@ -14,7 +14,7 @@ export function block(title: string, fields: Record<string, Value>, more: readon
   const lines = Object.entries(fields).map(
     ([name, value]) => `- ${name}: ${typeof value === "string" ? value : JSON.stringify(value)}`,
   );
-  return [`## ${title}`, ...lines, ...more].map(oneLine).join("\n");
+  return [`## ${title}`, ...lines, ...more].map(withoutControls).join("\n");
 }
 
 /** As many of the first items as fit in `room` bytes. */

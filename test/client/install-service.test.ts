@@ -1,8 +1,8 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
+import { install } from "../../src/client/install-service.ts";
 import { loadSettings } from "../../src/common/settings/load.ts";
-import { install } from "../../src/service/install.ts";
 import { tempFolder, writeFiles } from "../support/files.ts";
 import { freePort } from "../support/ports.ts";
 

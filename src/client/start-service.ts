@@ -2,12 +2,12 @@
 import { readdirSync, readFileSync, statSync } from "node:fs";
 import { join, parse } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { probe } from "../client/https/client.ts";
 import { HiveError } from "../common/errors.ts";
 import type { StatusReport } from "../common/protocol/daemon.ts";
 import type { Settings } from "../common/settings/load.ts";
-import type { Supervisor } from "./supervisors/definition.ts";
-import { obstacle, serviceSettings } from "./supervisors/supervisor.ts";
+import type { Supervisor } from "../service/supervisors/definition.ts";
+import { obstacle, serviceSettings } from "../service/supervisors/supervisor.ts";
+import { probe } from "./https/client.ts";
 
 const POLL_MS = 50;
 const ASK_SUPERVISOR_MS = 1000;

@@ -1,8 +1,6 @@
 /** Puts the daemon under its supervisor, and takes it out again. */
 import { accessSync, constants, existsSync, readFileSync, rmSync, statSync } from "node:fs";
 import { basename, delimiter, join, resolve } from "node:path";
-import { probe } from "../client/https/client.ts";
-import { stopDaemon } from "../client/launch.ts";
 import { errorMessage, HiveError } from "../common/errors.ts";
 import type { StatusReport } from "../common/protocol/daemon.ts";
 import { makePrivateFolder, writePrivateFile } from "../common/security/private-files.ts";
@@ -10,11 +8,13 @@ import { readEnvFile, updateEnvFile } from "../common/settings/env-file.ts";
 import type { Environment, Settings } from "../common/settings/load.ts";
 import { SETTINGS } from "../common/settings/schema.ts";
 import { LAUNCHER } from "../common/system/installation.ts";
-import { carry, searchPath } from "./environment.ts";
-import { readRecord, recordFile, type ServiceRecord, writeRecord } from "./record.ts";
-import { startService } from "./start.ts";
-import type { Job, Supervisor } from "./supervisors/definition.ts";
-import { instanceVariables, serviceSettings } from "./supervisors/supervisor.ts";
+import { carry, searchPath } from "../service/environment.ts";
+import { readRecord, recordFile, type ServiceRecord, writeRecord } from "../service/record.ts";
+import type { Job, Supervisor } from "../service/supervisors/definition.ts";
+import { instanceVariables, serviceSettings } from "../service/supervisors/supervisor.ts";
+import { probe } from "./https/client.ts";
+import { stopDaemon } from "./launch.ts";
+import { startService } from "./start-service.ts";
 
 const HEALTH_MS = 30_000;
 const PROGRAM = [process.execPath, LAUNCHER];
