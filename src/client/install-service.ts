@@ -10,7 +10,7 @@ import { SETTINGS } from "../common/settings/schema.ts";
 import { LAUNCHER } from "../common/system/installation.ts";
 import { carry, searchPath } from "../service/environment.ts";
 import { readRecord, recordFile, type ServiceRecord, writeRecord } from "../service/record.ts";
-import type { Job, Supervisor } from "../service/supervisors/definition.ts";
+import type { ServiceDefinition, Supervisor } from "../service/supervisors/definition.ts";
 import { instanceVariables, serviceSettings } from "../service/supervisors/supervisor.ts";
 import { probe } from "./https/client.ts";
 import { stopDaemon } from "./launch.ts";
@@ -60,7 +60,7 @@ function pinPrefix([program, ...args]: string[], env: Environment): string[] {
 }
 
 /** Node reads NODE_EXTRA_CA_CERTS before Hive reads hive.env, and a prefix needs PATH before that. */
-function jobVariables(settings: Settings, env: Environment): Job["env"] {
+function jobVariables(settings: Settings, env: Environment): ServiceDefinition["env"] {
   const variables = instanceVariables(settings);
   const certificates = readEnvFile(settings.envFile).NODE_EXTRA_CA_CERTS;
   if (certificates) variables.NODE_EXTRA_CA_CERTS = resolve(certificates);
@@ -69,7 +69,11 @@ function jobVariables(settings: Settings, env: Environment): Job["env"] {
   return variables;
 }
 
-function jobFor({ exec_prefix, pinned, enabled }: ServiceRecord, settings: Settings, env: Environment): Job {
+function jobFor(
+  { exec_prefix, pinned, enabled }: ServiceRecord,
+  settings: Settings,
+  env: Environment,
+): ServiceDefinition {
   const program = pinned.length >= PROGRAM.length ? pinned.slice(-PROGRAM.length) : PROGRAM;
   return {
     argv: [...exec_prefix, ...program, "serve", "--mode", "service"],

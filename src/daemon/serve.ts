@@ -3,32 +3,32 @@ import type { Logger } from "pino";
 import type { PartsStatus } from "../common/protocol/daemon.ts";
 import type { Settings } from "../common/settings/load.ts";
 import { Documents } from "./editor/documents/documents.ts";
-import { Desk } from "./editor/editor.ts";
-import { Door } from "./editor/server/server.ts";
-import { Library } from "./editor/tabs/requests.ts";
+import { Editor } from "./editor/editor.ts";
+import { EditorServer } from "./editor/server/server.ts";
+import { TabRequests } from "./editor/tabs/requests.ts";
 import { Lessons } from "./memory/lessons.ts";
-import { Relevance } from "./memory/section-usage.ts";
+import { SectionUsage } from "./memory/section-usage.ts";
 import { Notebook } from "./notebook/notebook.ts";
 import { SearchIndex } from "./search/search-index.ts";
-import { Answers } from "./search/semantic/ask.ts";
-import { Attendance } from "./sharing/fast-poll.ts";
+import { Ask } from "./search/semantic/ask.ts";
+import { FastPoll } from "./sharing/fast-poll.ts";
 import { Sharing } from "./sharing/sharing.ts";
 import { allTools } from "./tools/all.ts";
 import { notebookStatus } from "./tools/notes/replies.ts";
-import { Once } from "./tools/pipeline/idempotency.ts";
+import { Idempotency } from "./tools/pipeline/idempotency.ts";
 import { Metrics } from "./tools/pipeline/metrics.ts";
 import { Pipeline } from "./tools/pipeline/pipeline.ts";
 import { shareReports } from "./tools/sharing/reports.ts";
 import type { Catalog } from "./tools/tool.ts";
 import { Access } from "./vault/access.ts";
-import { History } from "./vault/git/commit-scheduler.ts";
-import { Sightings } from "./vault/read-tracker.ts";
+import { CommitScheduler } from "./vault/git/commit-scheduler.ts";
+import { ReadTracker } from "./vault/read-tracker.ts";
 import { Vault } from "./vault/vault.ts";
 import { Trash } from "./vault/versions/trash.ts";
 import { Watcher } from "./vault/watch/watcher.ts";
 import { Journal } from "./vault/write/journal.ts";
 import { Writer } from "./vault/write/writer.ts";
-import { Worker } from "./worker/worker.ts";
+import { ModelClient } from "./worker/worker.ts";
 
 export interface Parts {
   catalog: Catalog;
@@ -63,10 +63,10 @@ export async function startParts(settings: Settings, log: Logger): Promise<Parts
     const vault = new Vault(settings);
     const { changes } = vault;
     const journal = keep(new Journal(settings.stateDir, settings.vaultPath, log));
-    const sightings = keep(new Sightings(settings.stateDir, log));
+    const readTracker = keep(new ReadTracker(settings.stateDir, log));
     const writer = keep(new Writer({ settings, vault, journal, log }));
     await writer.start();
-    const history = keep(new History({ settings, backlog: journal, changes, log }));
+    const commits = keep(new CommitScheduler({ settings, backlog: journal, changes, log }));
 
     // The watcher goes first, so that no edit can fall between the first scan and its events.
     const watcher = keep(new Watcher({ settings, changes, log }));
@@ -74,58 +74,58 @@ export async function startParts(settings: Settings, log: Logger): Promise<Parts
     const index = keep(new SearchIndex({ settings, changes, log }));
 
     const trash = keep(new Trash({ settings, log }));
-    const worker = keep(new Worker({ settings, log }));
-    const answers = keep(new Answers({ settings, vault, index, worker, log }));
-    const lessons = keep(new Lessons({ settings, vault, index, history, log }));
+    const worker = keep(new ModelClient({ settings, log }));
+    const ask = keep(new Ask({ settings, vault, index, worker, log }));
+    const lessons = keep(new Lessons({ settings, vault, index, commits, log }));
 
-    const relevance = keep(new Relevance({ settings, changes, log }));
+    const sectionUsage = keep(new SectionUsage({ settings, changes, log }));
 
     const notebook = keep(new Notebook({ settings, log }));
 
     const sharing = keep(new Sharing({ settings, log, vault, writer, notebook }));
     const documents = keep(new Documents({ settings, log, vault, writer, notebook }));
     await documents.start();
-    const library = new Library({ settings, vault, writer, index, documents });
-    const desk = keep(new Desk({ settings, log, documents, library }));
-    const door = keep(new Door({ settings, log, desk }));
-    await door.start();
+    const requests = new TabRequests({ settings, vault, writer, index, documents });
+    const editor = keep(new Editor({ settings, log, documents, requests }));
+    const editorServer = keep(new EditorServer({ settings, log, editor }));
+    await editorServer.start();
     sharing.start();
 
     const metrics = new Metrics(log);
-    const once = new Once({ settings, journal, writer, log });
+    const idempotency = new Idempotency({ settings, journal, writer, log });
     const tools = allTools({
       settings,
       vault,
       writer,
-      history,
+      commits,
       index,
-      sightings,
+      readTracker,
       watcher,
       metrics,
       worker,
       lessons,
       notebook,
       documents,
-      desk,
-      door,
+      editor,
+      editorServer,
       sharing,
-      relevance,
-      answers,
+      sectionUsage,
+      ask,
       trash,
     });
-    const attendance = keep(new Attendance(sharing));
+    const fastPoll = keep(new FastPoll(sharing));
     function onLeft(callerId: string): void {
-      attendance.left(callerId);
-      desk.left(callerId);
+      fastPoll.left(callerId);
+      editor.left(callerId);
     }
     const catalog = keep(
       new Pipeline(tools, {
         settings,
-        once,
+        idempotency,
         metrics,
         log,
         onSeen: () => sharing.touch(),
-        onAttached: (callerId) => attendance.attached(callerId),
+        onAttached: (callerId) => fastPoll.attached(callerId),
         onLeft,
       }),
     );
@@ -140,7 +140,7 @@ export async function startParts(settings: Settings, log: Logger): Promise<Parts
         worker_usage: worker.usage(),
         index: { notes, skipped: skipped.length },
         watcher: watcher.status(),
-        git: history.status(),
+        git: commits.status(),
         notebook: notebookStatus(settings, notebook),
         shares: shareReports(sharing, access),
       };
@@ -149,8 +149,8 @@ export async function startParts(settings: Settings, log: Logger): Promise<Parts
       catalog,
       health,
       status,
-      hasTabs: () => desk.hasTabs(),
-      busy: () => [catalog, history, answers, notebook, sharing, documents, desk].some((part) => part.busy()),
+      hasTabs: () => editor.hasTabs(),
+      busy: () => [catalog, commits, ask, notebook, sharing, documents, editor].some((part) => part.busy()),
       close,
     };
   } catch (error) {

@@ -33,7 +33,7 @@ export function rawHost(box, { args = ["client"], env = {} } = {}) {
       await expect.poll(find).toBeDefined();
       return find();
     },
-    greet() {
+    initialize() {
       host.send(INITIALIZE);
       host.send({ method: "notifications/initialized" });
       return host.answer(INITIALIZE.id);

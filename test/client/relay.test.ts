@@ -22,7 +22,7 @@ async function attached(script = [], options = {}) {
   const box = await sandbox();
   const daemon = await standIn(box, { script });
   const host = rawHost(box, options);
-  await host.greet();
+  await host.initialize();
   await expect.poll(() => daemon.streams.size).toBe(1);
   return { box, daemon, host };
 }
@@ -183,7 +183,7 @@ test("a listener with another certificate is sent nothing, whatever the environm
   await ensureIdentity(box.state);
   const other = await standIn(box, { state: tempFolder() });
   const host = rawHost(box);
-  expect((await host.greet()).error.data[META_ERROR]).toBe("DAEMON_UNVERIFIED");
+  expect((await host.initialize()).error.data[META_ERROR]).toBe("DAEMON_UNVERIFIED");
   expect(await host.exited).toBe(1);
   const status = await box.run(["status", "--json"]);
   expect([status.code, JSON.parse(status.stdout).state]).toEqual([1, "unverified"]);
@@ -195,14 +195,17 @@ test("a token that others can read is not used", async () => {
   const daemon = await standIn(box);
   chmodSync(join(box.state, "daemon.token"), 0o644);
   const host = rawHost(box);
-  expect((await host.greet()).error.message).toContain("not owner-only");
+  expect((await host.initialize()).error.message).toContain("not owner-only");
   expect([await host.exited, daemon.requests]).toEqual([1, []]);
 });
 
 test("without a daemon each request is told how to start one, and works once it runs", async () => {
   const box = await sandbox({ env: { HIVE_CLIENT_RECONNECT_WINDOW_S: "0" } });
   const host = rawHost(box);
-  expect((await host.greet()).error).toMatchObject({ code: -32000, message: expect.stringContaining("hive serve") });
+  expect((await host.initialize()).error).toMatchObject({
+    code: -32000,
+    message: expect.stringContaining("hive serve"),
+  });
   await standIn(box);
   host.call(1);
   expect((await host.answer(1)).result).toEqual({ ok: true });

@@ -67,7 +67,7 @@ test.each(["after", "without"])("a host falls back to initialize %s waiting for 
   const { daemon, host } = await steered();
   host.send(DISCOVER);
   if (when === "after") await host.answer("probe");
-  expect((await host.greet()).result.protocolVersion).toBe("2025-11-25");
+  expect((await host.initialize()).result.protocolVersion).toBe("2025-11-25");
   expect((await host.answer("probe")).result.supportedVersions).toEqual(["2026-07-28"]);
   host.call(1, "echo");
   await host.answer(1);
@@ -95,7 +95,7 @@ test("the relay sets the host's log level again after a restart", async () => {
   const box = await sandbox({ files });
   const first = await standIn(box);
   const host = rawHost(box);
-  await host.greet();
+  await host.initialize();
   host.send({ id: 1, method: "logging/setLevel", params: { level: "error" } });
   await host.answer(1);
   await first.stop();

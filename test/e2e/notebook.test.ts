@@ -7,9 +7,9 @@ import { lacksSeaweed, startSeaweed } from "../support/seaweed.ts";
 
 /** One machine is a person at the command line, and the other an assistant. */
 async function exchange(env) {
-  const [desk, laptop] = [await sandbox({ env }), await sandbox({ env })];
-  const notes = (...args) => desk.run(["notes", ...args]);
-  const folder = join(desk.home, "my notes");
+  const [daemonEditor, laptop] = [await sandbox({ env }), await sandbox({ env })];
+  const notes = (...args) => daemonEditor.run(["notes", ...args]);
+  const folder = join(daemonEditor.home, "my notes");
   expect(await notes("pull", "my notes")).toEqual({
     code: 0,
     stdout: `OK  generation 0  ${folder}\n0 files changed, 0 insertions(+), 0 deletions(-)\n`,
@@ -32,7 +32,7 @@ async function exchange(env) {
   expect((await notes("p", folder, "--resolve", "local")).code).toBe(0);
   expect((await notes("commit", folder, "-m", "Mine")).stdout).toContain("  plan.md  +1 -1\n");
   expect((await notes("log")).stdout).toMatch(/hive-cli.*Mine.*test-host.*Replan.*-Very first/s);
-  expect((await desk.status()).notebook.requests.swap).toBeGreaterThan(0);
+  expect((await daemonEditor.status()).notebook.requests.swap).toBeGreaterThan(0);
 }
 
 test("a store that one command named does not take the commits of the next", async () => {

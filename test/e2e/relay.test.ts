@@ -101,7 +101,7 @@ test("a start that fails tells the host the daemon's own reason", async () => {
   const squatter = createServer((socket) => socket.destroy()).listen(box.port, "127.0.0.1");
   onTestFinished(() => void squatter.close());
   await once(squatter, "listening");
-  const { error } = await rawHost(box, { args: [] }).greet();
+  const { error } = await rawHost(box, { args: [] }).initialize();
   expect(error.message).toMatch(/could not start \(exit code 1\).*HIVE_DAEMON_PORT/s);
 });
 
@@ -111,7 +111,7 @@ test("bare hive waits for a daemon that is just leaving to let go of its lock", 
   const lock = await acquireOsLock(join(box.state, "daemon.lock"), 0);
 
   const host = rawHost(box, { args: [] });
-  const greeting = host.greet();
+  const initializeParams = host.initialize();
   const children = () => childrenOf(host.child.pid);
   // A first daemon comes, finds the lock held, and goes.
   if (process.platform === "linux") {
@@ -119,5 +119,5 @@ test("bare hive waits for a daemon that is just leaving to let go of its lock", 
     await expect.poll(children).toEqual([]);
   }
   lock.release();
-  expect((await greeting).result.serverInfo.name).toBe("Hive");
+  expect((await initializeParams).result.serverInfo.name).toBe("Hive");
 });

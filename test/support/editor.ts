@@ -2,19 +2,19 @@
 import { randomUUID } from "node:crypto";
 import { ChangeSet, Text } from "@codemirror/state";
 import { expect, vi } from "vitest";
-import { Desk } from "../../src/daemon/editor/editor.ts";
+import { Editor } from "../../src/daemon/editor/editor.ts";
 import { hive } from "./parts.ts";
 
 export const PLAN = "# Plan\nintro\n\n## Goals\nship the editor\n\n## Risks\nnone yet\n";
 
 const until = (check) => vi.waitFor(check, { timeout: 10_000, interval: 5 });
 
-function attach(desk, rules) {
+function attach(daemonEditor, rules) {
   const heard = [];
   const clientID = randomUUID();
   const shown = { document: "", version: 0, text: Text.empty };
   const access = rules ? [{ readOnly: false, hiddenPaths: [], writablePaths: [], ...rules }] : [];
-  const seat = desk.attach((message) => {
+  const attachment = daemonEditor.attach((message) => {
     heard.push(message);
     if (message.type === "document") {
       Object.assign(shown, { document: message.info.id, version: message.version });
@@ -28,7 +28,7 @@ function attach(desk, rules) {
   let requests = 0;
 
   const tab = {
-    ...seat,
+    ...attachment,
     heard,
     at,
     text: () => shown.text.toString(),
@@ -42,11 +42,11 @@ function attach(desk, rules) {
     /** Its reply also shows that everything sent before it has been acted on. */
     request(method, params = {}) {
       const id = ++requests;
-      seat.receive({ type: "request", id, method, params });
+      attachment.receive({ type: "request", id, method, params });
       return tab.next("reply", (reply) => reply.id === id);
     },
     send(message) {
-      seat.receive(message);
+      attachment.receive(message);
       return tab.request("listScratch");
     },
     async open(path) {
@@ -79,8 +79,8 @@ function attach(desk, rules) {
 
 export async function editor({ files = { "plan.md": PLAN, "other.md": "# Other\ntext\n" }, ...options } = {}) {
   const box = await hive({ files, ...options });
-  function desk() {
-    const left = vi.spyOn(Desk.prototype, "left");
+  function daemonEditor() {
+    const left = vi.spyOn(Editor.prototype, "left");
     box.parts().catalog.left("nobody");
     const [found] = left.mock.contexts;
     left.mockRestore();
@@ -91,10 +91,10 @@ export async function editor({ files = { "plan.md": PLAN, "other.md": "# Other\n
     const call = box.as(id, more);
     return async (...args) => JSON.parse((await call(...args)).text);
   }
-  const connect = (rules) => attach(desk(), rules);
+  const connect = (rules) => attach(daemonEditor(), rules);
   return {
     ...box,
-    desk,
+    daemonEditor,
     agent,
     ann: agent("ann"),
     connect,

@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from "node:util";
-import { type Head, ResponseReader } from "../../../src/client/https/response-parser.ts";
+import { type ResponseHead, ResponseReader } from "../../../src/client/https/response-parser.ts";
 import { EventSplitter, LineSplitter } from "../../../src/client/relay/framing.ts";
 import { readHostLine } from "../../../src/client/relay/messages.ts";
 import { cutUp, type Grammar, shaped } from "../shapes.ts";
@@ -51,7 +51,7 @@ const RESPONSE: Grammar = {
 };
 
 function readResponse(chunks: Buffer[]) {
-  const seen = { heads: [] as Head[], body: "", ends: [] as boolean[], refused: false };
+  const seen = { heads: [] as ResponseHead[], body: "", ends: [] as boolean[], refused: false };
   const reader = new ResponseReader({
     head: (head) => seen.heads.push(head),
     data: (chunk) => {

@@ -7,7 +7,7 @@ import { SETTING_KEYS, SETTINGS, type SettingKey } from "../../common/settings/s
 import { checkHost, repeatFlag } from "../command-line.ts";
 import type { SettingSources } from "../relay/reconnect.ts";
 
-export interface Surroundings {
+export interface CommandProcess {
   env: Environment;
   /** Passed in because client/ may not import daemon/. */
   loadDaemon(): Promise<{
@@ -15,7 +15,7 @@ export interface Surroundings {
   }>;
 }
 
-export interface CommandContext extends Surroundings {
+export interface CommandContext extends CommandProcess {
   /** The environment and the setting flags, once the command line is parsed. */
   sources(): SettingSources;
   settings(): Settings;
@@ -50,7 +50,7 @@ export function wholeNumber(value: string): number {
   return Number(value);
 }
 
-export function contextFor(command: Command, around: Surroundings, exitWith: (code: number) => void): CommandContext {
+export function contextFor(command: Command, around: CommandProcess, exitWith: (code: number) => void): CommandContext {
   const sources = () => {
     const flags: Record<string, string> = {};
     for (const option of command.options) {

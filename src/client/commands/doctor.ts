@@ -1,4 +1,4 @@
-import { examine, type Result } from "../doctor/checks.ts";
+import { type CheckResult, examine } from "../doctor/checks.ts";
 import { type Paint, painter, withProgress } from "../terminal.ts";
 import { addSettingFlags, type DefineCommand, INSTANCE } from "./command.ts";
 
@@ -8,13 +8,13 @@ const STATUS_WIDTH = 9;
 /** Paths and other programs' messages must not be able to steer the terminal. */
 const plain = (text: string) => text.replace(/\p{Cc}+/gu, " ");
 
-function describe(results: Result[], paint: Paint): string {
+function describe(results: CheckResult[], paint: Paint): string {
   const width = Math.max(...results.map(({ check }) => check.length)) + 2;
   const lines = results.flatMap((result) => [
     `${paint(COLOURS[result.status], result.status.padEnd(STATUS_WIDTH))}${result.check.padEnd(width)}${plain(result.detail)}`,
     ...("cure" in result ? [`${" ".repeat(STATUS_WIDTH + width)}Cure: ${plain(result.cure)}`] : []),
   ]);
-  const count = (wanted: Result["status"]) => results.filter(({ status }) => status === wanted).length;
+  const count = (wanted: CheckResult["status"]) => results.filter(({ status }) => status === wanted).length;
   return `${lines.join("\n")}\n\nFailures: ${count("failed")}. Warnings: ${count("warning")}.`;
 }
 

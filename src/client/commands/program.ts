@@ -2,7 +2,7 @@
 import { Command, CommanderError } from "commander";
 import { errorCode } from "../../common/errors.ts";
 import { VERSION } from "../../common/system/installation.ts";
-import { contextFor, type DefineCommand, type Surroundings } from "./command.ts";
+import { type CommandProcess, contextFor, type DefineCommand } from "./command.ts";
 
 const COMMANDS: [name: string, summary: string, load: () => Promise<{ define: DefineCommand }>][] = [
   ["init", "Make a starter vault where none exists, and record its path", () => import("./init.ts")],
@@ -28,7 +28,7 @@ An MCP host launches plain \`hive\`, which relays like \`hive client\`, takes th
 same flags, and starts the daemon when none runs.`;
 
 /** `args` start with the command's name. Resolves with the exit code. */
-export async function runCommand(args: string[], surroundings: Surroundings): Promise<number> {
+export async function runCommand(args: string[], surroundings: CommandProcess): Promise<number> {
   let code = 0;
   const exitWith = (chosen: number) => {
     code = chosen;

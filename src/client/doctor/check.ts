@@ -42,14 +42,14 @@ export function failedWith(message: string): Finding {
 
 const TIMEOUT_MS = 30_000;
 
-export interface Outcome {
+export interface ProgramOutcome {
   succeeded: boolean;
   /** What it printed, or else why it failed. */
   text: string;
 }
 
 /** Runs another program to its end. Never rejects. */
-export function tryProgram(file: string, args: string[], env: Environment): Promise<Outcome> {
+export function tryProgram(file: string, args: string[], env: Environment): Promise<ProgramOutcome> {
   return new Promise((resolve) => {
     execFile(file, args, { env, timeout: TIMEOUT_MS, windowsHide: true }, (error, stdout, stderr) => {
       const text = error ? stderr || `ended with ${error.signal ?? error.code}` : stdout;

@@ -24,7 +24,7 @@ const CHECKS: readonly Check[] = [
   { name: "notebook", needs: "daemon", run: checkNotebook },
 ];
 
-export type Result = Finding & { check: string };
+export type CheckResult = Finding & { check: string };
 
 async function findInstance(sources: SettingSources): Promise<Instance | undefined> {
   let settings: Instance["settings"];
@@ -50,9 +50,9 @@ async function runCheck(check: Check, sources: SettingSources, instance: Instanc
 }
 
 /** Runs every check. One that throws has failed, and the others still run. */
-export async function examine(sources: SettingSources, onCheck: (name: string) => void): Promise<Result[]> {
+export async function examine(sources: SettingSources, onCheck: (name: string) => void): Promise<CheckResult[]> {
   const instance = await findInstance(sources);
-  const results: Result[] = [];
+  const results: CheckResult[] = [];
   for (const check of CHECKS) {
     onCheck(check.name);
     const findings = await runCheck(check, sources, instance).catch((error) => [failedWith(errorMessage(error))]);

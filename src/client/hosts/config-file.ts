@@ -2,7 +2,7 @@
 import * as fs from "node:fs";
 import { dirname, resolve } from "node:path";
 import { errorMessage, HiveError, isAbsent } from "../../common/errors.ts";
-import { applyChanges, type Change, type Format, type Table } from "./format.ts";
+import { applyChanges, type ConfigChange, type Format, type Table } from "./format.ts";
 
 /** Follows links, even to a file that does not exist yet, so that the link itself is never replaced. */
 function realFile(file: string): string {
@@ -44,7 +44,7 @@ function replace(file: string, before: string, after: string): void {
 }
 
 /** Returns whether the file changed. `plan` gets its present content. */
-export function changeFile(file: string, format: Format, plan: (content: Table) => readonly Change[]): boolean {
+export function changeFile(file: string, format: Format, plan: (content: Table) => readonly ConfigChange[]): boolean {
   try {
     const real = realFile(file);
     const before = read(real);

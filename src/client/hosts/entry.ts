@@ -9,7 +9,7 @@ import { LAUNCHER } from "../../common/system/installation.ts";
 import { settingOptions } from "../command-line.ts";
 import { HOST } from "../https/pinned-socket.ts";
 import type { Host } from "./catalog.ts";
-import { type Change, valueAt } from "./format.ts";
+import { type ConfigChange, valueAt } from "./format.ts";
 
 /** Taken from the environment too, as a host that starts from the desktop never sees the shell's. */
 const LOCATING: readonly SettingKey[] = [
@@ -69,7 +69,7 @@ function refuseVariables(host: Host, values: readonly string[]): void {
 }
 
 /** A flag in the `earlier` entry stays unless it is given anew, so that a plain repeat never widens access. */
-export function relayEntry(host: Host, settings: Settings, env: Environment, earlier: unknown): Change[] {
+export function relayEntry(host: Host, settings: Settings, env: Environment, earlier: unknown): ConfigChange[] {
   const given = carried(settings);
   const flags = flagsIn(earlier).filter(({ setting }) => !given.has(setting));
   const variables: Record<string, string> = {};
@@ -101,7 +101,7 @@ export function shellWord(word: string, platform = process.platform): string {
   throw new HiveError("BAD_SETTING", `cmd.exe cannot quote "${word}". Connect without --direct.`);
 }
 
-export function directEntry(host: Host, settings: Settings, earlier: unknown): Change[] {
+export function directEntry(host: Host, settings: Settings, earlier: unknown): ConfigChange[] {
   if (!host.direct) {
     const cause = `--direct needs a host that trusts a private certificate and runs a command for its headers`;
     throw new HiveError("INVALID_REQUEST", `${cause}. Hive knows no such set-up for ${host.title}: leave it out.`);

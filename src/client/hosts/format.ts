@@ -5,7 +5,7 @@ export type Table = Record<string, unknown>;
 export type Path = readonly string[];
 
 /** Without a value, the key is removed. */
-export interface Change {
+export interface ConfigChange {
   path: Path;
   value?: string | readonly string[];
 }
@@ -13,7 +13,7 @@ export interface Change {
 /** Both methods throw a plain Error that says what is wrong, and never quotes the text, which may hold secrets. */
 export interface Format {
   parse(text: string): Table;
-  edit(text: string, change: Change): string;
+  edit(text: string, change: ConfigChange): string;
 }
 
 export function isTable(value: unknown): value is Table {
@@ -47,7 +47,7 @@ function content(value: unknown): unknown {
 }
 
 /** Throws unless the result parses to exactly the old content with these changes. */
-export function applyChanges(format: Format, original: string, changes: readonly Change[]): string {
+export function applyChanges(format: Format, original: string, changes: readonly ConfigChange[]): string {
   const bom = original.startsWith("\uFEFF") ? "\uFEFF" : "";
   let text = original.slice(bom.length);
   let parsed = format.parse(text);

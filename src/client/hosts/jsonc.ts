@@ -7,7 +7,7 @@ import {
   parseTree,
   printParseErrorCode,
 } from "jsonc-parser/lib/esm/main.js";
-import { type Change, type Format, isTable, lineEnding, splice } from "./format.ts";
+import { type ConfigChange, type Format, isTable, lineEnding, splice } from "./format.ts";
 
 const LENIENT = { allowTrailingComma: true, allowEmptyContent: true };
 
@@ -58,7 +58,7 @@ function remove(text: string, property: Node, previous: Node | undefined): strin
   return before === undefined ? without : splice(without, before, before + 1);
 }
 
-function edit(text: string, { path, value }: Change): string {
+function edit(text: string, { path, value }: ConfigChange): string {
   const eol = lineEnding(text);
   let node = parseTree(text, [], LENIENT);
   if (!node) return edit(`${text}${/(^|\n)$/.test(text) ? "" : eol}{}${eol}`, { path, value });

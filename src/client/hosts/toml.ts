@@ -1,6 +1,6 @@
 /** Edits TOML. smol-toml keeps no positions or comments, so this finds the statements in text that it has accepted. */
 import { parse, TomlError } from "smol-toml";
-import { type Change, type Format, isTable, lineEnding, type Path, splice } from "./format.ts";
+import { type ConfigChange, type Format, isTable, lineEnding, type Path, splice } from "./format.ts";
 
 const TOKEN = /"""(?:\\.|[^\\])*?"{3,5}|'''.*?'{3,5}|"(?:\\.|[^"\\])*"|'[^']*'|#[^\n]*|\n|[^ \t\r]/gs;
 
@@ -67,7 +67,7 @@ function remove(text: string, { start, end, inline, value }: Statement): string 
   return lead + after.replace(/^[ \t]*(#[^\n]*)?\n?/, "").replace(/^\r\n/, "");
 }
 
-function edit(text: string, { path, value }: Change): string {
+function edit(text: string, { path, value }: ConfigChange): string {
   const all = statements(text);
   if (value === undefined) {
     // From the end, as pairs that lost their header would pass to the table above.

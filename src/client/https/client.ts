@@ -25,7 +25,7 @@ function headerLines(headers: Headers): string {
 }
 
 /** A handle on one request, which `send` fills in. It is far cheaper than an AbortController for each call. */
-export interface Flight {
+export interface RequestHandle {
   /** While this is false, no byte of the request has left. */
   sent: boolean;
   abort?: () => void;
@@ -37,7 +37,7 @@ export interface Outgoing {
   headers?: Headers;
   body?: string;
   signal?: AbortSignal;
-  flight?: Flight;
+  handle?: RequestHandle;
 }
 
 export async function readBody(response: Response): Promise<Buffer> {
@@ -47,7 +47,7 @@ export async function readBody(response: Response): Promise<Buffer> {
 }
 
 /** Holds the credentials as they were when it was made. Reconnecting makes a new one. */
-export class Connection {
+export class DaemonClient {
   readonly #settings: Settings;
   readonly #open: () => Promise<Channel>;
   readonly #headers: string;
@@ -70,7 +70,7 @@ export class Connection {
     }
   }
 
-  async send({ method, path, headers = {}, body = "", signal, flight = { sent: false } }: Outgoing): Promise<Response> {
+  async send({ method, path, headers = {}, body = "", signal, handle = { sent: false } }: Outgoing): Promise<Response> {
     const head = `${method} ${path} HTTP/1.1\r\n${this.#headers}${headerLines(headers)}`;
     let withdrawn = false;
     let channel: Channel | undefined;
@@ -78,7 +78,7 @@ export class Connection {
       withdrawn = true;
       channel?.destroy();
     };
-    flight.abort = abort;
+    handle.abort = abort;
     do channel = this.#free.pop();
     while (channel && !channel.isOpen);
     const taken = channel ?? (await this.#open());
@@ -88,7 +88,7 @@ export class Connection {
     }
     channel = taken;
     signal?.addEventListener("abort", abort);
-    flight.sent = true;
+    handle.sent = true;
     return taken.exchange(`${head}content-length: ${Buffer.byteLength(body)}\r\n\r\n${body}`, () => {
       channel = undefined;
       signal?.removeEventListener("abort", abort);
@@ -146,14 +146,14 @@ export class Connection {
 }
 
 export interface Contact {
-  connection: Connection;
+  connection: DaemonClient;
   status: StatusReport;
 }
 
 /** Reads the credentials afresh, has the listener prove itself, and asks for its status. */
 export async function contact(settings: Settings, headers?: Headers): Promise<Contact> {
   const attempt = async () => {
-    const connection = new Connection(settings, headers);
+    const connection = new DaemonClient(settings, headers);
     try {
       return { connection, status: await connection.status() };
     } catch (error) {

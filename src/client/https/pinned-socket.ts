@@ -2,7 +2,7 @@
 import { connect, createSecureContext, type TLSSocket } from "node:tls";
 import { errorCode, errorMessage, HiveError } from "../../common/errors.ts";
 import type { Settings } from "../../common/settings/load.ts";
-import { type Head, ResponseReader } from "./response-parser.ts";
+import { type ResponseHead, ResponseReader } from "./response-parser.ts";
 
 export const HOST = "127.0.0.1";
 export const HANDSHAKE_MS = 5000;
@@ -53,7 +53,7 @@ export function pinnedTo(settings: Settings, certificate: string): () => Promise
     });
 }
 
-export interface Response extends Head {
+export interface Response extends ResponseHead {
   /** Hands over the body as it arrives. Rejects if it breaks off. */
   read(onData: (chunk: Buffer) => void): Promise<void>;
   /** Gives up on the rest of the body. */

@@ -6,20 +6,20 @@
 const CRLF = "\r\n";
 const MAX_HEAD_BYTES = 64 * 1024;
 
-export interface Head {
+export interface ResponseHead {
   status: number;
   /** By lower-case name. */
   headers: ReadonlyMap<string, string>;
 }
 
 export interface ResponseListener {
-  head(head: Head): void;
+  head(head: ResponseHead): void;
   data(chunk: Buffer): void;
   /** `reusable` says that the connection can carry another request. */
   end(reusable: boolean): void;
 }
 
-function parseHead(text: string): Head {
+function parseHead(text: string): ResponseHead {
   const [statusLine = "", ...lines] = text.split(CRLF);
   const status = Number(/^HTTP\/1\.1 (\d{3})/.exec(statusLine)?.[1]);
   if (!status) throw new Error("The daemon's answer is not HTTP/1.1.");
@@ -84,7 +84,7 @@ export class ResponseReader {
     return bytes.subarray(end + terminator.length);
   }
 
-  #begin(head: Head): void {
+  #begin(head: ResponseHead): void {
     const chunked = head.headers.get("transfer-encoding") === "chunked";
     this.#left = size(head.headers.get("content-length") ?? "0", /^\d{1,15}$/, 10);
     this.#reusable = head.headers.get("connection") !== "close";

@@ -1,13 +1,13 @@
 import "./page.css";
 import { EditorState, type Extension } from "@codemirror/state";
 import { EditorView } from "@codemirror/view";
+import type { PageContext } from "./context.ts";
 import { agentMarks } from "./editor/agent-marks.ts";
 import { reading, writing } from "./editor/markdown-mode.ts";
 import { goTo, type Place } from "./editor/navigation.ts";
 import { createOutline } from "./finder/outline.ts";
 import { createPalette } from "./finder/palette.ts";
 import { wikilinks } from "./finder/wikilinks.ts";
-import type { Host } from "./host.ts";
 import { createPreview } from "./preview/preview.ts";
 import { Collaboration } from "./sync/collaboration.ts";
 import { connect } from "./sync/connection.ts";
@@ -54,7 +54,7 @@ async function start(): Promise<void> {
       presence.report();
     },
   });
-  const host: Host = {
+  const host: PageContext = {
     view,
     connection,
     info: () => collaboration.info,

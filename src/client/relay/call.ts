@@ -1,11 +1,11 @@
 /** Carries one request to the daemon, again and again if need be, until it has its one answer. */
 import { promises as timers } from "node:timers";
 import { HiveError } from "../../common/errors.ts";
-import type { Flight } from "../https/client.ts";
+import type { RequestHandle } from "../https/client.ts";
 import { daemonDown } from "../https/pinned-socket.ts";
 import { type Notice, type Request, stamped, tooLarge } from "./messages.ts";
-import type { Link } from "./reconnect.ts";
-import type { Outcome, Session } from "./session.ts";
+import type { Reconnector } from "./reconnect.ts";
+import type { RelaySession, SendOutcome } from "./session.ts";
 
 /** Tools whose work is paid for each time, and is recorded under no key. */
 const NEVER_RESENT = new Set<unknown>(["delegate_task"]);
@@ -15,19 +15,19 @@ const MAX_LOSSES = 8;
 const PULSE_MS = 30_000;
 const RETRY_MS = 50;
 
-export class Call {
+export class RelayCall {
   readonly #request: Request;
   readonly #key: string;
-  readonly #link: Link;
+  readonly #reconnector: Reconnector;
   #cancelled = false;
-  #underWay: { session: Session; flight: Flight } | undefined;
+  #underWay: { session: RelaySession; handle: RequestHandle } | undefined;
   /** Set once a try may have reached the daemon. */
   #firstSent: number | undefined;
 
-  constructor(request: Request, key: string, link: Link) {
+  constructor(request: Request, key: string, reconnector: Reconnector) {
     this.#request = request;
     this.#key = key;
-    this.#link = link;
+    this.#reconnector = reconnector;
   }
 
   get isCancelled(): boolean {
@@ -37,8 +37,8 @@ export class Call {
   /** A request that has not left is withdrawn. One that has is cancelled in the session that took it. */
   async cancel(notice: Notice): Promise<void> {
     this.#cancelled = true;
-    if (this.#underWay?.flight.sent) await this.#underWay.session.tell(notice);
-    else this.#underWay?.flight.abort?.();
+    if (this.#underWay?.handle.sent) await this.#underWay.session.tell(notice);
+    else this.#underWay?.handle.abort?.();
   }
 
   async answer(): Promise<Buffer> {
@@ -54,14 +54,14 @@ export class Call {
 
   async #deliver(): Promise<Buffer> {
     const { method, params } = this.#request;
-    let deadline = this.#link.deadline(method);
+    let deadline = this.#reconnector.deadline(method);
     const checkWanted = () => {
       if (this.#cancelled) throw new Error("The host cancelled the request.");
     };
     let losses = 0;
     let refusals = 0;
     for (;;) {
-      const session = await this.#link.session(deadline, checkWanted);
+      const session = await this.#reconnector.session(deadline, checkWanted);
       checkWanted();
       const sentAt = Date.now();
       const outcome = await this.#send(session);
@@ -72,30 +72,30 @@ export class Call {
         if (++losses >= MAX_LOSSES || (method === "tools/call" && NEVER_RESENT.has(params.name))) {
           throw new HiveError("DAEMON_DOWN", "The connection to the Hive daemon broke before it answered.");
         }
-        deadline = this.#link.deadline(method);
+        deadline = this.#reconnector.deadline(method);
         refusals = 0;
       } else {
         session.retire();
-        if (refusals++ > 0 && Date.now() >= deadline) throw daemonDown(this.#link.settings, outcome.why);
+        if (refusals++ > 0 && Date.now() >= deadline) throw daemonDown(this.#reconnector.settings, outcome.why);
       }
       if (losses + refusals > 1) await timers.setTimeout(RETRY_MS * Math.min(losses + refusals, 10));
     }
   }
 
-  async #send(session: Session): Promise<Outcome> {
+  async #send(session: RelaySession): Promise<SendOutcome> {
     const body = stamped(this.#request, this.#key, this.#firstSent);
-    const limit = this.#link.settings.maxRequestBytes;
+    const limit = this.#reconnector.settings.maxRequestBytes;
     if (Buffer.byteLength(body) > limit) throw new HiveError("TOO_LARGE", tooLarge(limit));
-    const flight: Flight = { sent: false };
-    this.#underWay = { session, flight };
+    const handle: RequestHandle = { sent: false };
+    this.#underWay = { session, handle };
     // A call may take as long as the daemon allows, but a frozen daemon must not leave the host waiting.
     const pulse = setInterval(async () => {
       if (!(await session.connection.isFrozen())) return;
       session.retire();
-      flight.abort?.();
+      handle.abort?.();
     }, PULSE_MS).unref();
     try {
-      return await session.ask(this.#request, body, flight);
+      return await session.ask(this.#request, body, handle);
     } finally {
       clearInterval(pulse);
       this.#underWay = undefined;

@@ -134,7 +134,7 @@ export function revisionOf({ params }: Request | Notice): unknown {
 }
 
 /** The `initialize` with which a relay attaches for a host that sends none. */
-export function ownGreeting(): Request {
+export function ownInitialize(): Request {
   const params = { protocolVersion: "2025-11-25", capabilities: {}, clientInfo: { name: "hive-relay", version: "1" } };
   const message = { id: 0, method: "initialize", params };
   return { kind: "request", ...message, text: JSON.stringify({ jsonrpc: "2.0", ...message }) };

@@ -8,8 +8,8 @@ import { contact, isDown } from "../https/client.ts";
 import { daemonDown } from "../https/pinned-socket.ts";
 import { hasStrayStore, mismatch, otherRoot } from "../settings-mismatch.ts";
 import { linkIn } from "./editor-link.ts";
-import { messageOf, type Notice, ownGreeting, type Request } from "./messages.ts";
-import { Session } from "./session.ts";
+import { messageOf, type Notice, ownInitialize, type Request } from "./messages.ts";
+import { RelaySession } from "./session.ts";
 
 const FIRST_CONTACT_MS = 3000;
 const RETRY_MS = 50;
@@ -29,13 +29,13 @@ export interface LinkOptions {
   isCommand?: true;
   toHost: (message: Buffer) => void;
   /** Puts a link to the editor before the person. Without it, the daemon sends none. */
-  onLink?: ((link: string) => void) | undefined;
+  onLink?: ((reconnector: string) => void) | undefined;
 }
 
 interface Attached {
-  session: Session;
+  session: RelaySession;
   /** The host's `initialize` that this session began with, and the daemon's answer. */
-  greeting: Request | undefined;
+  initializeParams: Request | undefined;
   welcome: Buffer | undefined;
 }
 
@@ -46,12 +46,12 @@ function isUnused({ mode, relays }: StatusReport): boolean {
   return mode === "on-demand" && relays === 0;
 }
 
-export class Link {
+export class Reconnector {
   readonly callerId: string;
   readonly #options: LinkOptions;
   readonly #headers: Record<string, string>;
   #settings: Settings;
-  #greeting: Request | undefined;
+  #initializeParams: Request | undefined;
   #initialized: Notice | undefined;
   #logLevel: Request | undefined;
   #attached: Attached | undefined;
@@ -84,9 +84,11 @@ export class Link {
   }
 
   /** The session in use, without connecting. */
-  get current(): Session | undefined {
+  get current(): RelaySession | undefined {
     const attached = this.#attached;
-    return attached?.session.isOpen && attached.greeting === this.#greeting ? attached.session : undefined;
+    return attached?.session.isOpen && attached.initializeParams === this.#initializeParams
+      ? attached.session
+      : undefined;
   }
 
   /** The time until which a request that finds no daemon now waits for one. */
@@ -98,12 +100,12 @@ export class Link {
   }
 
   /** Begins a session with the host's `initialize`, which also begins every later one. Resolves with the answer. */
-  async greet(request: Request): Promise<Buffer> {
-    this.#greeting = request;
+  async sendInitialize(request: Request): Promise<Buffer> {
+    this.#initializeParams = request;
     this.#initialized = undefined;
     this.#logLevel = undefined;
-    const { greeting, welcome } = await this.#reach(this.deadline());
-    if (greeting === request && welcome) return welcome;
+    const { initializeParams, welcome } = await this.#reach(this.deadline());
+    if (initializeParams === request && welcome) return welcome;
     throw new HiveError("INVALID_REQUEST", "A later initialize took the place of this one. Send only one.");
   }
 
@@ -111,8 +113,8 @@ export class Link {
    * A host of revision 2026-07-28 begins no session. The relay begins one of its own, whose stream
    * keeps it attached and tells it of a restart. A later `initialize` of the host's takes its place.
    */
-  greetForHost(): void {
-    this.#greeting ??= ownGreeting();
+  initializeForHost(): void {
+    this.#initializeParams ??= ownInitialize();
   }
 
   /** The host's `logging/setLevel`, which every later session is given too. */
@@ -126,7 +128,7 @@ export class Link {
   }
 
   /** A session for a request, waiting for the daemon or starting it if need be. `checkWanted` throws to give up. */
-  async session(deadline: number, checkWanted: () => void): Promise<Session> {
+  async session(deadline: number, checkWanted: () => void): Promise<RelaySession> {
     if (this.current) return this.current;
     const { session, welcome } = await this.#reach(deadline, checkWanted);
     if (welcome && "error" in parseFields(welcome)) throw new HiveError("BUSY", messageOf(welcome));
@@ -148,7 +150,7 @@ export class Link {
         if (!isDown(error) || (starts <= 0 && Date.now() >= deadline)) throw error;
       });
       if (attempt && "session" in attempt) {
-        if (attempt.greeting === this.#greeting) return attempt;
+        if (attempt.initializeParams === this.#initializeParams) return attempt;
       } else if (attempt) {
         if (attempt.refusal && !(starts > 0 && isUnused(attempt.status))) throw attempt.refusal;
         starts--;
@@ -194,10 +196,10 @@ export class Link {
     const { connection, status } = await contact(this.#settings, this.#headers);
     const isFirstContact = !this.#hadContact;
     this.#hadContact = true;
-    const session = new Session(connection, (message) => {
-      const link = linkIn(message);
-      if (link === undefined) toHost(message);
-      else onLink?.(link);
+    const session = new RelaySession(connection, (message) => {
+      const reconnector = linkIn(message);
+      if (reconnector === undefined) toHost(message);
+      else onLink?.(reconnector);
     });
     // A command names its folder itself, so the daemon's root is nothing to it.
     const refusal = mismatch(this.#settings, status) ?? (isCommand ? undefined : otherRoot(this.#settings, status));
@@ -207,21 +209,21 @@ export class Link {
       session.retire();
       return { refusal, status };
     }
-    const greeting = this.#greeting;
-    const outcome = greeting && (await session.initialize(greeting));
+    const initializeParams = this.#initializeParams;
+    const outcome = initializeParams && (await session.initialize(initializeParams));
     if (outcome && outcome.kind !== "answered") {
       session.retire();
       throw daemonDown(this.#settings, outcome.kind === "lost" ? "does not answer" : outcome.why);
     }
     if (this.#initialized && session.isOpen) await session.tell(this.#initialized);
     if (this.#logLevel && session.isOpen) await session.tell(this.#logLevel);
-    this.#attached = { session, greeting, welcome: outcome?.answer };
+    this.#attached = { session, initializeParams, welcome: outcome?.answer };
     if (session.isOpen) void this.#listen(session);
     return this.#attached;
   }
 
   /** The daemon counts a relay as attached while this stream is open. */
-  async #listen(session: Session): Promise<void> {
+  async #listen(session: RelaySession): Promise<void> {
     for (let pause = RETRY_MS; session.isOpen; pause = Math.min(pause * 2, SLOWEST_RETRY_MS)) {
       await session.listen();
       await timers.setTimeout(pause, undefined, { ref: false });

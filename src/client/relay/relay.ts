@@ -2,7 +2,7 @@
 import { randomUUID } from "node:crypto";
 import { parseFields } from "../../common/json.ts";
 import type { Settings } from "../../common/settings/load.ts";
-import { Call } from "./call.ts";
+import { RelayCall } from "./call.ts";
 import {
   errorReply,
   failureReply,
@@ -14,7 +14,7 @@ import {
   type Request,
   revisionOf,
 } from "./messages.ts";
-import { Link, type LinkOptions } from "./reconnect.ts";
+import { type LinkOptions, Reconnector } from "./reconnect.ts";
 
 export interface RelayOptions extends LinkOptions {
   /** Told of each failure, after the request has been answered with it. */
@@ -23,21 +23,21 @@ export interface RelayOptions extends LinkOptions {
 
 export class Relay {
   readonly #options: RelayOptions;
-  readonly #link: Link;
-  readonly #calls = new Map<Id, Call>();
+  readonly #reconnector: Reconnector;
+  readonly #calls = new Map<Id, RelayCall>();
   /** What must be done before the relay may leave. */
-  readonly #owed = new Map<Call | Request | Notice, Promise<void>>();
+  readonly #owed = new Map<RelayCall | Request | Notice, Promise<void>>();
   /** Messages that follow `initialize` wait for it. */
-  #greeted: Promise<void> = Promise.resolve();
+  #initialized: Promise<void> = Promise.resolve();
   #count = 0;
 
   constructor(options: RelayOptions) {
     this.#options = options;
-    this.#link = new Link(randomUUID(), options);
+    this.#reconnector = new Reconnector(randomUUID(), options);
   }
 
   get settings(): Settings {
-    return this.#link.settings;
+    return this.#reconnector.settings;
   }
 
   accept(message: HostMessage): void {
@@ -52,10 +52,10 @@ export class Relay {
   }
 
   close(): Promise<void> {
-    return this.#link.close();
+    return this.#reconnector.close();
   }
 
-  #owe(what: Call | Request | Notice, work: Promise<void>): void {
+  #owe(what: RelayCall | Request | Notice, work: Promise<void>): void {
     this.#owed.set(
       what,
       work.finally(() => this.#owed.delete(what)),
@@ -65,23 +65,24 @@ export class Relay {
   #take(request: Request): void {
     const { toHost } = this.#options;
     if (request.method === "initialize") {
-      this.#greeted = this.#link.greet(request).then(toHost, (error) => this.#fail(request, error));
-      this.#owe(request, this.#greeted);
+      this.#initialized = this.#reconnector.sendInitialize(request).then(toHost, (error) => this.#fail(request, error));
+      this.#owe(request, this.#initialized);
     } else if (this.#calls.has(request.id)) {
       toHost(errorReply(request.id, INVALID_REQUEST, "A request with this id is still running. Use a new id."));
     } else {
-      if (revisionOf(request) !== undefined) this.#link.greetForHost();
-      const call = new Call(request, `${this.#link.callerId}:${++this.#count}`, this.#link);
+      if (revisionOf(request) !== undefined) this.#reconnector.initializeForHost();
+      const call = new RelayCall(request, `${this.#reconnector.callerId}:${++this.#count}`, this.#reconnector);
       this.#calls.set(request.id, call);
       this.#owe(call, this.#carry(request, call));
     }
   }
 
-  async #carry(request: Request, call: Call): Promise<void> {
+  async #carry(request: Request, call: RelayCall): Promise<void> {
     try {
-      await this.#greeted;
+      await this.#initialized;
       const answer = await call.answer();
-      if (request.method === "logging/setLevel" && "result" in parseFields(answer)) this.#link.keepLogLevel(request);
+      if (request.method === "logging/setLevel" && "result" in parseFields(answer))
+        this.#reconnector.keepLogLevel(request);
       if (!call.isCancelled) this.#options.toHost(answer);
     } catch (error) {
       if (!call.isCancelled) this.#fail(request, error);
@@ -96,8 +97,8 @@ export class Relay {
 
   async #pass(notice: Notice): Promise<void> {
     if (notice.method !== "notifications/cancelled") {
-      await this.#greeted;
-      return this.#link.tell(notice);
+      await this.#initialized;
+      return this.#reconnector.tell(notice);
     }
     const { requestId } = notice.params;
     const call = isId(requestId) && this.#calls.get(requestId);

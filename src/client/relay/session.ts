@@ -1,7 +1,7 @@
 /** One MCP session with one run of the daemon, over Streamable HTTP. */
 
 import { fieldsOf, parseFields } from "../../common/json.ts";
-import { type Connection, type Flight, type Outgoing, readBody } from "../https/client.ts";
+import { type DaemonClient, type Outgoing, type RequestHandle, readBody } from "../https/client.ts";
 import type { Response } from "../https/pinned-socket.ts";
 import { EventSplitter } from "./framing.ts";
 import {
@@ -19,7 +19,7 @@ const NOTICE_MS = 10_000;
 const GOODBYE_MS = 1000;
 
 /** `unstarted`: the daemon did not take the request. `lost`: it may have, and its answer is not coming. */
-export type Outcome = { kind: "answered"; answer: Buffer } | { kind: "unstarted"; why: string } | { kind: "lost" };
+export type SendOutcome = { kind: "answered"; answer: Buffer } | { kind: "unstarted"; why: string } | { kind: "lost" };
 
 /** The token, the session or the daemon is no longer the current one. */
 const NOT_STARTED = new Set([401, 404, 503]);
@@ -29,8 +29,8 @@ function readEvents(response: Response, onEvent: (data: Buffer) => void): Promis
   return response.read((chunk) => events.push(chunk).forEach(onEvent)).catch(() => {});
 }
 
-export class Session {
-  readonly connection: Connection;
+export class RelaySession {
+  readonly connection: DaemonClient;
   readonly #toHost: (message: Buffer) => void;
   readonly #headers: Record<string, string> = {
     accept: "application/json, text/event-stream",
@@ -40,7 +40,7 @@ export class Session {
   #retired = false;
 
   /** `toHost` gets every message of the daemon's that is not an answer. */
-  constructor(connection: Connection, toHost: (message: Buffer) => void) {
+  constructor(connection: DaemonClient, toHost: (message: Buffer) => void) {
     this.connection = connection;
     this.#toHost = toHost;
   }
@@ -50,7 +50,7 @@ export class Session {
     return !this.#retired && "mcp-session-id" in this.#headers;
   }
 
-  async initialize(request: Request): Promise<Outcome> {
+  async initialize(request: Request): Promise<SendOutcome> {
     const outcome = await this.ask(request, request.text, { sent: false }, AbortSignal.timeout(NOTICE_MS));
     if (outcome.kind !== "answered") return outcome;
     const { protocolVersion } = fieldsOf(parseFields(outcome.answer).result);
@@ -60,17 +60,17 @@ export class Session {
   }
 
   /** Sends a request once, and settles as soon as its answer is there. */
-  async ask(request: Request, body: string, flight: Flight, signal?: AbortSignal): Promise<Outcome> {
+  async ask(request: Request, body: string, handle: RequestHandle, signal?: AbortSignal): Promise<SendOutcome> {
     try {
       const headers = { ...this.#headers, ...routingHeaders(request) };
-      const response = await this.connection.send({ method: "POST", path: PATH, headers, body, flight, signal });
+      const response = await this.connection.send({ method: "POST", path: PATH, headers, body, handle, signal });
       return await this.#read(request, response);
     } catch {
-      return flight.sent ? { kind: "lost" } : { kind: "unstarted", why: "is not running" };
+      return handle.sent ? { kind: "lost" } : { kind: "unstarted", why: "is not running" };
     }
   }
 
-  async #read(request: Request, response: Response): Promise<Outcome> {
+  async #read(request: Request, response: Response): Promise<SendOutcome> {
     const status = response.status;
     const sessionId = response.headers.get("mcp-session-id");
     if (request.method === "initialize" && typeof sessionId === "string") this.#headers["mcp-session-id"] = sessionId;

@@ -3,11 +3,11 @@
 export const SOCKET_PATH = "/socket";
 
 /** A tab's first message. After a lost connection it only ever resumes, which gives nothing away. */
-export type Knock =
+export type Hello =
   { type: "ticket"; ticket: string } | { type: "key"; key: string } | { type: "resume"; tab: string; nonce: string };
 
 /** `move` carries the tab's unsent `Push`, if it has one. */
-export type TabStep = Knock | { type: "proof"; proof: string } | { type: "move"; push?: unknown };
+export type TabStep = Hello | { type: "proof"; proof: string } | { type: "move"; push?: unknown };
 
 /** What a tab resumes with. It is kept in the page's memory alone, because storage is open to the port's next holder. */
 export interface TabSecret {

@@ -60,7 +60,7 @@ export async function inParallel<T>(
 }
 
 /** Runs work one piece at a time, in order of arrival. */
-export class Line {
+export class Queue {
   private last: Promise<unknown> = Promise.resolve();
 
   join<T>(work: () => Promise<T>): Promise<T> {

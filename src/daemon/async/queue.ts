@@ -1,7 +1,7 @@
 import { HiveError } from "../../common/errors.ts";
 
 /** First come, first served, for each key. A caller joins all of its queues at once, so no two can deadlock. */
-export class Turns {
+export class KeyedQueue {
   private readonly lastInLine = new Map<string, Promise<unknown>>();
   private readonly timeoutMs: number;
 

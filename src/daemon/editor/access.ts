@@ -4,16 +4,16 @@ import { HiveError } from "../../common/errors.ts";
 import type { DocumentInfo } from "../../common/protocol/editor.ts";
 import type { Access } from "../vault/access.ts";
 
-export type Place = Pick<DocumentInfo, "kind" | "path">;
+export type DocumentLocation = Pick<DocumentInfo, "kind" | "path">;
 
-const vaultPath = ({ kind, path }: Place) => (kind === "vault" ? path : null);
+const vaultPath = ({ kind, path }: DocumentLocation) => (kind === "vault" ? path : null);
 
-export function maySee(access: Access, place: Place): boolean {
+export function maySee(access: Access, place: DocumentLocation): boolean {
   const path = vaultPath(place);
   return path === null || access.canSee(path);
 }
 
-export function mayChange(access: Access, place: Place): boolean {
+export function mayChange(access: Access, place: DocumentLocation): boolean {
   const path = vaultPath(place);
   return path === null ? !access.readOnly : access.canWrite(path);
 }

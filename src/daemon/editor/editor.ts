@@ -7,41 +7,43 @@ import type { Settings } from "../../common/settings/load.ts";
 import { Access } from "../vault/access.ts";
 import { infoFor, maySee, requireMayChange } from "./access.ts";
 import { Agents, editorEvent } from "./agents/agents.ts";
-import { Records } from "./agents/database.ts";
-import { Dirty } from "./agents/dirty-sections.ts";
+import { AgentDatabase } from "./agents/database.ts";
+import { DirtySections } from "./agents/dirty-sections.ts";
 import { Locks } from "./agents/locks.ts";
-import { Asks } from "./agents/user-requests.ts";
+import { UserRequests } from "./agents/user-requests.ts";
 import type { Documents } from "./documents/documents.ts";
 import type { LiveDocument } from "./documents/live-document.ts";
 import { EditorError, noTab } from "./errors.ts";
-import { Room } from "./tabs/document-tabs.ts";
+import { DocumentTabs } from "./tabs/document-tabs.ts";
 import { envelopeOf, parseMessage, parsePush } from "./tabs/messages.ts";
-import type { Library } from "./tabs/requests.ts";
+import type { TabRequests } from "./tabs/requests.ts";
 import { offsetNow, Tab } from "./tabs/tab.ts";
 
 type Message<Type> = Extract<TabMessage, { type: Type }>;
 
-export class Desk {
+export class Editor {
   readonly agents: Agents;
-  readonly asks: Asks;
-  readonly dirty: Dirty;
+  readonly userRequests: UserRequests;
+  readonly dirty: DirtySections;
   readonly locks: Locks;
-  private readonly parts: { settings: Settings; log: Logger; documents: Documents; library: Library };
-  private readonly records: Records;
-  private readonly rooms = new Map<string, Room>();
+  private readonly parts: { settings: Settings; log: Logger; documents: Documents; requests: TabRequests };
+  private readonly database: AgentDatabase;
+  private readonly tabsByDocument = new Map<string, DocumentTabs>();
   private readonly working = new Set<Promise<void>>();
   /** The one in front is the last. */
   private stack: Tab[] = [];
   private closed = false;
 
-  constructor(parts: Desk["parts"]) {
+  constructor(parts: Editor["parts"]) {
     const placeOf = (id: string) => parts.documents.entry(id);
     this.parts = parts;
-    this.records = new Records(parts.settings.stateDir, parts.log);
-    this.dirty = new Dirty(this.records);
-    this.agents = new Agents(this.records, placeOf, () => this.tell({ type: "agents", agents: this.agents.list() }));
-    this.locks = new Locks({ records: this.records, agents: this.agents }, (id) => this.rooms.get(id)?.tellLocks());
-    this.asks = new Asks(this.records, this.agents, placeOf, (id, agent) =>
+    this.database = new AgentDatabase(parts.settings.stateDir, parts.log);
+    this.dirty = new DirtySections(this.database);
+    this.agents = new Agents(this.database, placeOf, () => this.tell({ type: "agents", agents: this.agents.list() }));
+    this.locks = new Locks({ database: this.database, agents: this.agents }, (id) =>
+      this.tabsByDocument.get(id)?.tellLocks(),
+    );
+    this.userRequests = new UserRequests(this.database, this.agents, placeOf, (id, agent) =>
       this.tell({ type: "delivered", id, agent }),
     );
   }
@@ -62,7 +64,7 @@ export class Desk {
       },
       close: (): void => {
         this.stack = this.stack.filter((other) => other !== tab);
-        this.roomOf(tab)?.leave(tab);
+        this.tabsOf(tab)?.leave(tab);
       },
     };
   }
@@ -95,20 +97,21 @@ export class Desk {
     return tab !== undefined;
   }
 
-  room(document: LiveDocument): Room | undefined {
-    return this.rooms.get(document.id);
+  documentTabs(document: LiveDocument): DocumentTabs | undefined {
+    return this.tabsByDocument.get(document.id);
   }
 
   /** The caller must put a tab or a question in it, which keeps it open. */
-  openRoom(document: LiveDocument): Room {
-    const open = this.rooms.get(document.id);
+  openRoom(document: LiveDocument): DocumentTabs {
+    const open = this.tabsByDocument.get(document.id);
     if (open) return open;
     const { agents, dirty, locks } = this;
-    const room = new Room(document, { agents, dirty, locks, log: this.parts.log }, () => {
-      if (this.rooms.get(document.id) === room && this.rooms.delete(document.id)) room.close();
+    const documentTabs = new DocumentTabs(document, { agents, dirty, locks, log: this.parts.log }, () => {
+      if (this.tabsByDocument.get(document.id) === documentTabs && this.tabsByDocument.delete(document.id))
+        documentTabs.close();
     });
-    this.rooms.set(document.id, room);
-    return room;
+    this.tabsByDocument.set(document.id, documentTabs);
+    return documentTabs;
   }
 
   /** Resolves once the person has accepted that `proposed` replaces the whole text. A snapshot is kept either way. */
@@ -117,9 +120,9 @@ export class Desk {
     prompt: { agent: string; reason: string; proposed: string },
     signal: AbortSignal,
   ) {
-    const room = this.room(document);
-    if (!room?.tabs.size) throw noTab();
-    if (!room.canConfirm) {
+    const documentTabs = this.documentTabs(document);
+    if (!documentTabs?.tabs.size) throw noTab();
+    if (!documentTabs.canConfirm) {
       throw new EditorError(
         "NO_EDITOR_CONNECTED",
         "Nothing was changed: only a read-only tab shows this document, and it cannot confirm a replacement. Ask the person to open it with `hive edit`, or change a part.",
@@ -127,7 +130,7 @@ export class Desk {
     }
     const seconds = this.parts.settings.editorConfirmS;
     document.snapshots.take(`Before a replacement by ${prompt.agent}`, true);
-    const outcome = await room.ask({ kind: "replace", ...prompt }, seconds, signal);
+    const outcome = await documentTabs.ask({ kind: "replace", ...prompt }, seconds, signal);
     if (outcome === "gone") throw noTab();
     if (outcome === "reject") {
       throw new EditorError(
@@ -163,11 +166,11 @@ export class Desk {
   async close(): Promise<void> {
     this.closed = true;
     while (this.working.size > 0) await Promise.all(this.working);
-    for (const room of [...this.rooms.values()]) room.close();
-    this.rooms.clear();
+    for (const documentTabs of [...this.tabsByDocument.values()]) documentTabs.close();
+    this.tabsByDocument.clear();
     this.locks.close();
     this.stack = [];
-    this.records.close();
+    this.database.close();
   }
 
   private policy(layers: readonly AccessRules[]): Access {
@@ -178,8 +181,8 @@ export class Desk {
     for (const tab of this.stack) tab.send(message);
   }
 
-  private roomOf({ document }: Tab): Room | undefined {
-    return document && this.room(document);
+  private tabsOf({ document }: Tab): DocumentTabs | undefined {
+    return document && this.documentTabs(document);
   }
 
   /** Never rejects: a failure goes to the tab, as the answer to `sent`. */
@@ -214,7 +217,7 @@ export class Desk {
       case "ask":
         return this.ask(tab, message);
       case "answer":
-        return this.roomOf(tab)?.answer(tab, message.id, message.answer);
+        return this.tabsOf(tab)?.answer(tab, message.id, message.answer);
       case "request":
         // It starts after the pushes before it, and a slow search holds up none behind it.
         void this.attempt(tab, message, () => this.request(tab, message));
@@ -230,7 +233,7 @@ export class Desk {
   private async join(tab: Tab, { document: id, version }: Message<"join">): Promise<void> {
     const document = await this.visible(id, tab.access);
     if (!this.stack.includes(tab)) return;
-    if (tab.document?.id !== id) this.roomOf(tab)?.leave(tab);
+    if (tab.document?.id !== id) this.tabsOf(tab)?.leave(tab);
     this.openRoom(document).enter(tab, version);
     // A tab that only reconnects was not touched by the person.
     if (version === undefined) this.raise(tab);
@@ -245,7 +248,7 @@ export class Desk {
   private raise(tab: Tab): void {
     if (!this.stack.includes(tab)) return;
     this.stack = [...this.stack.filter((other) => other !== tab), tab];
-    if (tab.document) this.records.run("INSERT OR REPLACE INTO facts VALUES ('front', ?)", tab.document.id);
+    if (tab.document) this.database.run("INSERT OR REPLACE INTO facts VALUES ('front', ?)", tab.document.id);
   }
 
   private moveCaret(tab: Tab, { document, version, anchor, head, typed }: Message<"cursor">): void {
@@ -253,7 +256,7 @@ export class Desk {
     tab.selection = { version, anchor, head };
     if (typed) tab.typedAt = Date.now();
     if (typed && this.stack.at(-1) !== tab) this.raise(tab);
-    this.roomOf(tab)?.observer.caretMoved(() => (tab.document?.id === document ? tab.caret().head : undefined));
+    this.tabsOf(tab)?.editEvents.caretMoved(() => (tab.document?.id === document ? tab.caret().head : undefined));
   }
 
   private async ask(tab: Tab, { id, text, instruction, agent, ...where }: Message<"ask">): Promise<void> {
@@ -267,7 +270,7 @@ export class Desk {
       ...(instruction && { instruction }),
       title,
     });
-    this.asks.add({ id, place: { kind, path }, event }, agent);
+    this.userRequests.add({ id, place: { kind, path }, event }, agent);
   }
 
   private async request(tab: Tab, { id, method, params }: Message<"request">): Promise<void> {
@@ -275,13 +278,13 @@ export class Desk {
     const result =
       method === "openDefault"
         ? infoFor(access, await this.openDefault(access))
-        : await this.parts.library.answer(method, params, access);
+        : await this.parts.requests.answer(method, params, access);
     tab.send({ type: "reply", id, result });
   }
 
   private async openDefault(access: Access): Promise<DocumentInfo> {
     const { documents } = this.parts;
-    const [last] = this.records.rows<{ value: string }>("SELECT value FROM facts WHERE name = 'front'");
+    const [last] = this.database.rows<{ value: string }>("SELECT value FROM facts WHERE name = 'front'");
     // A note that can no longer be read must not keep the editor from opening.
     const info = last && (await documents.get(last.value).catch(() => undefined))?.info();
     if (info && info.save !== "deleted" && maySee(access, info)) return info;

@@ -3,12 +3,12 @@ import { HiveError } from "../../common/errors.ts";
 import type { SearchIndex } from "../search/search-index.ts";
 import { openTaskLines } from "../text/markdown/tasks.ts";
 import type { Access } from "../vault/access.ts";
-import type { History } from "../vault/git/commit-scheduler.ts";
+import type { CommitScheduler } from "../vault/git/commit-scheduler.ts";
 import { LESSONS_FILE } from "../vault/paths.ts";
 import type { Project } from "../vault/projects.ts";
 import type { Vault } from "../vault/vault.ts";
 import type { Lessons } from "./lessons.ts";
-import type { Relevance } from "./section-usage.ts";
+import type { SectionUsage } from "./section-usage.ts";
 
 const COMMITS = 5;
 const RELATED_NOTES = 5;
@@ -16,9 +16,9 @@ const RELATED_NOTES = 5;
 interface Sources {
   vault: Vault;
   index: SearchIndex;
-  history: History;
+  commits: CommitScheduler;
   lessons: Lessons;
-  relevance: Relevance;
+  sectionUsage: SectionUsage;
 }
 
 export interface BriefingRequest {
@@ -28,7 +28,10 @@ export interface BriefingRequest {
   signal: AbortSignal;
 }
 
-export async function gatherBriefing({ vault, index, history, lessons, relevance }: Sources, request: BriefingRequest) {
+export async function gatherBriefing(
+  { vault, index, commits, lessons, sectionUsage }: Sources,
+  request: BriefingRequest,
+) {
   const { project, focus, access, signal } = request;
   const { folder } = project;
   const problems: string[] = [];
@@ -57,18 +60,26 @@ export async function gatherBriefing({ vault, index, history, lessons, relevance
     return hits.filter(({ path }) => path !== `${folder}/${LESSONS_FILE}`).slice(0, RELATED_NOTES);
   }
 
-  const [commits = [], openTasks = [], best = [], notes = [], census] = await Promise.all([
-    orNothing(() => history.past.recent(folder, COMMITS, access)),
+  const [recent = [], openTasks = [], best = [], notes = [], census] = await Promise.all([
+    orNothing(() => commits.queries.recent(folder, COMMITS, access)),
     orNothing(tasks),
     orNothing(() => lessons.best(folder, { focus, access })),
     orNothing(related),
     orNothing(() => index.census(folder, access, signal)),
   ]);
   if (index.status().indexing) problems.push("The vault is still being indexed, so these counts are partial.");
-  if (history.status().problem) problems.push("Commits are held up; vault_health says why.");
-  const scores = relevance.forBriefing(folder);
+  if (commits.status().problem) problems.push("Commits are held up; vault_health says why.");
+  const scores = sectionUsage.forBriefing(folder);
   const lessonsFirst = (scores.get("lessons") ?? 0) > (scores.get("tasks") ?? 0);
-  return { tasks: openTasks, lessons: best, lessonsFirst, notes, commits, census, problems: [...new Set(problems)] };
+  return {
+    tasks: openTasks,
+    lessons: best,
+    lessonsFirst,
+    notes,
+    commits: recent,
+    census,
+    problems: [...new Set(problems)],
+  };
 }
 
 export type Briefing = Awaited<ReturnType<typeof gatherBriefing>>;

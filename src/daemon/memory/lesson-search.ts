@@ -5,7 +5,7 @@ import { parseQuery } from "../search/keyword/query.ts";
 import { fold } from "../search/words/folding.ts";
 import { isInWord, isStopWord, isUnspaced, splitWords } from "../search/words/words.ts";
 import { type Lesson, lessonContent, oneLine } from "../text/markdown/lessons.ts";
-import { INITIAL_CONFIDENCE, type Usage } from "./lesson-usage.ts";
+import { INITIAL_CONFIDENCE, type LessonUse } from "./lesson-usage.ts";
 
 const MAX_QUERY_WORDS = 32;
 const TITLE_WEIGHT = 2;
@@ -70,7 +70,7 @@ export type LessonOrder = (typeof LESSON_ORDERS)[number];
 
 const TEXT_WEIGHT = 0.7;
 
-export interface Standing extends Usage {
+export interface Standing extends LessonUse {
   lesson: Lesson;
   /** What disuse leaves of the confidence, from 1 down to 0. */
   freshness: number;
@@ -78,7 +78,7 @@ export interface Standing extends Usage {
   fit: number;
 }
 
-export function standingOf(lesson: Lesson, usage: Usage | undefined, fit: number, halfLifeDays: number): Standing {
+export function standingOf(lesson: Lesson, usage: LessonUse | undefined, fit: number, halfLifeDays: number): Standing {
   const { reinforcements = 0, confidence = INITIAL_CONFIDENCE, lastUsed = lesson.date } = usage ?? {};
   // Whole days, so that lessons used on one day tie. A date that is none counts as today.
   const idleDays = Math.max(0, Math.floor((Date.now() - Date.parse(lastUsed)) / DAY_MS)) || 0;

@@ -23,14 +23,14 @@ const MIGRATIONS = [
   )`,
 ];
 
-export interface Usage {
+export interface LessonUse {
   reinforcements: number;
   confidence: number;
   /** The UTC date of the last read, or else of the capture. */
   lastUsed: string;
 }
 
-interface Row extends Usage {
+interface Row extends LessonUse {
   project: string;
   heading: string;
 }
@@ -48,7 +48,7 @@ function today(): string {
 }
 
 /** The file opens on first use, so trouble with it is never trouble with starting. */
-export class Reinforcements {
+export class LessonUsage {
   private readonly file: string;
   private readonly names: Naming;
   private readonly log: Logger;
@@ -62,7 +62,7 @@ export class Reinforcements {
   }
 
   /** By heading. Rows under several spellings of the project add up, as if all reads had gone to the most trusted. */
-  of(folder: string): Map<string, Usage> {
+  of(folder: string): Map<string, LessonUse> {
     return this.attempt((db) => this.merged(db, folder)) ?? new Map();
   }
 

@@ -10,7 +10,7 @@ import { readFrontmatter } from "../text/frontmatter/read.ts";
 import { eachLine } from "../text/lines.ts";
 import { type Lesson, parseLessons } from "../text/markdown/lessons.ts";
 import { Access } from "../vault/access.ts";
-import type { History } from "../vault/git/commit-scheduler.ts";
+import type { CommitScheduler } from "../vault/git/commit-scheduler.ts";
 import type { Note } from "../vault/note.ts";
 import { foldName, isLessonsFile, LESSONS_FILE, parentOf } from "../vault/paths.ts";
 import type { Location, Vault } from "../vault/vault.ts";
@@ -27,7 +27,7 @@ import {
   searchable,
   standingOf,
 } from "./lesson-search.ts";
-import { Reinforcements } from "./lesson-usage.ts";
+import { LessonUsage } from "./lesson-usage.ts";
 
 /** Parsed files are kept up to this many bytes of source, the least recently used leaving first. */
 const CACHED_BYTES = 16 * 1024 * 1024;
@@ -62,15 +62,21 @@ export interface LessonFiles {
 }
 
 export class Lessons {
-  private readonly parts: { settings: Settings; vault: Vault; index: SearchIndex; history: History; log: Logger };
-  private readonly usage: Reinforcements;
+  private readonly parts: {
+    settings: Settings;
+    vault: Vault;
+    index: SearchIndex;
+    commits: CommitScheduler;
+    log: Logger;
+  };
+  private readonly usage: LessonUsage;
   /** A stored name means the same folder to every caller. */
   private readonly unrestricted = new Access([]);
   private readonly parsed = new Map<string, { version: string; size: number; live: Searchable[] }>();
 
   constructor(parts: Lessons["parts"]) {
     this.parts = parts;
-    this.usage = new Reinforcements(parts.settings.lessonDbPath, (name, at) => this.standsFor(name, at), parts.log);
+    this.usage = new LessonUsage(parts.settings.lessonDbPath, (name, at) => this.standsFor(name, at), parts.log);
   }
 
   /** Where the project in this vault folder keeps its lessons, whether or not it has any. */
@@ -109,9 +115,9 @@ export class Lessons {
 
   /** A file that was deleted on purpose, or moved, must not come back empty beside its lessons. */
   async requireNeverDeleted(path: string): Promise<void> {
-    const { history, vault } = this.parts;
+    const { commits, vault } = this.parts;
     // Another capture may create and commit the file while git is asked.
-    if (!(await history.past.wasDeleted(path)) || (await vault.peek(path))) return;
+    if (!(await commits.queries.wasDeleted(path)) || (await vault.peek(path))) return;
     throw new HiveError(
       "NOT_FOUND",
       `Nothing was written: git shows that ${path} was deleted. Restore it with vault_history, or start a new one with vault_write.`,

@@ -24,7 +24,7 @@ function sectionOf(path: string): string | undefined {
 }
 
 /** Scores are a hint, so a failure to keep them is logged and fails nothing. */
-export class Relevance {
+export class SectionUsage {
   private readonly db: Database.Database;
   private readonly settings: Settings;
   private readonly log: Logger;

@@ -8,7 +8,7 @@ import { makePrivateFolder } from "../../common/security/private-files.ts";
 import type { Settings } from "../../common/settings/load.ts";
 import { acquireOsLock, type OsLock } from "../../common/system/os-lock.ts";
 import { isCorruption } from "../../common/system/sqlite.ts";
-import { Turns } from "../async/queue.ts";
+import { KeyedQueue } from "../async/queue.ts";
 import { NotebookError, Overtaken } from "./failure.ts";
 import { Tree } from "./git/tree.ts";
 import { Remote } from "./remote/remote.ts";
@@ -16,14 +16,14 @@ import { openStore } from "./store/open.ts";
 import type { Store } from "./store/store.ts";
 import { checkMessage, commit } from "./workspace/commit.ts";
 import type { Side } from "./workspace/conflict-markers.ts";
-import { Records } from "./workspace/database.ts";
+import { WorkspaceDatabase } from "./workspace/database.ts";
 import { type Asker, checkPrivateRoot, identityOf, locate, overlap } from "./workspace/location.ts";
 import { pull, status } from "./workspace/pull.ts";
-import type { CommitRequest, Request, Result, Status } from "./workspace/results.ts";
-import { Sightings } from "./workspace/stat-cache.ts";
+import type { CommitRequest, Status, WorkspaceRequest, WorkspaceResult } from "./workspace/results.ts";
+import { StatCache } from "./workspace/stat-cache.ts";
 import { type Memory, Workspace } from "./workspace/workspace.ts";
 
-export type { Request, Result, Status };
+export type { Status, WorkspaceRequest, WorkspaceResult };
 
 const LOCK_WAIT_MS = 2000;
 const REMEMBERED_WORKSPACES = 256;
@@ -36,7 +36,7 @@ interface Parts {
 
 export class Notebook {
   private readonly parts: Parts;
-  private readonly turns: Turns;
+  private readonly turns: KeyedQueue;
   private readonly calls = new Set<AbortController>();
   /** The folders that are being pulled, which the records may not name yet. */
   private readonly pulling = new Set<string>();
@@ -44,12 +44,12 @@ export class Notebook {
   private readonly memories = new Map<string, Memory>();
   private readonly flushes: ((folder: string) => Promise<void>)[] = [];
   private madeRemote: Remote | undefined;
-  private opening: Promise<{ lock: OsLock; records: Records }> | undefined;
+  private opening: Promise<{ lock: OsLock; database: WorkspaceDatabase }> | undefined;
   private closed = false;
 
   constructor(parts: Parts) {
     this.parts = parts;
-    this.turns = new Turns(parts.settings.notebookTimeoutS * 1000);
+    this.turns = new KeyedQueue(parts.settings.notebookTimeoutS * 1000);
   }
 
   get remote(): Remote {
@@ -63,7 +63,7 @@ export class Notebook {
     return locate(this.parts.settings, path, asker);
   }
 
-  pull(request: Request & { resolve?: Side | undefined }): Promise<Result> {
+  pull(request: WorkspaceRequest & { resolve?: Side | undefined }): Promise<WorkspaceResult> {
     return this.call(request, async (workspace) => {
       this.refuseNesting(workspace);
       this.pulling.add(request.folder);
@@ -71,7 +71,7 @@ export class Notebook {
     });
   }
 
-  async commit(request: CommitRequest): Promise<Result> {
+  async commit(request: CommitRequest): Promise<WorkspaceResult> {
     checkMessage(request.message);
     return this.call(request, (workspace) => {
       if (workspace.pulled) this.refuseNesting(workspace);
@@ -79,7 +79,7 @@ export class Notebook {
     });
   }
 
-  status(request: Request): Promise<Status> {
+  status(request: WorkspaceRequest): Promise<Status> {
     return this.call(request, status);
   }
 
@@ -99,11 +99,11 @@ export class Notebook {
     await this.madeRemote?.close();
     const opened = await this.opening?.catch(() => undefined);
     this.opening = undefined;
-    opened?.records.close();
+    opened?.database.close();
     opened?.lock.release();
   }
 
-  private async call<T>(asked: Request, work: (workspace: Workspace) => Promise<T>): Promise<T> {
+  private async call<T>(asked: WorkspaceRequest, work: (workspace: Workspace) => Promise<T>): Promise<T> {
     if (this.closed) throw stopping();
     const { settings, log } = this.parts;
     const { folder } = asked;
@@ -116,12 +116,12 @@ export class Notebook {
           this.opening = undefined;
           throw error;
         });
-        const { records } = await this.opening;
+        const { database } = await this.opening;
         for (const flush of this.flushes) await flush(folder);
         const { remote } = this;
         for (;;) {
           try {
-            return await work(new Workspace({ settings, records, request, remote, memory: this.recall(folder) }));
+            return await work(new Workspace({ settings, database, request, remote, memory: this.recall(folder) }));
           } catch (error) {
             if (!(error instanceof Overtaken)) throw error;
           }
@@ -150,7 +150,7 @@ export class Notebook {
     return join(settings.privateRoot, createHash("sha256").update(storeName(settings)).digest("hex").slice(0, 16));
   }
 
-  private async open(): Promise<{ lock: OsLock; records: Records }> {
+  private async open(): Promise<{ lock: OsLock; database: WorkspaceDatabase }> {
     const folder = this.privateFolder();
     makePrivateFolder(folder);
     const lock = await acquireOsLock(join(folder, "workspaces.lock"), LOCK_WAIT_MS);
@@ -161,7 +161,7 @@ export class Notebook {
       );
     }
     try {
-      return { lock, records: new Records(folder, this.parts.log) };
+      return { lock, database: new WorkspaceDatabase(folder, this.parts.log) };
     } catch (error) {
       lock.release();
       throw error;
@@ -169,7 +169,7 @@ export class Notebook {
   }
 
   private recall(folder: string): Memory {
-    const memory = this.memories.get(folder) ?? { sightings: new Sightings(folder), tree: Tree.EMPTY };
+    const memory = this.memories.get(folder) ?? { statCache: new StatCache(folder), tree: Tree.EMPTY };
     this.memories.delete(folder);
     this.memories.set(folder, memory);
     const [oldest] = this.memories.keys();
@@ -181,7 +181,7 @@ export class Notebook {
   private refuseNesting({ folder, state, parts }: Workspace): void {
     if (state.identity === identityOf(folder)) return;
     const nests = (other: string) => other !== folder && overlap(other, folder);
-    const recorded = parts.records.all().filter((other) => nests(other.folder));
+    const recorded = parts.database.all().filter((other) => nests(other.folder));
     const other =
       [...this.pulling].find(nests) ?? recorded.find((other) => other.identity === identityOf(other.folder))?.folder;
     if (other === undefined) return;

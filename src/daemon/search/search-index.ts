@@ -5,7 +5,7 @@ import { errorMessage, HiveError, isAbsent } from "../../common/errors.ts";
 import type { Settings } from "../../common/settings/load.ts";
 import { Access } from "../vault/access.ts";
 import type { Changes } from "../vault/changes.ts";
-import type { Skipped } from "./indexing/index-writer.ts";
+import type { SkippedNote } from "./indexing/index-writer.ts";
 import { Indexer, threadLimits } from "./indexing/indexer.ts";
 import { parseQuery } from "./keyword/query.ts";
 import { type Hit, rank } from "./keyword/rank.ts";
@@ -68,7 +68,7 @@ export class SearchIndex {
   }
 
   /** `skipped` leaves out what the daemon hides. While the index is down, it holds the reason under the path "". */
-  status(): { indexing: boolean; notes: number; skipped: Skipped[] } {
+  status(): { indexing: boolean; notes: number; skipped: SkippedNote[] } {
     const { scanning, progress, failure } = this.indexer;
     const skipped = failure ? [{ path: "", reason: failure.message }] : (progress?.skipped ?? []);
     return {

@@ -4,7 +4,7 @@ import { ErrorCode, type RequestId } from "@modelcontextprotocol/sdk/types.js";
 const SERVER_ERROR = -32000;
 
 /** A request that is turned away before anything has run. Every route answers it as a JSON-RPC error. */
-export class Refusal extends Error {
+export class HttpError extends Error {
   readonly status: number;
   readonly rpcCode: number;
   readonly data: unknown;
@@ -33,6 +33,6 @@ export class Refusal extends Error {
 }
 
 /** Status 503 always means that nothing was started, so the request may be sent again. */
-export function stopping(): Refusal {
-  return new Refusal(503, "The daemon is stopping or restarting, and did not start this request. Send it again.");
+export function stopping(): HttpError {
+  return new HttpError(503, "The daemon is stopping or restarting, and did not start this request. Send it again.");
 }

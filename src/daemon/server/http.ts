@@ -18,7 +18,7 @@ import type { Identity } from "../../common/security/identity.ts";
 import type { Settings } from "../../common/settings/load.ts";
 import { VERSION } from "../../common/system/installation.ts";
 import type { Catalog } from "../tools/tool.ts";
-import { Refusal, stopping } from "./http-error.ts";
+import { HttpError, stopping } from "./http-error.ts";
 import { listen, type Patience } from "./lifecycle/listen.ts";
 import { McpEndpoint } from "./mcp/endpoint.ts";
 
@@ -29,9 +29,9 @@ export function addressCheck(port: number): Check {
   const hosts = ["127.0.0.1", "localhost"].flatMap((name) => [`${name}:${port}`, ...(port === 443 ? [name] : [])]);
   const origins = hosts.map((host) => `https://${host}`);
   return ({ host = "", origin }) => {
-    if (!hosts.includes(host.toLowerCase())) throw new Refusal(403, `The Host header must be ${hosts[0]}.`);
+    if (!hosts.includes(host.toLowerCase())) throw new HttpError(403, `The Host header must be ${hosts[0]}.`);
     if (origin !== undefined && !origins.includes(origin.toLowerCase())) {
-      throw new Refusal(403, "Web pages may not call the daemon. Send no Origin header.");
+      throw new HttpError(403, "Web pages may not call the daemon. Send no Origin header.");
     }
   };
 }
@@ -42,7 +42,7 @@ export function tokenCheck(token: string): Check {
   return ({ authorization = "" }) => {
     const offered = Buffer.from(/^Bearer +(\S+)$/i.exec(authorization)?.[1] ?? "");
     if (offered.length === expected.length && timingSafeEqual(offered, expected)) return;
-    throw new Refusal(
+    throw new HttpError(
       401,
       "The bearer token is missing or wrong. Send the content of daemon.token, in Hive's state folder, as `Authorization: Bearer <token>`.",
     );
@@ -79,16 +79,16 @@ export interface DaemonServer {
   close(): Promise<void>;
 }
 
-function refusalFor(error: FastifyError, { settings, log }: ServerOptions): Refusal {
-  if (error instanceof Refusal) return error;
-  if (error instanceof HiveError) return new Refusal(409, error.message);
+function refusalFor(error: FastifyError, { settings, log }: ServerOptions): HttpError {
+  if (error instanceof HttpError) return error;
+  if (error instanceof HiveError) return new HttpError(409, error.message);
   if (error.statusCode === 413) {
     const problem = `The request is larger than ${settings.maxRequestBytes} bytes.`;
-    return new Refusal(413, `${problem} Send less at a time, or raise HIVE_MAX_REQUEST_BYTES.`);
+    return new HttpError(413, `${problem} Send less at a time, or raise HIVE_MAX_REQUEST_BYTES.`);
   }
-  if (error.statusCode !== undefined && error.statusCode < 500) return new Refusal(error.statusCode, error.message);
+  if (error.statusCode !== undefined && error.statusCode < 500) return new HttpError(error.statusCode, error.message);
   log.error({ err: error }, "request failed");
-  return new Refusal(500, "The daemon failed on this request. Its log has the details.");
+  return new HttpError(500, "The daemon failed on this request. Its log has the details.");
 }
 
 function noSchemas(): never {
@@ -125,7 +125,7 @@ function createApp(options: ServerOptions) {
     reply.code(refusal.status).send(refusal.body);
   });
   app.setNotFoundHandler(() => {
-    throw new Refusal(404, "There is no such route. The MCP endpoint is /mcp.");
+    throw new HttpError(404, "There is no such route. The MCP endpoint is /mcp.");
   });
   return app;
 }
@@ -163,7 +163,7 @@ export async function startServer(options: ServerOptions): Promise<DaemonServer>
 
   app.post<{ Querystring: { if_unused?: string } }>(STOP_ROUTE, (request, reply) => {
     if (request.query.if_unused === "1" && (mcp.relays > 0 || parts.hasTabs())) {
-      throw new Refusal(409, "A host or an editor tab is using the daemon. Close it, or run `hive stop`.");
+      throw new HttpError(409, "A host or an editor tab is using the daemon. Close it, or run `hive stop`.");
     }
     reply.code(202).send({ status: "stopping" });
     options.onStop();

@@ -33,7 +33,7 @@ const LOSSES_AND_PAST = `
 const PAST_MS = 90 * DAY_MS;
 
 /** The newest text of a file that both sides have taken in. The ids differ where the notebook's copy has CRLF or a BOM. */
-export interface Base {
+export interface SharedBase {
   local: ObjectId;
   remote: ObjectId;
 }
@@ -46,7 +46,7 @@ export interface News {
 }
 
 /** A local change. A null text is a deletion. */
-export interface Change {
+export interface LocalChange {
   path: string;
   text: string | null;
 }
@@ -55,10 +55,10 @@ export interface Change {
 export interface Sent {
   publication: string;
   generation: number;
-  changes: Change[];
+  changes: LocalChange[];
 }
 
-export type Side = "local" | "remote";
+export type SharingSide = "local" | "remote";
 
 /** A file that was lately deleted or emptied, which may turn out to be the start of a wipe. */
 export interface Loss {
@@ -67,8 +67,8 @@ export interface Loss {
   held: number;
 }
 
-export interface Question {
-  about: Side | "git" | "store";
+export interface PauseQuestion {
+  about: SharingSide | "git" | "store";
   text: string;
 }
 
@@ -77,15 +77,15 @@ interface Facts {
   gitMark: string | null;
   /** Where git stood when its pulls were last looked through for outdated notes. */
   pullMark: string | null;
-  question: Question | null;
+  question: PauseQuestion | null;
   sent: Sent[];
   lastSync: string | null;
 }
 
-export class Records {
+export class SharingDatabase {
   private readonly db: Database.Database;
   private readonly file: string;
-  private readonly known = new Map<string, Base>();
+  private readonly known = new Map<string, SharedBase>();
   private readonly values: Facts = {
     generation: 0,
     gitMark: null,
@@ -106,13 +106,13 @@ export class Records {
       synchronous: "FULL",
       onDamage: (keptAs) => log.warn({ keptAs }, "a shared folder's records are damaged; both sides are merged afresh"),
     });
-    const bases = this.db.prepare<[], Base & { path: string }>("SELECT path, local, remote FROM bases");
+    const bases = this.db.prepare<[], SharedBase & { path: string }>("SELECT path, local, remote FROM bases");
     for (const { path, ...base } of bases.all()) this.known.set(path, base);
     const facts = this.db.prepare<[], { name: string; value: string }>("SELECT * FROM facts");
     for (const { name, value } of facts.all()) Object.assign(this.values, { [name]: JSON.parse(value) });
   }
 
-  get bases(): ReadonlyMap<string, Base> {
+  get bases(): ReadonlyMap<string, SharedBase> {
     return this.known;
   }
 
@@ -136,8 +136,8 @@ export class Records {
   }
 
   /** Moves baselines, and notes `facts` in the same transaction. */
-  advance(changes: readonly (Change & { remote?: ObjectId | undefined })[], facts: Partial<Facts> = {}): void {
-    const moved = new Map<string, Base | undefined>();
+  advance(changes: readonly (LocalChange & { remote?: ObjectId | undefined })[], facts: Partial<Facts> = {}): void {
+    const moved = new Map<string, SharedBase | undefined>();
     const put = this.db.prepare("INSERT OR REPLACE INTO bases VALUES (?, ?, ?, ?)");
     const drop = this.db.prepare("DELETE FROM bases WHERE path = ?");
     const retire = this.db.prepare("INSERT OR REPLACE INTO past SELECT path, local, ? FROM bases WHERE path = ?");

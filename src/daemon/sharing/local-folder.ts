@@ -9,7 +9,7 @@ import { findMarkerBlocks } from "../notebook/workspace/conflict-markers.ts";
 import { ignoresOf } from "../notebook/workspace/ignore-rules.ts";
 import { findOnDisk } from "../vault/paths.ts";
 import { type Found, inSlices, isUnscanned, walk } from "../vault/walk.ts";
-import type { Change, Records } from "./database.ts";
+import type { LocalChange, SharingDatabase } from "./database.ts";
 import { findSecret, hasGitMarkers } from "./guards/secrets.ts";
 import type { FolderParts, Skipped } from "./parts.ts";
 import { idOf, plainText } from "./plain-text.ts";
@@ -26,10 +26,10 @@ interface Reading {
   text: string | undefined;
 }
 
-export interface Scan {
+export interface FolderScan {
   /** The files that take part. */
   files: Map<string, ObjectId>;
-  changes: Change[];
+  changes: LocalChange[];
   skipped: Map<string, Skipped & { digest?: string }>;
   /** Every file, folder and link, by its path in NFC. */
   found: Map<string, Found>;
@@ -38,7 +38,7 @@ export interface Scan {
 }
 
 type Parts = Pick<FolderParts, "settings" | "vault" | "access" | "folder"> & {
-  records: Pick<Records, "bases" | "baseText" | "isAllowed">;
+  database: Pick<SharingDatabase, "bases" | "baseText" | "isAllowed">;
 };
 
 /** Why no file of this name is shared, in either direction. */
@@ -62,15 +62,15 @@ export class LocalFolder {
     isUnscanned(path) || this.isLitter(path) || !this.parts.access.canSee(path.replace(/\/$/, ""));
 
   /** `announced` files are read even where their stat is unchanged: two saves can share one tick of the clock. */
-  async scan(announced: ReadonlySet<string>, signal: AbortSignal): Promise<Scan> {
-    const { vault, folder, records } = this.parts;
+  async scan(announced: ReadonlySet<string>, signal: AbortSignal): Promise<FolderScan> {
+    const { vault, folder, database } = this.parts;
     const root = vault.require();
     const top = findOnDisk(root, folder);
     if (top.path.normalize("NFC").toLowerCase() !== folder.toLowerCase() || top.kind === "file") {
       throw new HiveError("INVALID_REQUEST", `${folder} is a file or a symlink. Share a real folder.`);
     }
     const shut = new Set<string>();
-    const scan: Scan = {
+    const scan: FolderScan = {
       files: new Map(),
       changes: [],
       skipped: new Map(),
@@ -117,18 +117,18 @@ export class LocalFolder {
       }
     }
     this.readings = readings;
-    for (const path of records.bases.keys()) {
+    for (const path of database.bases.keys()) {
       if (!scan.files.has(path) && !scan.isHeld(path)) scan.changes.push({ path, text: null });
     }
     return scan;
   }
 
   private async read(path: string, onDisk: string, announced: boolean): Promise<Reading | undefined> {
-    const { vault, records } = this.parts;
+    const { vault, database } = this.parts;
     const stats = lstatSync(join(vault.root, onDisk));
     if (!stats.isFile()) throw new HiveError("STALE", "It is no longer a regular file.");
     const stamp = `${stats.ino} ${stats.size} ${stats.mtimeMs} ${stats.ctimeMs}`;
-    const base = records.bases.get(path)?.local;
+    const base = database.bases.get(path)?.local;
     const last = this.readings.get(path);
     if (last?.stamp === stamp && !announced) {
       if (last.id === base) return { ...last, text: undefined };
@@ -142,15 +142,15 @@ export class LocalFolder {
   }
 
   private objection(path: string, text: string): { reason: string; digest?: string } | undefined {
-    const { settings, records } = this.parts;
+    const { settings, database } = this.parts;
     if (Buffer.byteLength(text) > settings.maxNotebookFileBytes) {
       return { reason: "is larger than HIVE_MAX_NOTEBOOK_FILE_BYTES" };
     }
     if (hasGitMarkers(text) || findMarkerBlocks(text).length > 0) return { reason: "holds conflict markers" };
     const secret = findSecret(text);
-    if (!secret || records.isAllowed(path, secret.digest)) return undefined;
+    if (!secret || database.isAllowed(path, secret.digest)) return undefined;
     // A secret that came from the notebook is there already.
-    if (findSecret(records.baseText(path) ?? "")?.digest === secret.digest) return undefined;
+    if (findSecret(database.baseText(path) ?? "")?.digest === secret.digest) return undefined;
     return { reason: `appears to hold a secret (${secret.kind}, line ${secret.line})`, digest: secret.digest };
   }
 }

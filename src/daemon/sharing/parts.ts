@@ -4,7 +4,7 @@ import type { Notebook } from "../notebook/notebook.ts";
 import type { Access } from "../vault/access.ts";
 import type { Vault } from "../vault/vault.ts";
 import type { Writer } from "../vault/write/writer.ts";
-import type { Records } from "./database.ts";
+import type { SharingDatabase } from "./database.ts";
 
 export interface SharingParts {
   settings: Settings;
@@ -21,7 +21,7 @@ export interface FolderParts extends SharingParts {
   /** The daemon's own policy. */
   access: Access;
   author: string;
-  records: Records;
+  database: SharingDatabase;
 }
 
 export interface Skipped {

@@ -8,16 +8,16 @@ import { encodeNote, PLAIN_FORM } from "../text/encoding.ts";
 import { lineEnding, withLineEnding } from "../text/lines.ts";
 import { asNote, type VaultFile } from "../vault/note.ts";
 import { findOnDisk, parentOf } from "../vault/paths.ts";
-import { ancestorsOf, nameProblem, type Scan } from "./local-folder.ts";
+import { ancestorsOf, type FolderScan, nameProblem } from "./local-folder.ts";
 import type { FolderParts } from "./parts.ts";
 import { idOf, plainText } from "./plain-text.ts";
 
 /** Where the notebook differs from the baseline. Deletions come first, as they may free a name. */
-export function arrivals({ records, folder }: FolderParts, tree: Tree, scan: Scan): TreeChange[] {
+export function arrivals({ database, folder }: FolderParts, tree: Tree, scan: FolderScan): TreeChange[] {
   const theirs = new Map(tree.files(folder));
-  const gone = [...records.bases.keys()].filter((path) => !theirs.has(path));
+  const gone = [...database.bases.keys()].filter((path) => !theirs.has(path));
   return [...gone, ...theirs.keys()]
-    .map((path) => ({ path, before: records.bases.get(path)?.remote, after: theirs.get(path) }))
+    .map((path) => ({ path, before: database.bases.get(path)?.remote, after: theirs.get(path) }))
     .filter(({ path, before, after }) => before !== after && !scan.isHeld(path));
 }
 
@@ -28,13 +28,13 @@ function bytesFor(text: string, replaced: VaultFile | undefined): Buffer {
   return encodeNote(withLineEnding(text, lineEnding(note.text)), note.form);
 }
 
-export class Intake {
+export class Receiver {
   /** The vault's files and links, by folded path. */
   private readonly taken = new Map<string, string>();
 
   constructor(
     private readonly parts: FolderParts,
-    private readonly scan: Scan,
+    private readonly scan: FolderScan,
     private readonly signal: AbortSignal,
   ) {
     for (const [path, { kind }] of scan.found) if (kind !== "folder") this.taken.set(foldPath(path), path);
@@ -46,8 +46,8 @@ export class Intake {
     text: string | null,
     author: string,
   ): Promise<"written" | "same" | "busy" | { reason: string }> {
-    const { writer, access, records, vault } = this.parts;
-    const expected = records.bases.get(path)?.local;
+    const { writer, access, database, vault } = this.parts;
+    const expected = database.bases.get(path)?.local;
     const wanted = text === null ? undefined : idOf(text);
     if (wanted === expected) return "same";
     const reason = nameProblem(path) ?? (text === null ? undefined : this.clash(path));

@@ -9,21 +9,21 @@ interface Version {
   entry: LogEntry;
 }
 
-export class Recent {
+export class RemoteHistory {
   /** Newest first. */
   private readonly versions = new Map<string, Version[]>();
 
-  static async read(remote: Remote, commits: number, signal: AbortSignal): Promise<Recent> {
-    const recent = new Recent();
+  static async read(remote: Remote, commits: number, signal: AbortSignal): Promise<RemoteHistory> {
+    const remoteHistory = new RemoteHistory();
     // A few more, as others may have published since the commits were counted.
     for (const entry of await remote.log(Math.min(commits + 8, MAX_COMMITS), signal)) {
       for (const { path, after } of entry.changes) {
-        const versions = recent.versions.get(path) ?? [];
+        const versions = remoteHistory.versions.get(path) ?? [];
         versions.push({ id: after, entry });
-        recent.versions.set(path, versions);
+        remoteHistory.versions.set(path, versions);
       }
     }
-    return recent;
+    return remoteHistory;
   }
 
   /** True if the notebook's file has had this text, later than it had `since`. */

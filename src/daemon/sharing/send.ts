@@ -6,16 +6,16 @@ import type { Tree } from "../notebook/git/tree.ts";
 import type { Head } from "../notebook/remote/remote.ts";
 import { conflictCopyPath } from "../vault/conflict-copy.ts";
 import { inSlices } from "../vault/walk.ts";
-import type { Change, Sent } from "./database.ts";
+import type { LocalChange, Sent } from "./database.ts";
 import { mergeNote } from "./merge/note.ts";
 import type { FolderParts, Skipped } from "./parts.ts";
 import { idOf, remoteText } from "./plain-text.ts";
-import type { Recent } from "./remote-history.ts";
+import type { RemoteHistory } from "./remote-history.ts";
 
 interface Merge {
-  change: Change;
+  change: LocalChange;
   /** What it does to the notebook. */
-  edits: Change[];
+  edits: LocalChange[];
 }
 
 export interface Delivery {
@@ -31,37 +31,37 @@ export interface Delivery {
  * cannot be known is merged again, which loses nothing and takes identical additions once.
  */
 export async function settleSent(
-  { records, notebook }: FolderParts,
+  { database, notebook }: FolderParts,
   head: Head,
   signal: AbortSignal,
 ): Promise<boolean> {
-  const { sent } = records.facts;
+  const { sent } = database.facts;
   if (sent.length === 0) return false;
   const publications = sent.map(({ publication }) => publication);
   const outcome = await notebook.remote.outcome(publications, signal);
   const landed = typeof outcome === "object" && sent.find(({ publication }) => publication === outcome.landed);
-  if (landed) records.advance(landed.changes, { sent: [], generation: landed.generation + 1 });
-  else records.note({ sent: sent.filter(({ generation }) => generation >= head.generation) });
+  if (landed) database.advance(landed.changes, { sent: [], generation: landed.generation + 1 });
+  else database.note({ sent: sent.filter(({ generation }) => generation >= head.generation) });
   return Boolean(landed);
 }
 
 function editsFor(
-  { records, notebook }: FolderParts,
-  change: Change,
+  { database, notebook }: FolderParts,
+  change: LocalChange,
   tree: Tree,
-  recent: Recent | undefined,
-): Change[] {
+  remoteHistory: RemoteHistory | undefined,
+): LocalChange[] {
   const { path, text } = change;
-  const base = records.bases.get(path);
+  const base = database.bases.get(path);
   const theirs = tree.get(path);
   if (theirs === base?.remote) return [change];
   // The same change came another way, such as by git, and the notebook has built on it since.
-  if (text !== null && theirs !== undefined && recent?.had(path, idOf(text), base?.remote)) return [];
+  if (text !== null && theirs !== undefined && remoteHistory?.had(path, idOf(text), base?.remote)) return [];
   // An edit beats a delete, on either side.
   if (theirs === undefined) return text === null ? [] : [change];
   const remote = remoteText(notebook.remote, theirs, path);
   if (remote === text) return [];
-  const before = records.baseText(path);
+  const before = database.baseText(path);
   if (remote === before) return [change];
   if (text === null) return [];
   const merged = mergeNote(path, before, text, remote);
@@ -79,13 +79,13 @@ function editsFor(
 async function build({ notebook, settings }: FolderParts, tree: Tree, all: Merge[]) {
   const refused: Skipped[] = [];
   let merges = all;
-  function refuse(reason: string, fails: (edit: Change) => boolean): boolean {
+  function refuse(reason: string, fails: (edit: LocalChange) => boolean): boolean {
     const failed = new Set(merges.filter(({ edits }) => edits.some(fails)));
     for (const { change } of failed) refused.push({ path: change.path, reason, allowable: false });
     merges = merges.filter((merge) => !failed.has(merge));
     return failed.size > 0;
   }
-  const tooLarge = ({ text }: Change) => Buffer.byteLength(text ?? "") > settings.maxNotebookFileBytes;
+  const tooLarge = ({ text }: LocalChange) => Buffer.byteLength(text ?? "") > settings.maxNotebookFileBytes;
   refuse("is larger than HIVE_MAX_NOTEBOOK_FILE_BYTES once merged", tooLarge);
   for (;;) {
     const ids = new Map<string, ObjectId | undefined>();
@@ -97,7 +97,7 @@ async function build({ notebook, settings }: FolderParts, tree: Tree, all: Merge
       return { tree: tree.with(ids), merges, refused };
     } catch (error) {
       const atFault = new Set(error instanceof NotebookError ? error.files.map(({ path }) => path) : []);
-      const clashes = ({ path }: Change) => atFault.has(path) && tree.get(path) === undefined;
+      const clashes = ({ path }: LocalChange) => atFault.has(path) && tree.get(path) === undefined;
       if (!refuse("has a name that clashes with another file or folder in the notebook", clashes)) throw error;
     }
     await setImmediate();
@@ -107,12 +107,12 @@ async function build({ notebook, settings }: FolderParts, tree: Tree, all: Merge
 /** Afterwards the baseline of each file that went out is the text that was gathered, whatever the merge made of it. */
 export async function send(
   parts: FolderParts,
-  changes: readonly Change[],
-  recent: Recent | undefined,
+  changes: readonly LocalChange[],
+  remoteHistory: RemoteHistory | undefined,
   signal: AbortSignal,
 ): Promise<Delivery> {
-  const { records, notebook, author, folder } = parts;
-  const unsettled = records.facts.sent;
+  const { database, notebook, author, folder } = parts;
+  const unsettled = database.facts.sent;
   let last: Omit<Delivery, "head"> & Omit<Sent, "publication"> = {
     generation: 0,
     changes: [],
@@ -123,7 +123,11 @@ export async function send(
   async function propose({ tree, generation }: Head): Promise<Tree> {
     if (unsettled.some((sent) => sent.generation < generation)) throw new Overtaken();
     const all: Merge[] = [];
-    await inSlices(changes, (change) => all.push({ change, edits: editsFor(parts, change, tree, recent) }), signal);
+    await inSlices(
+      changes,
+      (change) => all.push({ change, edits: editsFor(parts, change, tree, remoteHistory) }),
+      signal,
+    );
     const { merges, refused, tree: proposed } = await build(parts, tree, all);
     const copies = merges.flatMap(({ change, edits }) => edits.filter(({ path }) => path !== change.path));
     last = {
@@ -139,11 +143,11 @@ export async function send(
     message: `Share ${changes.length === 1 ? changes[0]?.path : `${changes.length} files in ${folder}`}`,
     author,
     signal,
-    atLeast: records.facts.generation,
+    atLeast: database.facts.generation,
     propose,
     record: (publication) =>
-      records.note({ sent: [...unsettled, { publication, generation: last.generation, changes: last.changes }] }),
+      database.note({ sent: [...unsettled, { publication, generation: last.generation, changes: last.changes }] }),
   });
-  records.advance(last.changes, published ? { sent: [], generation: head.generation } : { sent: unsettled });
+  database.advance(last.changes, published ? { sent: [], generation: head.generation } : { sent: unsettled });
   return { head, refused: last.refused, copies: last.copies };
 }

@@ -3,7 +3,7 @@ import { errorCode, errorMessage, HiveError } from "../../common/errors.ts";
 import { Overtaken } from "../notebook/failure.ts";
 import { isConflictCopy } from "../vault/conflict-copy.ts";
 import { type FolderParts, isWithin, reported, type Skipped } from "./parts.ts";
-import { type Choice, Passes, Pause } from "./sync.ts";
+import { FolderSync, Pause, type PauseChoice } from "./sync.ts";
 
 /** Long enough for the steps of one save or rename to be seen together. */
 const SETTLE_MS = 150;
@@ -24,7 +24,7 @@ export interface Share {
 }
 
 export class SharedFolder {
-  private readonly passes: Passes;
+  private readonly folderSync: FolderSync;
   private readonly stop = new AbortController();
   private readonly unlisten: () => void;
   private state: Share["state"] = "starting";
@@ -40,21 +40,21 @@ export class SharedFolder {
     readonly parts: FolderParts,
     private readonly isActive: () => boolean,
   ) {
-    this.passes = new Passes(parts);
+    this.folderSync = new FolderSync(parts);
     this.unlisten = parts.vault.changes.listen((change) => {
       const path = change.path.normalize("NFC");
       const [changed, folder] = [path.toLowerCase(), parts.folder.toLowerCase()];
       if (!isWithin(changed, folder) && !isWithin(folder, changed)) return;
-      this.passes.announced.add(path);
+      this.folderSync.announced.add(path);
       this.runWithin(this.failures > 0 ? RETRY_MS : SETTLE_MS);
     });
   }
 
   describe(): Share {
-    const { folder, records, access } = this.parts;
-    const { scan, refused, pending } = this.passes;
-    const { question, lastSync } = records.facts;
-    const files = [...records.bases.keys()].filter((path) => access.canSee(path));
+    const { folder, database, access } = this.parts;
+    const { scan, refused, pending } = this.folderSync;
+    const { question, lastSync } = database.facts;
+    const files = [...database.bases.keys()].filter((path) => access.canSee(path));
     const skipped = [...(scan?.skipped.values() ?? []), ...refused];
     return {
       folder,
@@ -80,27 +80,27 @@ export class SharedFolder {
 
   /** Like `run`, but it does not wait for the watcher to announce outside edits. */
   refresh(): Promise<void> {
-    this.passes.announced.add(this.parts.folder);
+    this.folderSync.announced.add(this.parts.folder);
     return this.run();
   }
 
   /** The answer counts only for the question that was open when it was given. */
-  resume(choice: Choice): Promise<void> {
-    const open = () => this.parts.records.facts.question?.about;
+  resume(choice: PauseChoice): Promise<void> {
+    const open = () => this.parts.database.facts.question?.about;
     const about = open();
     return this.inTurn(() => this.pass(open() === about ? choice : undefined));
   }
 
   async allow(path: string): Promise<void> {
     await this.refresh();
-    const digest = this.passes.scan?.skipped.get(path)?.digest;
+    const digest = this.folderSync.scan?.skipped.get(path)?.digest;
     if (digest === undefined) {
       throw new HiveError(
         "NOT_FOUND",
         `${path} is not held back for a secret. \`hive share\` lists the notes that are.`,
       );
     }
-    this.parts.records.allow(path, digest);
+    this.parts.database.allow(path, digest);
     await this.refresh();
   }
 
@@ -117,7 +117,7 @@ export class SharedFolder {
     this.unlisten();
     clearTimeout(this.timer);
     await this.line;
-    this.parts.records.close();
+    this.parts.database.close();
   }
 
   private inTurn(work: () => Promise<void>): Promise<void> {
@@ -125,7 +125,7 @@ export class SharedFolder {
     return this.line;
   }
 
-  private async pass(choice?: Choice): Promise<void> {
+  private async pass(choice?: PauseChoice): Promise<void> {
     if (this.stop.signal.aborted) return;
     clearTimeout(this.timer);
     this.due = Infinity;
@@ -135,9 +135,9 @@ export class SharedFolder {
     const deadline = setTimeout(late, this.parts.settings.notebookTimeoutS * 1000).unref();
     this.stop.signal.addEventListener("abort", stop);
     try {
-      await this.passes.run(attempt.signal, choice).catch((error) => {
+      await this.folderSync.run(attempt.signal, choice).catch((error) => {
         if (!(error instanceof Overtaken)) throw error;
-        return this.passes.run(attempt.signal, choice);
+        return this.folderSync.run(attempt.signal, choice);
       });
       this.state = "in step";
       this.problem = null;
@@ -152,13 +152,13 @@ export class SharedFolder {
   }
 
   private fail(error: unknown): void {
-    const { records, log, folder } = this.parts;
+    const { database, log, folder } = this.parts;
     const problem = errorMessage(error);
     if (error instanceof Pause) {
       this.state = "paused";
       this.failures = 0;
       this.problem = problem === error.question?.text ? null : problem;
-      if (error.question) records.note({ question: error.question });
+      if (error.question) database.note({ question: error.question });
       return;
     }
     if (problem !== this.problem) log.warn({ folder, error: problem }, "a shared folder is not in step");
@@ -169,11 +169,11 @@ export class SharedFolder {
   }
 
   private pauseMs(): number {
-    const { settings, records } = this.parts;
+    const { settings, database } = this.parts;
     const poll = (this.isActive() ? settings.sharePollS : settings.shareIdlePollS) * 1000;
     const first = Math.min(poll, RETRY_MS);
     if (this.failures > 0) return Math.min(first * 1.5 ** this.failures, Math.max(poll, LONGEST_ACTIVE_RETRY_MS));
     // Nothing announces the end of git's unrest.
-    return this.state === "paused" && !records.facts.question ? first : poll;
+    return this.state === "paused" && !database.facts.question ? first : poll;
   }
 }

@@ -8,11 +8,11 @@ import { pathProblem } from "../notebook/names.ts";
 import { Access } from "../vault/access.ts";
 import { findOnDisk, foldName, joinTyped, pathWithin } from "../vault/paths.ts";
 import { isUnscanned } from "../vault/walk.ts";
-import { type News, Records } from "./database.ts";
+import { type News, SharingDatabase } from "./database.ts";
 import { LocalFolder } from "./local-folder.ts";
 import { isWithin, reported, type SharingParts, type Skipped } from "./parts.ts";
 import { type Share, SharedFolder } from "./shared-folder.ts";
-import type { Choice } from "./sync.ts";
+import type { PauseChoice } from "./sync.ts";
 
 export type { Share };
 
@@ -62,8 +62,8 @@ export class Sharing {
     const { settings, notebook } = this.parts;
     const folder = this.admit(typed);
     const none = { bases: new Map(), baseText: () => undefined, isAllowed: () => false };
-    const records = this.folders.get(foldName(folder))?.parts.records ?? none;
-    const local = new LocalFolder({ ...this.parts, access: this.access, folder, records });
+    const database = this.folders.get(foldName(folder))?.parts.database ?? none;
+    const local = new LocalFolder({ ...this.parts, access: this.access, folder, database });
     const scan = await local.scan(new Set(), signal);
     const { tree } = await notebook.remote.load({ signal });
     const theirs = tree.files(folder).filter(([path]) => !scan.isHeld(path));
@@ -93,11 +93,11 @@ export class Sharing {
     const shared = this.find(typed);
     this.folders.delete(foldName(shared.parts.folder));
     await shared.close();
-    shared.parts.records.erase();
+    shared.parts.database.erase();
   }
 
   /** Answers a pause. `restore` brings back what went missing and deletes nothing; `accept` lets the change through. */
-  async resume(typed: string, choice: Choice, signal: AbortSignal): Promise<Share> {
+  async resume(typed: string, choice: PauseChoice, signal: AbortSignal): Promise<Share> {
     const shared = this.find(typed);
     await unlessAborted(shared.resume(choice), signal);
     return shared.describe();
@@ -114,10 +114,10 @@ export class Sharing {
   /** A pass now. Resolves after at most `ms`, and never rejects. */
   async refresh(ms: number): Promise<void> {
     if (this.folders.size === 0) return;
-    const passes = Promise.all([...this.folders.values()].map((shared) => shared.refresh()));
+    const folderSync = Promise.all([...this.folders.values()].map((shared) => shared.refresh()));
     await new Promise<void>((resolve) => {
       const timer = setTimeout(resolve, ms);
-      void passes.then(() => {
+      void folderSync.then(() => {
         clearTimeout(timer);
         resolve();
       });
@@ -127,7 +127,7 @@ export class Sharing {
   /** What other machines changed under a vault folder since this was last asked. Only what `access` sees is used up. */
   takeNews(folder: string, access: Access): News[] {
     const wanted = (path: string) => isWithin(foldName(path), foldName(folder)) && access.canSee(path);
-    return [...this.folders.values()].flatMap(({ parts }) => parts.records.takeNews(wanted));
+    return [...this.folders.values()].flatMap(({ parts }) => parts.database.takeNews(wanted));
   }
 
   /** A caller is active, so the store is polled briskly for a while. */
@@ -152,7 +152,13 @@ export class Sharing {
     const known = this.folders.get(foldName(folder));
     if (known) return known;
     const author = settings.notebookAuthor || thisMachine();
-    const parts = { ...this.parts, folder, author, access: this.access, records: new Records(settings, folder, log) };
+    const parts = {
+      ...this.parts,
+      folder,
+      author,
+      access: this.access,
+      database: new SharingDatabase(settings, folder, log),
+    };
     const shared = new SharedFolder(parts, () => Date.now() < this.activeUntil);
     this.folders.set(foldName(folder), shared);
     return shared;

@@ -1,11 +1,12 @@
 import type { Documents } from "../editor/documents/documents.ts";
-import type { Door } from "../editor/server/server.ts";
+import type { EditorServer } from "../editor/server/server.ts";
 import type { Notebook } from "../notebook/notebook.ts";
 import { editorTools } from "./editor/tools.ts";
 import { briefingTool } from "./memory/briefing.ts";
 import { captureTool } from "./memory/capture.ts";
 import { notesTools } from "./notes/tools.ts";
-import { awaitingArrival } from "./sharing/pending-project.ts";
+import type { Services } from "./parts.ts";
+import { awaitingPendingProject } from "./sharing/pending-project.ts";
 import { shareTool } from "./sharing/share.ts";
 import type { Tool } from "./tool.ts";
 import { askTool } from "./vault/ask.ts";
@@ -15,7 +16,6 @@ import { healthTool } from "./vault/health/report.ts";
 import { historyTool } from "./vault/history.ts";
 import { listTool } from "./vault/list.ts";
 import { moveTool } from "./vault/move.ts";
-import type { VaultParts } from "./vault/parts.ts";
 import { patchTool } from "./vault/patch.ts";
 import { queryTool } from "./vault/query.ts";
 import { searchTool } from "./vault/search.ts";
@@ -24,10 +24,12 @@ import { delegateTool } from "./worker/delegate.ts";
 import { workerStatusTool } from "./worker/status.ts";
 
 /** Every tool, in the order in which hosts list them. */
-export function allTools(parts: VaultParts & { notebook: Notebook; documents: Documents; door: Door }): Tool[] {
+export function allTools(
+  parts: Services & { notebook: Notebook; documents: Documents; editorServer: EditorServer },
+): Tool[] {
   return [
     briefingTool,
-    () => awaitingArrival(parts, searchTool(parts)),
+    () => awaitingPendingProject(parts, searchTool(parts)),
     queryTool,
     listTool,
     writeTool,

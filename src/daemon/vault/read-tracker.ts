@@ -34,7 +34,7 @@ function merged(spans: Span[]): Span[] {
   return result;
 }
 
-export class Sightings {
+export class ReadTracker {
   private readonly db: Database.Database;
   private readonly log: Logger;
   private readonly select: Database.Statement<[string, string], { version: string; spans: string; at: number }>;

@@ -10,7 +10,7 @@ const MAX_COMPLAINT = 300;
 /** Failures after the request has left. */
 const CUT_OFF = /^(UND_ERR_SOCKET|UND_ERR_RES_CONTENT_LENGTH_MISMATCH|ECONNRESET|HPE_)/;
 
-export interface Exchange {
+export interface ModelRequest {
   endpoint: Endpoint;
   route: string;
   body?: object;
@@ -45,7 +45,7 @@ export class Provider {
   }
 
   /** Resolves with the parsed body of a success. */
-  async ask(exchange: Exchange): Promise<unknown> {
+  async ask(exchange: ModelRequest): Promise<unknown> {
     const { status, retryAfter, text } = await this.send(exchange);
     const body = parseJson(text ?? "");
     if (status >= 300) {
@@ -84,7 +84,7 @@ export class Provider {
       .slice(0, MAX_COMPLAINT);
   }
 
-  private async send({ endpoint, route, body, maxBytes, timeoutS, signal }: Exchange): Promise<HttpAnswer> {
+  private async send({ endpoint, route, body, maxBytes, timeoutS, signal }: ModelRequest): Promise<HttpAnswer> {
     signal.throwIfAborted();
     if (this.closed) throw this.stopping(false);
     const { key, names } = endpoint;

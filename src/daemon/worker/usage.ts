@@ -31,7 +31,7 @@ export function thisMonth(): string {
   return new Date().toISOString().slice(0, 7);
 }
 
-export class Usage {
+export class ModelUsage {
   private readonly db: Database.Database;
   private readonly budget: number;
   private readonly log: Logger;

@@ -5,7 +5,7 @@ import { type Endpoint, endpointsOf } from "./endpoints.ts";
 import { ModelError, unusable } from "./failure.ts";
 import { keyMask, Provider } from "./provider.ts";
 import { readCompletion, readModels, readVectors } from "./replies.ts";
-import { type ModelTotals, type Totals, Usage } from "./usage.ts";
+import { type ModelTotals, ModelUsage, type Totals } from "./usage.ts";
 
 const MAX_BODY_BYTES = 8 * 1024 * 1024;
 /** Room for 8,192 dimensions in indented JSON. */
@@ -46,7 +46,7 @@ function requireSet({ url, names }: Endpoint, model: string): void {
   if (missing) throw new ModelError("MODEL_UNAVAILABLE", `No model is configured. Set ${missing}.`);
 }
 
-export class Worker {
+export class ModelClient {
   /** Delegated tasks have an endpoint and a model. */
   readonly configured: boolean;
   /** Where delegated tasks go. */
@@ -56,7 +56,7 @@ export class Worker {
   private readonly timeoutS: number;
   private readonly log: Logger;
   private readonly provider: Provider;
-  private readonly spent: Usage;
+  private readonly spent: ModelUsage;
 
   constructor({ settings, log }: { settings: Settings; log: Logger }) {
     this.endpoints = endpointsOf(settings);
@@ -67,7 +67,7 @@ export class Worker {
     this.timeoutS = settings.httpTimeoutS;
     this.log = log;
     this.provider = new Provider(this.mask);
-    this.spent = new Usage(settings, log);
+    this.spent = new ModelUsage(settings, log);
   }
 
   /** Counted in usage and against the budget. Throws a ModelError, or the signal's reason. */

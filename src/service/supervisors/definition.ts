@@ -13,7 +13,7 @@ export const MAX_QUICK_FAILURES = 10;
 const COMMAND_MS = 2 * STOP_TIMEOUT_S * 1000;
 
 /** Holds no secret: other accounts can read a command line, and a definition ends up in bug reports. */
-export interface Job {
+export interface ServiceDefinition {
   /** The first word is an absolute path. */
   argv: readonly string[];
   env: Readonly<Record<string, string>>;
@@ -33,7 +33,7 @@ export interface Supervisor {
   definition(): string | undefined;
   isAvailable(): Promise<boolean>;
   /** Replaces any earlier definition, and starts nothing. Resolves with what the user should know. */
-  register(job: Job): Promise<string[]>;
+  register(job: ServiceDefinition): Promise<string[]>;
   unregister(): Promise<void>;
   /** Leaves a running job alone. */
   start(): Promise<void>;
@@ -43,7 +43,7 @@ export interface Supervisor {
 
 export type Run = (program: string, args: string[], env?: Environment) => Promise<{ ok: boolean; output: string }>;
 
-export interface Host {
+export interface SupervisorContext {
   settings: Settings;
   env: Environment;
   run: Run;

@@ -5,10 +5,10 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { EXIT_MISCONFIGURED } from "../../common/protocol/daemon.ts";
 import {
   escapeXml,
-  type Host,
-  type Job,
+  type ServiceDefinition,
   STOP_TIMEOUT_S,
   type Supervisor,
+  type SupervisorContext,
   succeed,
   writeDefinition,
 } from "./definition.ts";
@@ -24,7 +24,7 @@ const WRAPPER = [
   "exit $code",
 ].join("; ");
 
-export function launchAgent(label: string, { argv, env }: Job, errorFile: string): string {
+export function launchAgent(label: string, { argv, env }: ServiceDefinition, errorFile: string): string {
   const text = (value: string) => `<string>${escapeXml(value)}</string>`;
   const words = ["/bin/sh", "-c", WRAPPER, "hive", ...argv].map(text);
   const variables = Object.entries(env).map(([name, value]) => `<key>${name}</key>${text(value)}`);
@@ -51,7 +51,7 @@ export function launchAgent(label: string, { argv, env }: Job, errorFile: string
 `;
 }
 
-export function launchd({ settings, env, run }: Host): Supervisor {
+export function launchd({ settings, env, run }: SupervisorContext): Supervisor {
   const label = `local.hive-vault.${basename(settings.configDir)}`;
   const domain = `gui/${process.getuid?.()}`;
   const target = `${domain}/${label}`;

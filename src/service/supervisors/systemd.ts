@@ -3,11 +3,11 @@ import { existsSync, rmSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { EXIT_MISCONFIGURED, EXIT_UPGRADED } from "../../common/protocol/daemon.ts";
 import {
-  type Host,
-  type Job,
   MAX_QUICK_FAILURES,
+  type ServiceDefinition,
   STOP_TIMEOUT_S,
   type Supervisor,
+  type SupervisorContext,
   succeed,
   writeDefinition,
 } from "./definition.ts";
@@ -20,7 +20,7 @@ function quote(word: string): string {
   return `"${escaped}"`;
 }
 
-export function systemdUnit({ argv, env }: Job): string {
+export function systemdUnit({ argv, env }: ServiceDefinition): string {
   // systemd refuses a quote or a backslash in the program's path, but not in an argument.
   const words = ["/bin/sh", "-c", 'exec "$@"', "hive", ...argv];
   // Only a command line expands variables, so only there is a dollar doubled.
@@ -53,7 +53,7 @@ WantedBy=default.target
 `;
 }
 
-export function systemd({ settings, env, run }: Host): Supervisor {
+export function systemd({ settings, env, run }: SupervisorContext): Supervisor {
   const unit = `${basename(settings.configDir)}.service`;
   const file = join(dirname(settings.configDir), "systemd", "user", unit);
   // MCP hosts launch the relay with few variables, and systemctl finds the manager by this one.

@@ -5,10 +5,10 @@ import { EXIT_MISCONFIGURED } from "../../common/protocol/daemon.ts";
 import { userIdentity } from "../../common/system/port.ts";
 import {
   escapeXml,
-  type Host,
-  type Job,
   MAX_QUICK_FAILURES,
+  type ServiceDefinition,
   type Supervisor,
+  type SupervisorContext,
   succeed,
   writeDefinition,
 } from "./definition.ts";
@@ -32,7 +32,7 @@ const encoded = (script: string) => [
 const utf16 = (text: string) => Buffer.from(text, "utf16le");
 
 /** The scheduler does not restart a task for its exit code, so the task is this loop. */
-function loopArguments({ argv: [program = "", ...args], env }: Job): string {
+function loopArguments({ argv: [program = "", ...args], env }: ServiceDefinition): string {
   const script = [
     "$ErrorActionPreference='Stop'",
     ...Object.entries(env).map(([name, value]) => `$env:${name}=${literal(value)}`),
@@ -49,7 +49,7 @@ function loopArguments({ argv: [program = "", ...args], env }: Job): string {
   return ["-WindowStyle", "Hidden", ...encoded(script.join("\n"))].join(" ");
 }
 
-export function scheduledTask(job: Job, sid: string): string {
+export function scheduledTask(job: ServiceDefinition, sid: string): string {
   return `<?xml version="1.0" encoding="UTF-16"?>
 <Task version="1.2" xmlns="http://schemas.microsoft.com/windows/2004/02/mit/task">
   <RegistrationInfo><Description>Hive, shared memory for AI assistants</Description></RegistrationInfo>
@@ -81,12 +81,12 @@ export function scheduledTask(job: Job, sid: string): string {
 `;
 }
 
-export function startupScript(job: Job): string {
+export function startupScript(job: ServiceDefinition): string {
   const command = `""%SystemRoot%\\System32\\${POWERSHELL}"" ${loopArguments(job)}`;
   return `' Written by "hive service install".\r\nCreateObject("WScript.Shell").Run "${command}", 0, False\r\n`;
 }
 
-export function taskScheduler({ settings, env, run }: Host): Supervisor {
+export function taskScheduler({ settings, env, run }: SupervisorContext): Supervisor {
   const suffix = settings.profile && `-${settings.profile}`;
   const task = `HiveVaultDaemon${suffix}`;
   const script = `hive-serve${suffix}.vbs`;

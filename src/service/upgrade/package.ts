@@ -3,8 +3,8 @@ import { copyFileSync, mkdirSync, readdirSync, readFileSync, statSync, writeFile
 import { join } from "node:path";
 import { PACKAGE_NAME } from "../../common/system/installation.ts";
 import { versionFiles } from "../../common/system/launcher.ts";
-import { git, npm, type Place } from "./programs.ts";
-import { SEMVER, type Source, upgradeFailed } from "./source.ts";
+import { git, npm, type ProgramContext } from "./programs.ts";
+import { SEMVER, type UpgradeSource, upgradeFailed } from "./source.ts";
 
 const TARBALL = "package.tgz";
 
@@ -23,7 +23,7 @@ function readManifest(folder: string): Record<string, unknown> {
 }
 
 /** Packs the folder, or downloads the URL, and returns the tarball's path. */
-async function pack(what: string, place: Place, scratch: string): Promise<string> {
+async function pack(what: string, place: ProgramContext, scratch: string): Promise<string> {
   const folder = join(scratch, "packed");
   mkdirSync(folder);
   await npm(["pack", what, `--pack-destination=${folder}`], place);
@@ -36,7 +36,7 @@ export interface Fetched {
   installInto(folder: string): Promise<void>;
 }
 
-async function install(tarball: string, place: Place): Promise<void> {
+async function install(tarball: string, place: ProgramContext): Promise<void> {
   const { cwd: folder } = place;
   const { packageRoot, running } = versionFiles(folder);
   const describe = (allowScripts: unknown) => {
@@ -53,7 +53,7 @@ async function install(tarball: string, place: Place): Promise<void> {
 }
 
 /** `place.cwd` is an empty scratch folder. */
-export async function fetchPackage(source: Source, place: Place): Promise<Fetched> {
+export async function fetchPackage(source: UpgradeSource, place: ProgramContext): Promise<Fetched> {
   const { cwd: scratch, env } = place;
   if (source.kind === "git") {
     const clone = { cwd: join(scratch, "clone"), env };

@@ -10,7 +10,7 @@ import { upgradeFailed } from "./source.ts";
 const STEP_MS = 30 * 60_000;
 const SHOWN_LINES = 15;
 
-export interface Place {
+export interface ProgramContext {
   cwd: string;
   env: Environment;
   timeout?: number;
@@ -19,7 +19,7 @@ export interface Place {
 export const lastLines = (text: string) => text.trim().split("\n").slice(-SHOWN_LINES).join("\n");
 
 /** Resolves to the standard output. `what` names the step in a failure. */
-export function run(what: string, program: string, args: string[], place: Place): Promise<string> {
+export function run(what: string, program: string, args: string[], place: ProgramContext): Promise<string> {
   const options = { timeout: STEP_MS, maxBuffer: 1 << 26, windowsHide: true, ...place };
   return new Promise((resolve, reject) => {
     const child = execFile(program, args, options, (error, stdout, stderr) => {
@@ -32,7 +32,7 @@ export function run(what: string, program: string, args: string[], place: Place)
   });
 }
 
-export function git(args: string[], { cwd, env }: Place): Promise<string> {
+export function git(args: string[], { cwd, env }: ProgramContext): Promise<string> {
   return run(`git ${args[0]}`, "git", args, { cwd, env: withoutGitRedirects(env) });
 }
 
@@ -45,7 +45,7 @@ export function npmCommand(folders: string[], platform = process.platform): [pro
 }
 
 /** Works on the package in `cwd`, with this Node first on the PATH, so that native modules are built for it. */
-export function npm(args: string[], { cwd, env }: Place): Promise<string> {
+export function npm(args: string[], { cwd, env }: ProgramContext): Promise<string> {
   const pathName = Object.keys(env).find((name) => name.toUpperCase() === "PATH") ?? "PATH";
   const folders = [dirname(process.execPath), ...(env[pathName]?.split(delimiter) ?? [])];
   const [program, ...first] = npmCommand(folders);

@@ -9,11 +9,11 @@ import type { Settings } from "../../common/settings/load.ts";
 export const SEMVER = /^\d+\.\d+\.\d+(-[\w.-]+)?(\+[\w.-]+)?$/;
 const TARBALL = /\.(tgz|tar\.gz|tar)$/i;
 
-export type Source =
+export type UpgradeSource =
   { kind: "file"; path: string } | { kind: "url"; url: string } | { kind: "git"; url: string; ref?: string };
 
 /** `version` is what the source must turn out to hold. */
-export type Request = { source: Source; version?: string } | { tagsOf: string; version?: string };
+export type UpgradeRequest = { source: UpgradeSource; version?: string } | { tagsOf: string; version?: string };
 
 export function upgradeFailed(message: string): HiveError {
   // A URL can carry a password or a signature.
@@ -21,7 +21,7 @@ export function upgradeFailed(message: string): HiveError {
   return new HiveError("UPGRADE_FAILED", shown);
 }
 
-function parseSource(text: string, home: string): Source {
+function parseSource(text: string, home: string): UpgradeSource {
   const address = text.replace(/^git\+/i, "");
   if (/^(http|git):\/\//i.test(address) && !/^\w+:\/\/(127\.0\.0\.1|localhost)(:\d+)?\//i.test(address)) {
     throw upgradeFailed(`${text} is not encrypted, so anybody on the way could change the code. Use https or ssh.`);
@@ -43,7 +43,7 @@ function parseSource(text: string, home: string): Source {
 export function parseRequest(
   target: string | undefined,
   { upgradeSource, home, envFile }: Pick<Settings, "upgradeSource" | "home" | "envFile">,
-): Request {
+): UpgradeRequest {
   const asked = target?.trim() ?? "latest";
   const version = [asked.replace(/^v/i, "")].find((text) => SEMVER.test(text));
   if (!version && asked.toLowerCase() !== "latest") return { source: parseSource(asked, home) };

@@ -5,10 +5,17 @@ import type { Settings } from "../../common/settings/load.ts";
 import { programIn, VERSION } from "../../common/system/installation.ts";
 import { versionFiles } from "../../common/system/launcher.ts";
 import { fetchPackage } from "./package.ts";
-import { git, type Place } from "./programs.ts";
+import { git, type ProgramContext } from "./programs.ts";
 import { alone, prune, switchTo } from "./runtime.ts";
 import { tryOut } from "./smoke-test.ts";
-import { compareVersions, parseRequest, pickTag, type Request, type Source, upgradeFailed } from "./source.ts";
+import {
+  compareVersions,
+  parseRequest,
+  pickTag,
+  type UpgradeRequest,
+  type UpgradeSource,
+  upgradeFailed,
+} from "./source.ts";
 import { installWindowsCommand } from "./windows-command.ts";
 
 export interface Switched {
@@ -18,7 +25,10 @@ export interface Switched {
 }
 
 /** Resolves to nothing when the latest release is no newer than this version. */
-async function locate(request: Request, place: Place): Promise<{ source: Source; version?: string } | undefined> {
+async function locate(
+  request: UpgradeRequest,
+  place: ProgramContext,
+): Promise<{ source: UpgradeSource; version?: string } | undefined> {
   if ("source" in request) return request;
   const { tagsOf: url, version } = request;
   const tag = pickTag(await git(["ls-remote", "--tags", "--refs", "--", url], place), version);

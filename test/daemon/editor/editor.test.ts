@@ -5,8 +5,8 @@ import { expect, test } from "vitest";
 import { editor, PLAN } from "../../support/editor.ts";
 
 test("an unused desk leaves no file and keeps no daemon alive", async () => {
-  const { desk, settings } = await editor();
-  expect([desk().busy(), existsSync(join(settings.stateDir, "desk.db"))]).toEqual([false, false]);
+  const { daemonEditor, settings } = await editor();
+  expect([daemonEditor().busy(), existsSync(join(settings.stateDir, "desk.db"))]).toEqual([false, false]);
 });
 
 test("a bad message is refused, and the tab goes on working", async () => {
@@ -42,7 +42,7 @@ test("tabs see each other's typing, and one that returns gets what it missed", a
 });
 
 test("a tab's policy covers joining, pushing, requests and the text that it brings over", async () => {
-  const { tab, connect, desk } = await editor();
+  const { tab, connect, daemonEditor } = await editor();
   const page = await tab();
   const blind = connect({ hiddenPaths: ["plan.md"] });
   await blind.send({ type: "join", document: page.at().document });
@@ -55,18 +55,18 @@ test("a tab's policy covers joining, pushing, requests and the text that it brin
   await reader.type("ship", "x");
   await reader.next("refused");
   const rules = [{ readOnly: true, hiddenPaths: [], writablePaths: [] }];
-  await expect(desk().takeOver(page.push("ship", "x"), rules)).rejects.toThrow("read-only");
+  await expect(daemonEditor().takeOver(page.push("ship", "x"), rules)).rejects.toThrow("read-only");
   expect(page.text()).toBe(PLAN);
 });
 
 test("after a restart, unsent text arrives once and the last document in front opens by default", async () => {
-  const { tab, connect, desk, restart } = await editor();
+  const { tab, connect, daemonEditor, restart } = await editor();
   const page = await tab();
   await tab("other.md");
   await page.send({ type: "front" });
   const unsent = page.push("ship", "ship ship");
   await restart();
-  for (let n = 0; n < 2; n++) await desk().takeOver(unsent, []);
+  for (let n = 0; n < 2; n++) await daemonEditor().takeOver(unsent, []);
   expect((await connect().request("openDefault")).result.path).toBe("plan.md");
   expect((await tab()).text()).toBe(PLAN.replace("ship", "ship ship"));
 });

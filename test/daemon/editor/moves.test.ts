@@ -49,7 +49,7 @@ it("keeps the text after vault_delete, and does not bring the file back", async 
 
 it("notices each time that a note is deleted from outside right after its first save", async () => {
   const box = await editor();
-  const { documents } = box.desk().parts;
+  const { documents } = box.daemonEditor().parts;
   const document = await documents.newScratch({ text: "only here\n" });
   for (let round = 0; round < 3; round++) {
     await document.saveAs("new.md", { author: "editor", access: documents.files.access });
@@ -62,7 +62,7 @@ it("notices each time that a note is deleted from outside right after its first 
 
 it("notices the loss of a note that was back for only one look", async () => {
   const box = await editor();
-  const { documents } = box.desk().parts;
+  const { documents } = box.daemonEditor().parts;
   const document = await documents.openNote("plan.md");
   // Without announcements, as when the file events of a coming and a going cancel out.
   documents.stopListening();

@@ -5,7 +5,7 @@ import { afterEach, expect, test, vi } from "vitest";
 import { NotebookError } from "../../../src/daemon/notebook/failure.ts";
 import { parseCommit } from "../../../src/daemon/notebook/git/objects.ts";
 import { readPack } from "../../../src/daemon/notebook/git/pack.ts";
-import { Records } from "../../../src/daemon/notebook/workspace/database.ts";
+import { WorkspaceDatabase } from "../../../src/daemon/notebook/workspace/database.ts";
 import { seeded } from "../../support/faulty-store.ts";
 import { tempFolder } from "../../support/files.ts";
 import { machine, pair, published } from "./workspace/machines.ts";
@@ -86,8 +86,8 @@ async function world({ machines: count, workspacesEach }) {
   });
   const hostOf = (path) => hosts.find(({ settings }) => path.startsWith(settings.workspaceRoot));
   disk.step = (path) => step(hostOf(path), "disk");
-  const { save } = Records.prototype;
-  vi.spyOn(Records.prototype, "save").mockImplementation(async function (folder, ...rest) {
+  const { save } = WorkspaceDatabase.prototype;
+  vi.spyOn(WorkspaceDatabase.prototype, "save").mockImplementation(async function (folder, ...rest) {
     step(hostOf(folder), "save");
     await save.call(this, folder, ...rest);
     step(hostOf(folder), "saved");

@@ -2,13 +2,13 @@ import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import Database from "better-sqlite3";
 import { expect, onTestFinished, test } from "vitest";
-import { Records } from "../../../src/daemon/sharing/database.ts";
+import { SharingDatabase } from "../../../src/daemon/sharing/database.ts";
 import { tempFolder } from "../../support/files.ts";
 import { silent, testSettings } from "../../support/parts.ts";
 
 test("records of version 1 keep their baselines and the texts of their losses", () => {
   const settings = testSettings(tempFolder());
-  const first = new Records(settings, "team", silent);
+  const first = new SharingDatabase(settings, "team", silent);
   first.advance([{ path: "team/a.md", text: "a\n" }]);
   first.close();
   const home = join(settings.stateDir, "sharing");
@@ -18,8 +18,8 @@ test("records of version 1 keep their baselines and the texts of their losses", 
   db.prepare("INSERT INTO facts VALUES ('losses', ?)").run(JSON.stringify(losses));
   db.close();
 
-  const records = new Records(settings, "team", silent);
-  onTestFinished(() => records.close());
-  expect(records.losses()).toEqual([{ path: "team/b.md", held: 2 }]);
-  expect([records.baseText("team/a.md"), records.lostText("team/b.md")]).toEqual(["a\n", 'b "é"\n']);
+  const database = new SharingDatabase(settings, "team", silent);
+  onTestFinished(() => database.close());
+  expect(database.losses()).toEqual([{ path: "team/b.md", held: 2 }]);
+  expect([database.baseText("team/a.md"), database.lostText("team/b.md")]).toEqual(["a\n", 'b "é"\n']);
 });

@@ -1,7 +1,7 @@
 import { renameSync, rmSync } from "node:fs";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { LocalFolder } from "../../../src/daemon/sharing/local-folder.ts";
-import { Recent } from "../../../src/daemon/sharing/remote-history.ts";
+import { RemoteHistory } from "../../../src/daemon/sharing/remote-history.ts";
 import { git, initRepository } from "../../support/files.ts";
 import { pair, sync } from "./machines.ts";
 
@@ -67,7 +67,7 @@ test("a late pull brings back no note that was deleted or renamed, though the no
   renameSync(ann.path("old.md"), ann.path("new.md"));
   await sync(ann, bob);
   commit(bob, "left");
-  const forgotten = vi.spyOn(Recent.prototype, "everHad").mockReturnValue(false);
+  const forgotten = vi.spyOn(RemoteHistory.prototype, "everHad").mockReturnValue(false);
   onTestFinished(() => forgotten.mockRestore());
   await bob.restart(() => pull("--no-rebase"));
   await expectEverywhere({ ...NOTES, "new.md": "moved\n" }, ann, bob);

@@ -1,7 +1,7 @@
 import Database from "better-sqlite3";
 import { describe, expect, it, onTestFinished, vi } from "vitest";
 import { endpointsOf, isLoopback } from "../../../src/daemon/worker/endpoints.ts";
-import { Worker } from "../../../src/daemon/worker/worker.ts";
+import { ModelClient } from "../../../src/daemon/worker/worker.ts";
 import { tempFolder } from "../../support/files.ts";
 import { bagOfWords, modelServer } from "../../support/model-server.ts";
 import { silent, testSettings } from "../../support/parts.ts";
@@ -10,7 +10,7 @@ const KEY = "sk-live-9fK2mQ7xW4pL8vB3nR6tY1zC";
 const { signal } = new AbortController();
 
 function open(settings) {
-  const worker = new Worker({ settings, log: silent });
+  const worker = new ModelClient({ settings, log: silent });
   onTestFinished(() => worker.close());
   return { worker, chat: (more = {}) => worker.chat({ prompt: "Hi", maxTokens: 100, task: "test", signal, ...more }) };
 }

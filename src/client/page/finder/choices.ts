@@ -1,6 +1,6 @@
 /** What the palette offers for a query. */
 import type { DocumentInfo } from "../../../common/protocol/editor.ts";
-import type { Host } from "../host.ts";
+import type { PageContext } from "../context.ts";
 
 export interface Choice {
   title: string;
@@ -15,7 +15,7 @@ function fold(text: string): string {
   return text.normalize().toLowerCase();
 }
 
-function noteChoice({ connection }: Host, path: string): Choice {
+function noteChoice({ connection }: PageContext, path: string): Choice {
   const slash = path.lastIndexOf("/");
   return {
     title: path.slice(slash + 1).replace(/\.md$/i, ""),
@@ -24,12 +24,12 @@ function noteChoice({ connection }: Host, path: string): Choice {
   };
 }
 
-export async function searchChoices(host: Host, query: string): Promise<Choice[]> {
+export async function searchChoices(host: PageContext, query: string): Promise<Choice[]> {
   const hits = query ? await host.connection.request("search", { query }) : [];
   return hits.map(({ path, line, excerpt }) => ({ ...noteChoice(host, path), line, excerpt }));
 }
 
-export async function noteChoices(host: Host, query: string): Promise<Choice[]> {
+export async function noteChoices(host: PageContext, query: string): Promise<Choice[]> {
   const { connection } = host;
   const [notes, scratches] = await Promise.all([
     connection.request("findNotes", { query }),

@@ -2,9 +2,9 @@
 import "./finder.css";
 import type { Extension } from "@codemirror/state";
 import { EditorView } from "@codemirror/view";
+import type { PageContext } from "../context.ts";
 import { goToLine } from "../editor/navigation.ts";
-import type { Host } from "../host.ts";
-import { type Heading, layOut } from "../preview/blocks.ts";
+import { layOut, type PreviewHeading } from "../preview/blocks.ts";
 import { followText } from "../preview/redraw.ts";
 import { element } from "../ui/dom.ts";
 
@@ -15,10 +15,10 @@ function plain(title: string): string {
     .replace(/\*+|`|==|~~/g, "");
 }
 
-export function createOutline(pane: HTMLElement, host: Host): { extension: Extension } {
+export function createOutline(pane: HTMLElement, host: PageContext): { extension: Extension } {
   const list = element("div", { className: "outline-list" });
   pane.append(list);
-  let headings: Heading[] = [];
+  let headings: PreviewHeading[] = [];
   const buttons: HTMLButtonElement[] = [];
   let current: HTMLButtonElement | undefined;
 
@@ -35,7 +35,7 @@ export function createOutline(pane: HTMLElement, host: Host): { extension: Exten
     current = button;
   }
 
-  function newButton({ text, level }: Heading): HTMLButtonElement {
+  function newButton({ text, level }: PreviewHeading): HTMLButtonElement {
     const title = plain(text) || "Untitled";
     const button = element("button", { textContent: title, title, tabIndex: -1 });
     button.dataset.level = String(level);

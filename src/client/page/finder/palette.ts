@@ -1,6 +1,6 @@
 /** Quick open and search, in one dialog that the keyboard drives. */
 import "./finder.css";
-import type { Host } from "../host.ts";
+import type { PageContext } from "../context.ts";
 import { element, messageOf } from "../ui/dom.ts";
 import { type Choice, noteChoices, searchChoices } from "./choices.ts";
 
@@ -22,7 +22,7 @@ function marked(className: string, text: string, query: string): HTMLElement {
 }
 
 class Palette {
-  private readonly host: Host;
+  private readonly host: PageContext;
   private readonly dialog = element("dialog", { className: "palette", ariaLabel: "Find a note" });
   private readonly input = element("input", {
     role: "combobox",
@@ -46,7 +46,7 @@ class Palette {
   private listed: Promise<void> = Promise.resolve();
   private queries = 0;
 
-  constructor(host: Host) {
+  constructor(host: PageContext) {
     this.host = host;
     const { dialog, input, list, status } = this;
     input.setAttribute("aria-controls", "palette-list");
@@ -168,6 +168,6 @@ class Palette {
   }
 }
 
-export function createPalette(host: Host): { open(mode: Mode): void } {
+export function createPalette(host: PageContext): { open(mode: Mode): void } {
   return new Palette(host);
 }

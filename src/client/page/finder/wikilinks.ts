@@ -8,7 +8,7 @@ import {
 } from "@codemirror/autocomplete";
 import type { Extension } from "@codemirror/state";
 import { EditorView } from "@codemirror/view";
-import type { Host } from "../host.ts";
+import type { PageContext } from "../context.ts";
 import { layOut } from "../preview/blocks.ts";
 import { followLink } from "../preview/links.ts";
 import { wikiTarget } from "../preview/targets.ts";
@@ -27,7 +27,7 @@ function apply(view: EditorView, completion: Completion, from: number, to: numbe
   });
 }
 
-async function complete(host: Host, context: CompletionContext): Promise<CompletionResult | null> {
+async function complete(host: PageContext, context: CompletionContext): Promise<CompletionResult | null> {
   const typed = context.matchBefore(/\[\[#?[^[\]|#]*/);
   if (!typed) return null;
   const query = typed.text.slice(2);
@@ -41,7 +41,7 @@ async function complete(host: Host, context: CompletionContext): Promise<Complet
   return { from: typed.from + 2, options, filter: false };
 }
 
-export function wikilinks(host: Host): Extension {
+export function wikilinks(host: PageContext): Extension {
   const follow = EditorView.domEventHandlers({
     mousedown(event, view) {
       const at = event.button === 0 && (event.ctrlKey || event.metaKey) ? view.posAtCoords(event) : null;

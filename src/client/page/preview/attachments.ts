@@ -1,15 +1,15 @@
 /** Fills in what rendered Markdown needs from the vault: its images, and which links are broken. */
-import type { Host } from "../host.ts";
+import type { PageContext } from "../context.ts";
 import { targetOf } from "./links.ts";
 
 /** A block is rendered again after each edit, and its images must neither flicker nor travel again. */
 const FRESH_MS = 30_000;
 
 export class Attachments {
-  private readonly host: Host;
+  private readonly host: PageContext;
   private readonly answers = new Map<string, Promise<string | null>>();
 
-  constructor(host: Host) {
+  constructor(host: PageContext) {
     this.host = host;
   }
 

@@ -1,7 +1,7 @@
 /** Cuts a note into runs of lines that render on their own. One cheap pass, so that no refresh parses the whole note. */
 import type { Text } from "@codemirror/state";
 
-export interface Block {
+export interface PreviewBlock {
   kind: "frontmatter" | "markdown";
   /** Counted from 1. */
   line: number;
@@ -12,15 +12,15 @@ export interface Block {
   lead: string;
 }
 
-export interface Heading {
+export interface PreviewHeading {
   level: number;
   text: string;
   line: number;
 }
 
 export interface Layout {
-  blocks: Block[];
-  headings: Heading[];
+  blocks: PreviewBlock[];
+  headings: PreviewHeading[];
   /** The definitions of reference links, which hold for every block. */
   definitions: string;
 }
@@ -73,8 +73,8 @@ function closes(line: string, marker: string): boolean {
 }
 
 export function layOut(text: Text): Layout {
-  const blocks: Block[] = [];
-  const headings: Heading[] = [];
+  const blocks: PreviewBlock[] = [];
+  const headings: PreviewHeading[] = [];
   const definitions: string[] = [];
   const skipped = frontmatterLines(text);
   if (skipped > 0) {

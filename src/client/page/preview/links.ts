@@ -1,7 +1,7 @@
 /** Follows links between notes. */
 
+import type { PageContext } from "../context.ts";
 import { goToLine } from "../editor/navigation.ts";
-import type { Host } from "../host.ts";
 import { element, openForm, toast } from "../ui/dom.ts";
 import { anchorLine, pathToCreate, type Target } from "./targets.ts";
 
@@ -13,14 +13,14 @@ export function targetOf({ dataset }: HTMLElement): Target {
   };
 }
 
-function offerToCreate(host: Host, path: string): void {
+function offerToCreate(host: PageContext, path: string): void {
   const question = element("p", {}, `“${path}” does not exist yet.`);
   openForm("New note", "Create", [question], async () =>
     host.show(await host.connection.request("openNote", { path, create: true })),
   );
 }
 
-export async function followLink(host: Host, link: Target): Promise<void> {
+export async function followLink(host: PageContext, link: Target): Promise<void> {
   const info = host.info();
   if (!info) return;
   const { style, target, anchor } = link;

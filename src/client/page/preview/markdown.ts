@@ -1,6 +1,6 @@
 /** From Markdown to HTML. Raw HTML stays text, and nothing in the result makes the browser fetch anything. */
 import MarkdownIt, { type Env, type StateCore } from "markdown-it";
-import type { Block } from "./blocks.ts";
+import type { PreviewBlock } from "./blocks.ts";
 import { obsidianSyntax } from "./syntax.ts";
 import { isExternal, isRelative, markdownTarget, type Target, wikiTarget } from "./targets.ts";
 
@@ -89,7 +89,7 @@ export class Markdown {
     this.references = env.references;
   }
 
-  render({ kind, source, lead }: Block): string {
+  render({ kind, source, lead }: PreviewBlock): string {
     if (kind === "frontmatter") return this.properties(source);
     const env = { references: { ...this.references }, leadLines: lead.split("\n").length - 1 };
     return this.parser.render(`${lead}${source}\n`, env);

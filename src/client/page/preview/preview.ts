@@ -1,7 +1,7 @@
 /** The live preview beside the editor. */
 import "./preview.css";
 import type { Extension } from "@codemirror/state";
-import type { Host } from "../host.ts";
+import type { PageContext } from "../context.ts";
 import { toastFailure } from "../ui/dom.ts";
 import { Attachments } from "./attachments.ts";
 import { followLink, targetOf } from "./links.ts";
@@ -10,7 +10,7 @@ import { Sheet } from "./rendered-blocks.ts";
 import { syncScrolling } from "./scroll-sync.ts";
 import { TASK } from "./syntax.ts";
 
-export function createPreview(element: HTMLElement, host: Host): { extension: Extension; html(): string } {
+export function createPreview(element: HTMLElement, host: PageContext): { extension: Extension; html(): string } {
   const attachments = new Attachments(host);
   const sheet = new Sheet(element, (block) => attachments.fill(block));
   const follower = followText(element, (text, replaced) => {

@@ -1,7 +1,7 @@
 /** The rendered note. A block is an empty box of about the right height until it comes near the screen. */
 import type { Text } from "@codemirror/state";
 import DOMPurify from "dompurify";
-import { type Block, layOut } from "./blocks.ts";
+import { layOut, type PreviewBlock } from "./blocks.ts";
 import { Markdown } from "./markdown.ts";
 
 const ALLOWED = {
@@ -12,7 +12,7 @@ const ALLOWED = {
 };
 
 interface Box {
-  block: Block;
+  block: PreviewBlock;
   element: HTMLElement;
   drawn: boolean;
 }
@@ -23,7 +23,7 @@ export interface Landmark {
   top: number;
 }
 
-function same(a: Block | undefined, b: Block | undefined): boolean {
+function same(a: PreviewBlock | undefined, b: PreviewBlock | undefined): boolean {
   return a?.source === b?.source && a?.lead === b?.lead && a?.kind === b?.kind;
 }
 
@@ -148,7 +148,7 @@ export class Sheet {
     return element.getBoundingClientRect().top - this.scroller.getBoundingClientRect().top + this.scroller.scrollTop;
   }
 
-  private newBox(block: Block): Box {
+  private newBox(block: PreviewBlock): Box {
     const element = Object.assign(document.createElement("div"), { className: "block" });
     element.style.height = `${Math.ceil(block.lines * 1.1 + block.source.length / 50)}em`;
     const box = { block, element, drawn: false };

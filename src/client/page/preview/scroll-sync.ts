@@ -1,7 +1,7 @@
 /** Keeps the same line at the top of the editor and the preview. The pane that the person last touched leads. */
 import type { Extension } from "@codemirror/state";
 import { EditorView, ViewPlugin } from "@codemirror/view";
-import type { Host } from "../host.ts";
+import type { PageContext } from "../context.ts";
 import type { Landmark, Sheet } from "./rendered-blocks.ts";
 
 const TOUCHES = ["wheel", "pointerdown", "touchstart", "keydown"];
@@ -28,7 +28,7 @@ function scrolledPast(view: EditorView): number {
 export function syncScrolling(
   pane: HTMLElement,
   sheet: Sheet,
-  host: Host,
+  host: PageContext,
   shown: () => boolean,
 ): { extension: Extension; align(): void } {
   let previewLeads = false;

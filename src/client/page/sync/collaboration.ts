@@ -4,7 +4,7 @@ import { EditorView } from "@codemirror/view";
 import type { DaemonMessage, DocumentInfo } from "../../../common/protocol/editor.ts";
 import { showLocks } from "../editor/agent-marks.ts";
 import { messageOf, toast, toastFailure } from "../ui/dom.ts";
-import type { Connection } from "./connection.ts";
+import type { PageConnection } from "./connection.ts";
 import { SharedText } from "./shared-text.ts";
 
 const RETRY_MS = 4000;
@@ -13,7 +13,7 @@ type Message<Type> = Extract<DaemonMessage, { type: Type }>;
 
 interface Surroundings {
   view: EditorView;
-  connection: Connection;
+  connection: PageConnection;
   extensions(): Extension;
   /** Another document is in the view. */
   opened(info: DocumentInfo): void;

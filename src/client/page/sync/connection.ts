@@ -2,7 +2,7 @@
 import type { DaemonMessage, Push, Requests, TabMessage } from "../../../common/protocol/editor.ts";
 import {
   type DoorStep,
-  type Knock,
+  type Hello,
   prove,
   randomSecret,
   SOCKET_PATH,
@@ -13,7 +13,7 @@ import {
 const ANSWER_MS = 15_000;
 
 /** One WebSocket to whoever holds the page's port, read step by step until it is handed over. */
-export class Line {
+export class PageSocket {
   readonly #socket = new WebSocket(`ws://${location.host}${SOCKET_PATH}`);
   readonly #opened = new Promise((resolve) => this.#socket.addEventListener("open", resolve));
   readonly closed = new Promise<undefined>((resolve) =>
@@ -77,7 +77,7 @@ function isPortOpen(): Promise<boolean> {
   );
 }
 
-export class Connection {
+export class PageConnection {
   /** `document`, if the link or the last load named one, and what a move carried over. */
   readonly start: Record<string, string>;
   state: ConnectionState = "reconnecting";
@@ -91,7 +91,7 @@ export class Connection {
   /** What came before anybody listened. */
   readonly #unheard: DaemonMessage[] = [];
   readonly #asked = new Map<number, { resolve(result: unknown): void; reject(error: Error): void }>();
-  #line: Line | undefined;
+  #pageSocket: PageSocket | undefined;
   #lastId = 0;
   #maxBytes = 0;
 
@@ -115,7 +115,7 @@ export class Connection {
   send(message: TabMessage): boolean {
     const text = JSON.stringify(message);
     const problem = this.#tooLarge(text);
-    if (!problem) return this.#line?.send(text) ?? false;
+    if (!problem) return this.#pageSocket?.send(text) ?? false;
     queueMicrotask(() => this.#receive({ type: "refused", what: message.type, message: problem }));
     return false;
   }
@@ -125,7 +125,7 @@ export class Connection {
     const text = JSON.stringify({ type: "request", id, method, params } satisfies TabMessage);
     return new Promise((resolve, reject) => {
       const problem = this.#tooLarge(text);
-      if (!problem && this.#line?.send(text)) this.#asked.set(id, { resolve, reject });
+      if (!problem && this.#pageSocket?.send(text)) this.#asked.set(id, { resolve, reject });
       else reject(new Error(problem ?? NOT_CONNECTED));
     });
   }
@@ -136,25 +136,26 @@ export class Connection {
   }
 
   /** Resolves once the tab is let in or turned away. */
-  async enter(knock: Knock | undefined): Promise<void> {
-    if (!knock) return this.#close("This address needs a ticket. Run `hive edit` to open the editor.");
-    const line = new Line();
-    const answer = await line.ask(knock);
+  async enter(hello: Hello | undefined): Promise<void> {
+    if (!hello) return this.#close("This address needs a ticket. Run `hive edit` to open the editor.");
+    const pageSocket = new PageSocket();
+    const answer = await pageSocket.ask(hello);
     if (answer?.type !== "welcome") return this.#close(answer?.type === "denied" ? answer.message : NOT_CONNECTED);
     sessionStorage.setItem(KEY, answer.key);
     this.#maxBytes = answer.maxBytes;
-    this.#use(line, answer);
+    this.#use(pageSocket, answer);
   }
 
   #tooLarge(text: string): string | undefined {
-    if (!this.#line || text.length * 3 <= this.#maxBytes || new Blob([text]).size <= this.#maxBytes) return undefined;
+    if (!this.#pageSocket || text.length * 3 <= this.#maxBytes || new Blob([text]).size <= this.#maxBytes)
+      return undefined;
     return `That is more than ${this.#maxBytes} bytes at once (HIVE_MAX_REQUEST_BYTES). Download the text to keep it.`;
   }
 
-  #use(line: Line, own: TabSecret): void {
-    this.#line = line;
-    line.listen((text) => this.#receive(JSON.parse(text)));
-    void line.closed.then(() => this.#reconnect(own));
+  #use(pageSocket: PageSocket, own: TabSecret): void {
+    this.#pageSocket = pageSocket;
+    pageSocket.listen((text) => this.#receive(JSON.parse(text)));
+    void pageSocket.closed.then(() => this.#reconnect(own));
     this.#become("connected");
   }
 
@@ -169,37 +170,37 @@ export class Connection {
   }
 
   async #reconnect(own: TabSecret): Promise<void> {
-    this.#line = undefined;
+    this.#pageSocket = undefined;
     for (const { reject } of this.#asked.values()) reject(new Error(NOT_CONNECTED));
     this.#asked.clear();
     this.#become("reconnecting");
     for (let pause = FIRST_RETRY_MS; ; pause = Math.min(pause * 1.3, SLOWEST_RETRY_MS)) {
       await new Promise((resolve) => setTimeout(resolve, pause));
       if (!(await isPortOpen())) continue;
-      const line = new Line();
-      if (await this.#resume(line, own)) return;
-      line.close();
+      const pageSocket = new PageSocket();
+      if (await this.#resume(pageSocket, own)) return;
+      pageSocket.close();
     }
   }
 
   /** False to try again. Until the other side has proved the secret, it is told nothing and not believed. */
-  async #resume(line: Line, own: TabSecret): Promise<boolean> {
+  async #resume(pageSocket: PageSocket, own: TabSecret): Promise<boolean> {
     const tabNonce = randomSecret();
-    const offer = await line.ask({ type: "resume", tab: own.tab, nonce: tabNonce });
+    const offer = await pageSocket.ask({ type: "resume", tab: own.tab, nonce: tabNonce });
     if (offer?.type !== "challenge") return false;
     const challenge = { port: Number(location.port), tabNonce, doorNonce: offer.nonce };
     if (offer.proof !== (await prove(own.secret, "door", challenge))) return false;
-    const answer = await line.ask({ type: "proof", proof: await prove(own.secret, "tab", challenge) });
-    if (answer?.type === "elsewhere") return this.#move(line);
-    if (answer?.type === "resumed") this.#use(line, own);
+    const answer = await pageSocket.ask({ type: "proof", proof: await prove(own.secret, "tab", challenge) });
+    if (answer?.type === "elsewhere") return this.#move(pageSocket);
+    if (answer?.type === "resumed") this.#use(pageSocket, own);
     return answer?.type === "resumed";
   }
 
-  async #move(line: Line): Promise<boolean> {
+  async #move(pageSocket: PageSocket): Promise<boolean> {
     // Keys that are pressed while the new page loads go nowhere.
     await this.#page.pause();
     this.#become("moving");
-    const answer = await line.ask({ type: "move", push: this.#page.unsent() });
+    const answer = await pageSocket.ask({ type: "move", push: this.#page.unsent() });
     if (answer?.type === "denied") this.#close(answer.message);
     else if (answer?.type !== "moved") this.#become("reconnecting");
     if (answer?.type !== "moved") return this.state === "closed";
@@ -226,7 +227,7 @@ function remembered(): Record<string, string> {
   return document ? { document } : {};
 }
 
-export async function connect(page: Page): Promise<Connection> {
+export async function connect(page: Page): Promise<PageConnection> {
   const { ticket, ...given } = Object.fromEntries(new URLSearchParams(location.hash.slice(1)));
   history.replaceState(null, "", "/");
   // A link pasted into this tab changes only the fragment, which loads nothing by itself.
@@ -234,7 +235,7 @@ export async function connect(page: Page): Promise<Connection> {
   // The daemon forgets a tab that leaves its page, also for the browser's back-and-forward cache.
   addEventListener("pageshow", ({ persisted }) => persisted && location.reload());
 
-  const connection = new Connection(page, { ...remembered(), ...given });
+  const connection = new PageConnection(page, { ...remembered(), ...given });
   if (given.document) connection.remember(given.document);
   const key = sessionStorage.getItem(KEY);
   if (ticket) await connection.enter({ type: "ticket", ticket });

@@ -1,13 +1,13 @@
 import { type Extension, Transaction } from "@codemirror/state";
 import { EditorView } from "@codemirror/view";
-import type { Host } from "../host.ts";
+import type { PageContext } from "../context.ts";
 import type { SharedText } from "./shared-text.ts";
 
 const REPORT_MS = 60;
 const PAUSE_MS = 1500;
 
 /** Tells the daemon where the person is: which tab is in front, and where its caret is. */
-export function createPresence(host: Host, shared: () => SharedText | undefined) {
+export function createPresence(host: PageContext, shared: () => SharedText | undefined) {
   let scheduled = false;
   let typed = false;
   let typedAt = Number.NEGATIVE_INFINITY;

@@ -1,4 +1,4 @@
-import type { Host } from "../host.ts";
+import type { PageContext } from "../context.ts";
 import { element, openForm, part, toast, toastFailure } from "./dom.ts";
 
 /** Runs a command when its button in index.html is pressed, or the button's `data-key` with Ctrl or Cmd. */
@@ -60,7 +60,7 @@ function askForPath(title: string, action: string, value: string, use: (path: st
 }
 
 /** Ways into and out of the editor. `confirmed` resolves once the daemon has all typing, and rejects if it cannot. */
-export function fileCommands(host: Host, html: () => string, confirmed: () => Promise<void>) {
+export function fileCommands(host: PageContext, html: () => string, confirmed: () => Promise<void>) {
   const { connection, view } = host;
 
   async function saveTo(document: string, path?: string): Promise<void> {

@@ -1,12 +1,12 @@
 import { isolateHistory } from "@codemirror/commands";
 import type { SnapshotInfo } from "../../../common/protocol/editor.ts";
-import type { Host } from "../host.ts";
+import type { PageContext } from "../context.ts";
 import { changesBetween } from "../sync/shared-text.ts";
 import { DiffView } from "./diff-view.ts";
 import { button, element, messageOf, openDialog, openForm, toast } from "./dom.ts";
 
 /** The snapshots of the open document, each beside the present text. */
-export function openHistory(host: Host): void {
+export function openHistory(host: PageContext): void {
   const { connection, view } = host;
   const info = host.info();
   if (!info) return;

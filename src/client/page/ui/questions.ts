@@ -1,8 +1,8 @@
 import type { Extension } from "@codemirror/state";
 import { EditorView } from "@codemirror/view";
 import type { Answer, Question } from "../../../common/protocol/editor.ts";
+import type { PageContext } from "../context.ts";
 import { heldLocks, showLocks } from "../editor/agent-marks.ts";
-import type { Host } from "../host.ts";
 import { DiffView } from "./diff-view.ts";
 import { button, element, openDialog, part } from "./dom.ts";
 
@@ -45,7 +45,7 @@ export class Questions {
 
   /** `pause` resolves once the person has stopped typing. */
   constructor(
-    private readonly host: Host,
+    private readonly host: PageContext,
     private readonly pause: () => Promise<void>,
   ) {
     host.connection.onMessage((message) => {

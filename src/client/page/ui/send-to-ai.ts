@@ -1,5 +1,5 @@
 import type { AgentInfo, TabMessage } from "../../../common/protocol/editor.ts";
-import type { Host } from "../host.ts";
+import type { PageContext } from "../context.ts";
 import type { SharedText } from "../sync/shared-text.ts";
 import { element, openForm, part } from "./dom.ts";
 
@@ -8,7 +8,7 @@ const QUOTED_CHARACTERS = 600;
 const labelOf = ({ name, listening }: AgentInfo) => (listening ? `${name} (listening)` : name);
 
 /** Shows who is connected, and returns the command that sends them the selection, or else the caret's line. */
-export function createSendToAi(host: Host, shared: () => SharedText | undefined): () => void {
+export function createSendToAi(host: PageContext, shared: () => SharedText | undefined): () => void {
   const { connection, view } = host;
   const delivery = part("delivery");
   const undelivered = new Map<string, TabMessage>();

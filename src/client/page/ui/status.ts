@@ -2,7 +2,7 @@ import type { Extension } from "@codemirror/state";
 import { EditorView } from "@codemirror/view";
 import { editedBy } from "../editor/agent-marks.ts";
 import type { Collaboration } from "../sync/collaboration.ts";
-import type { Connection } from "../sync/connection.ts";
+import type { PageConnection } from "../sync/connection.ts";
 import { part } from "./dom.ts";
 
 type State = [tone: "good" | "busy" | "bad", label: string, explanation?: string];
@@ -19,7 +19,7 @@ function saveState({ info, text, refusal }: Collaboration, connected: boolean): 
   return info.save === "saved" ? ["good", "Saved"] : ["busy", "Saving…"];
 }
 
-const CONNECTION: Record<Connection["state"], State> = {
+const CONNECTION: Record<PageConnection["state"], State> = {
   connected: ["good", "Connected"],
   reconnecting: [
     "busy",
@@ -37,7 +37,7 @@ function write(id: string, text: string, tone?: string): void {
   if (tone && target.dataset.tone !== tone) target.dataset.tone = tone;
 }
 
-export function showStatus(collaboration: Collaboration, connection: Connection): void {
+export function showStatus(collaboration: Collaboration, connection: PageConnection): void {
   const { info } = collaboration;
   const [saveTone, saveLabel, saveProblem] = saveState(collaboration, connection.state === "connected");
   const [tone, label, problem] = CONNECTION[connection.state];

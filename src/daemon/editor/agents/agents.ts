@@ -3,8 +3,8 @@ import { createHash } from "node:crypto";
 import type { AccessRules } from "../../../common/protocol/daemon.ts";
 import type { AgentInfo, DocumentInfo } from "../../../common/protocol/editor.ts";
 import { Access } from "../../vault/access.ts";
-import { maySee, type Place } from "../access.ts";
-import type { Records } from "./database.ts";
+import { type DocumentLocation, maySee } from "../access.ts";
+import type { AgentDatabase } from "./database.ts";
 
 const MAX_EVENTS = 50;
 const MAX_AFFECTED = 100;
@@ -50,19 +50,19 @@ export function editorEvent(event: string, document: string, fields: Record<stri
 const keyOf = (id: string) => createHash("sha256").update(id).digest("base64url").slice(0, 16);
 
 export class Agents {
-  private readonly records: Records;
-  private readonly placeOf: (document: string) => Place | undefined;
+  private readonly database: AgentDatabase;
+  private readonly placeOf: (document: string) => DocumentLocation | undefined;
   private readonly changed: () => void;
   private loaded: Map<string, Agent> | undefined;
 
-  constructor(records: Records, placeOf: Agents["placeOf"], changed: () => void) {
+  constructor(database: AgentDatabase, placeOf: Agents["placeOf"], changed: () => void) {
     this.placeOf = placeOf;
-    this.records = records;
+    this.database = database;
     this.changed = changed;
   }
 
   /** Notes a call. `lasting` says that `left` will tell when this caller goes. */
-  visit(caller: Pick<Agent, "name" | "access" | "notify"> & { id: string; lasting: boolean }): Agent {
+  recordCall(caller: Pick<Agent, "name" | "access" | "notify"> & { id: string; lasting: boolean }): Agent {
     const { name, access, notify } = caller;
     const key = keyOf(caller.id);
     const agent = this.all.get(key) ?? {
@@ -91,7 +91,7 @@ export class Agents {
     const saved: Saved = { name, rules: access.layers, document, opened, left, events };
     const upsert =
       "INSERT INTO agents VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET state = excluded.state, at = excluded.at";
-    this.records.run(upsert, key, JSON.stringify(saved), Date.now());
+    this.database.run(upsert, key, JSON.stringify(saved), Date.now());
   }
 
   get(key: string): Agent | undefined {
@@ -155,7 +155,7 @@ export class Agents {
 
   private get all(): Map<string, Agent> {
     this.loaded ??= new Map(
-      this.records
+      this.database
         .rows<{ key: string; state: string; at: number }>("SELECT * FROM agents")
         .map(({ key, state, at }) => {
           const { rules, ...saved }: Saved = JSON.parse(state);

@@ -27,7 +27,7 @@ const MIGRATIONS = [
 
 const KEPT_MS = 14 * DAY_MS;
 
-export class Records extends LazyDatabase {
+export class AgentDatabase extends LazyDatabase {
   constructor(stateDir: string, log: Logger) {
     super({
       file: join(stateDir, "desk.db"),

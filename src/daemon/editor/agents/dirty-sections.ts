@@ -7,14 +7,14 @@ import { countLineChanges } from "../../text/diff/lines.ts";
 import type { Section } from "../../text/sections/section-map.ts";
 import type { LiveDocument } from "../documents/live-document.ts";
 import type { Agent } from "./agents.ts";
-import type { Records } from "./database.ts";
+import type { AgentDatabase } from "./database.ts";
 
 const LF = 10;
 const FNV_BASIS = 0x811c9dc5;
 const FNV_PRIME = 0x01000193;
 
 /** A hash for each line: enough to count changed lines, without a copy of the text. Final blank lines do not count. */
-export function printOf(text: Text, { from, to }: Section): string {
+export function lineHashes(text: Text, { from, to }: Section): string {
   const content = `${text.sliceString(from, to).trimEnd()}\n`;
   let print = "";
   let hash = FNV_BASIS;
@@ -28,19 +28,19 @@ export function printOf(text: Text, { from, to }: Section): string {
   return print;
 }
 
-export class Dirty {
-  private readonly records: Records;
+export class DirtySections {
+  private readonly database: AgentDatabase;
 
-  constructor(records: Records) {
-    this.records = records;
+  constructor(database: AgentDatabase) {
+    this.database = database;
   }
 
   /** At an agent's first contact with a document, all of it is clean. */
   meet(agent: Agent, document: LiveDocument): void {
     const met = "SELECT 1 FROM baselines WHERE document = ? AND agent = ?";
-    if (this.records.rows(met, document.id, agent.key).length > 0) return;
-    this.records.atomically(() => {
-      this.records.run("INSERT INTO baselines VALUES (?, ?)", document.id, agent.key);
+    if (this.database.rows(met, document.id, agent.key).length > 0) return;
+    this.database.atomically(() => {
+      this.database.run("INSERT INTO baselines VALUES (?, ?)", document.id, agent.key);
       this.mark(agent, document, document.sections.all(), { clean: true, known: true });
     });
   }
@@ -50,21 +50,24 @@ export class Dirty {
     const upsert = `INSERT INTO prints VALUES (?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET
       clean = iif(excluded.clean = '', clean, excluded.clean), known = iif(excluded.known = '', known, excluded.known)`;
     this.meet(agent, document);
-    this.records.atomically(() => {
+    this.database.atomically(() => {
       for (const section of sections) {
-        const print = printOf(document.text, section);
-        this.records.run(upsert, document.id, section.id, agent.key, as.clean ? print : "", as.known ? print : "");
+        const print = lineHashes(document.text, section);
+        this.database.run(upsert, document.id, section.id, agent.key, as.clean ? print : "", as.known ? print : "");
       }
     });
   }
 
   knows(agent: Agent, document: LiveDocument, section: Section): boolean {
-    return this.printsOf(agent, document, section)?.known === printOf(document.text, section);
+    return this.storedHashes(agent, document, section)?.known === lineHashes(document.text, section);
   }
 
   /** Zero for a clean section. */
   linesChanged(agent: Agent, document: LiveDocument, section: Section): number {
-    const [before, now] = [this.printsOf(agent, document, section)?.clean ?? "", printOf(document.text, section)];
+    const [before, now] = [
+      this.storedHashes(agent, document, section)?.clean ?? "",
+      lineHashes(document.text, section),
+    ];
     if (before === now) return 0;
     const { insertions, deletions } = countLineChanges(before, now);
     return Math.max(insertions, deletions);
@@ -74,31 +77,31 @@ export class Dirty {
   carry(document: string, section: string, before: string | undefined, after: string): void {
     if (before === undefined) {
       const add = "INSERT OR REPLACE INTO prints SELECT document, ?, agent, ?, ? FROM baselines WHERE document = ?";
-      this.records.run(add, section, after, after, document);
+      this.database.run(add, section, after, after, document);
       return;
     }
     const move = `UPDATE prints SET clean = iif(clean = ?, ?, clean), known = iif(known = ?, ?, known)
       WHERE document = ? AND section = ?`;
-    this.records.run(move, before, after, before, after, document, section);
+    this.database.run(move, before, after, before, after, document, section);
   }
 
   forget(document: string): void {
-    this.records.run("DELETE FROM baselines WHERE document = ?", document);
+    this.database.run("DELETE FROM baselines WHERE document = ?", document);
   }
 
   edited(document: string, section: string, at: number): void {
-    this.records.run("INSERT OR REPLACE INTO edits VALUES (?, ?, ?)", document, section, at);
+    this.database.run("INSERT OR REPLACE INTO edits VALUES (?, ?, ?)", document, section, at);
   }
 
   /** Null for a change that was made while no tab showed the document. */
   lastEdited(document: string, section: string): string | null {
     const select = "SELECT at FROM edits WHERE document = ? AND section = ?";
-    const [row] = this.records.rows<{ at: number }>(select, document, section);
+    const [row] = this.database.rows<{ at: number }>(select, document, section);
     return row ? new Date(row.at).toISOString() : null;
   }
 
-  private printsOf(agent: Agent, document: LiveDocument, section: Section) {
+  private storedHashes(agent: Agent, document: LiveDocument, section: Section) {
     const select = "SELECT clean, known FROM prints WHERE document = ? AND section = ? AND agent = ?";
-    return this.records.rows<{ clean: string; known: string }>(select, document.id, section.id, agent.key)[0];
+    return this.database.rows<{ clean: string; known: string }>(select, document.id, section.id, agent.key)[0];
   }
 }

@@ -3,7 +3,7 @@ import type { ChangeSet } from "@codemirror/state";
 import type { Logger } from "pino";
 import type { LiveDocument } from "../documents/live-document.ts";
 import type { Agents } from "./agents.ts";
-import type { Dirty } from "./dirty-sections.ts";
+import type { DirtySections } from "./dirty-sections.ts";
 
 /** Keystrokes this close together share one look at the sections. */
 const BURST_MS = 150;
@@ -12,9 +12,9 @@ const CURSOR_MS = 1000;
 const BULK_CHARACTERS = 200;
 const MAX_LISTED = 100;
 
-export class Observer {
+export class EditEvents {
   private readonly document: LiveDocument;
-  private readonly parts: { agents: Agents; dirty: Dirty; log: Logger };
+  private readonly parts: { agents: Agents; dirty: DirtySections; log: Logger };
   private headings: Map<string, string | null> | undefined;
   private touched: { from: number; to: number; at: number; bulk: boolean }[] = [];
   private burst: NodeJS.Timeout | undefined;
@@ -22,7 +22,7 @@ export class Observer {
   private pendingCaret: (() => number | undefined) | undefined;
   private caretSection: string | null | undefined;
 
-  constructor(document: LiveDocument, parts: Observer["parts"]) {
+  constructor(document: LiveDocument, parts: EditEvents["parts"]) {
     this.document = document;
     this.parts = parts;
     this.accept();

@@ -1,6 +1,6 @@
 /** The sections that agents hold. A lock is recorded, so that it lasts its time through a restart. */
 import type { Agent, Agents } from "./agents.ts";
-import type { Records } from "./database.ts";
+import type { AgentDatabase } from "./database.ts";
 
 interface Lock {
   document: string;
@@ -15,7 +15,7 @@ export class Locks {
   private loaded: Map<Lock, NodeJS.Timeout> | undefined;
 
   constructor(
-    private readonly parts: { records: Records; agents: Agents },
+    private readonly parts: { database: AgentDatabase; agents: Agents },
     private readonly changed: (document: string) => void,
   ) {}
 
@@ -31,7 +31,7 @@ export class Locks {
 
   take(document: string, section: string, { key }: Agent, seconds: number): void {
     const lock = { document, section, agent: key, expires: Date.now() + seconds * 1000 };
-    this.parts.records.run("REPLACE INTO locks VALUES (@document, @section, @agent, @expires)", lock);
+    this.parts.database.run("REPLACE INTO locks VALUES (@document, @section, @agent, @expires)", lock);
     for (const other of this.held.keys())
       if (other.document === document && other.section === section) this.drop(other);
     this.held.set(lock, this.expiry(lock));
@@ -47,7 +47,7 @@ export class Locks {
         (section ?? lock.section) === lock.section,
     );
     for (const lock of freed) {
-      this.parts.records.run("DELETE FROM locks WHERE document = ? AND section = ?", lock.document, lock.section);
+      this.parts.database.run("DELETE FROM locks WHERE document = ? AND section = ?", lock.document, lock.section);
       this.drop(lock);
     }
     for (const id of new Set(freed.map((lock) => lock.document))) this.changed(id);
@@ -60,7 +60,7 @@ export class Locks {
 
   private get held(): Map<Lock, NodeJS.Timeout> {
     this.loaded ??= new Map(
-      this.parts.records
+      this.parts.database
         .rows<Lock>("SELECT * FROM locks WHERE expires > ?", Date.now())
         .map((lock) => [lock, this.expiry(lock)]),
     );

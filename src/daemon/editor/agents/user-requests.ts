@@ -1,28 +1,28 @@
 /** What the person sent with "Send to AI". Each waits, across restarts, until one agent has taken it. */
 import { HiveError } from "../../../common/errors.ts";
-import { maySee, type Place } from "../access.ts";
+import { type DocumentLocation, maySee } from "../access.ts";
 import type { Agent, Agents, EditorEvent } from "./agents.ts";
-import type { Records } from "./database.ts";
+import type { AgentDatabase } from "./database.ts";
 
 const MAX_WAITING = 500;
 
 export interface Ask {
   id: string;
-  place: Place;
+  place: DocumentLocation;
   event: EditorEvent;
 }
 
-export class Asks {
+export class UserRequests {
   constructor(
-    private readonly records: Records,
+    private readonly database: AgentDatabase,
     private readonly agents: Agents,
-    private readonly placeOf: (document: string) => Place | undefined,
+    private readonly placeOf: (document: string) => DocumentLocation | undefined,
     private readonly delivered: (id: string, agent: string) => void,
   ) {}
 
   /** With no addressee it goes to the first agent that polls and may see the document. Adding it again is harmless. */
   add(ask: Ask, addressee: string | null): void {
-    const [earlier] = this.records.rows<{ taker: string | null }>("SELECT taker FROM asks WHERE id = ?", ask.id);
+    const [earlier] = this.database.rows<{ taker: string | null }>("SELECT taker FROM asks WHERE id = ?", ask.id);
     if (earlier) {
       if (earlier.taker !== null) this.delivered(ask.id, earlier.taker);
       return;
@@ -31,10 +31,10 @@ export class Asks {
     if (addressee !== null && !(chosen && maySee(chosen.access, ask.place))) {
       throw new HiveError("FORBIDDEN", "That agent is gone, or may not see this document. Pick another.");
     }
-    if (this.records.rows("SELECT 1 FROM asks WHERE taker IS NULL").length >= MAX_WAITING) {
+    if (this.database.rows("SELECT 1 FROM asks WHERE taker IS NULL").length >= MAX_WAITING) {
       throw new HiveError("BUSY", `${MAX_WAITING} requests are waiting. Ask your assistant to call poll_context.`);
     }
-    this.records.run("INSERT INTO asks VALUES (?, ?, ?, NULL, ?)", ask.id, addressee, JSON.stringify(ask), Date.now());
+    this.database.run("INSERT INTO asks VALUES (?, ?, ?, NULL, ?)", ask.id, addressee, JSON.stringify(ask), Date.now());
     const elsewhere = (agent: Agent) => Number(agent.document !== ask.event.data.document);
     const able = chosen ? [chosen] : this.agents.present().filter((agent) => maySee(agent.access, ask.place));
     for (const agent of able.sort((a, b) => elsewhere(a) - elsewhere(b))) this.agents.alert(agent, ask.event);
@@ -43,14 +43,14 @@ export class Asks {
   /** Oldest first. The policy applies to where the document is now. */
   waitingFor(agent: Agent): Ask[] {
     const select = "SELECT ask FROM asks WHERE taker IS NULL AND (agent IS NULL OR agent = ?) ORDER BY rowid";
-    return this.records
+    return this.database
       .rows<{ ask: string }>(select, agent.key)
       .map(({ ask }): Ask => JSON.parse(ask))
       .filter(({ place, event }) => maySee(agent.access, this.placeOf(event.data.document) ?? place));
   }
 
   hand({ id }: Ask, agent: Agent): void {
-    this.records.run("UPDATE asks SET ask = NULL, taker = ?, at = ? WHERE id = ?", agent.name, Date.now(), id);
+    this.database.run("UPDATE asks SET ask = NULL, taker = ?, at = ? WHERE id = ?", agent.name, Date.now(), id);
     this.delivered(id, agent.name);
   }
 }

@@ -2,7 +2,7 @@ import { ChangeSet, Text } from "@codemirror/state";
 import { SectionMap } from "../../text/sections/section-map.ts";
 import { distance, mapOverlap, merge, type Overlap } from "./merge.ts";
 import type { UpdateLog } from "./update-log.ts";
-import { byteGrowth, fromWire, type Step, toWire } from "./updates.ts";
+import { byteGrowth, fromWire, toWire, type UpdateStep } from "./updates.ts";
 
 const ENDING = /\r\n?|\n/g;
 const UNSTORABLE = /[\0\p{Surrogate}]/gu;
@@ -60,13 +60,13 @@ interface State {
 }
 
 /** A document's text and how it stands to its file. Outside `atomically`, all of it is in the log. */
-export class Draft {
-  state: State;
+export class DocumentState {
+  current: State;
   sections: SectionMap;
   /** Told of steps once they are durable. */
-  onSteps: (version: number, steps: Step[]) => void = () => {};
+  onSteps: (version: number, steps: UpdateStep[]) => void = () => {};
   /** The steps of the running transaction. */
-  private staged: Step[] | undefined;
+  private staged: UpdateStep[] | undefined;
 
   /** Starts from `raw`, or without it from what the log holds. */
   constructor(
@@ -79,7 +79,7 @@ export class Draft {
     const text = unsaved.apply(saved.text);
     const [version, overlaps] = [stored?.version ?? 0, stored?.state.overlaps ?? []];
     const bytes = Buffer.byteLength(text.toString());
-    this.state = { text, version, bytes, saved, unsaved, saving: undefined, overlaps };
+    this.current = { text, version, bytes, saved, unsaved, saving: undefined, overlaps };
     this.sections = stored ? SectionMap.restore(stored.state.sections, text) : SectionMap.fresh(text);
     if (!stored) this.checkpoint();
     for (const update of log.since(version)) this.advance(fromWire(update).changes);
@@ -87,25 +87,25 @@ export class Draft {
       const file = applyToFile(saved, ChangeSet.fromJSON(stored.saving.changes));
       const later = log.since(stored.saving.version).map((update) => fromWire(update).changes);
       const since = later.reduce((all, next) => all.compose(next), ChangeSet.empty(file.text.length));
-      this.state = { ...this.state, saving: { file, since } };
+      this.current = { ...this.current, saving: { file, since } };
     }
   }
 
   get dirty(): boolean {
-    return !this.state.unsaved.empty || this.state.saving !== undefined;
+    return !this.current.unsaved.empty || this.current.saving !== undefined;
   }
 
   /** Runs `work` with one sync. If it or the sync fails, nothing has changed and nobody is told. */
   atomically<T>(work: () => T): T {
     if (this.staged) return work();
-    const { state, sections } = this;
-    const steps: Step[] = [];
+    const { current: state, sections } = this;
+    const steps: UpdateStep[] = [];
     this.staged = steps;
     let result: T;
     try {
-      result = this.log.store.atomically(work);
+      result = this.log.database.atomically(work);
     } catch (error) {
-      this.state = state;
+      this.current = state;
       if (this.sections === sections && steps.length > 0) {
         const all = steps.map((step) => step.changes).reduce((a, b) => a.compose(b));
         sections.update(all.invert(state.text), state.text);
@@ -120,9 +120,9 @@ export class Draft {
   }
 
   /** `whole` issues fresh section ids. */
-  apply(step: Step, whole = false): void {
+  apply(step: UpdateStep, whole = false): void {
     this.atomically(() => {
-      this.log.append(this.state.version, [toWire(step)]);
+      this.log.append(this.current.version, [toWire(step)]);
       this.staged?.push(step);
       this.advance(step.changes, whole);
       if (whole) this.checkpoint();
@@ -130,26 +130,26 @@ export class Draft {
   }
 
   dropOverlap(id: string): void {
-    this.change({ overlaps: this.state.overlaps.filter((overlap) => overlap.id !== id) });
+    this.change({ overlaps: this.current.overlaps.filter((overlap) => overlap.id !== id) });
   }
 
   /** Gives the text to write, and records that it may be on disk from now on. */
   beginSave(): string {
-    const { saved, unsaved, version, text } = this.state;
+    const { saved, unsaved, version, text } = this.current;
     const file = applyToFile(saved, unsaved);
     this.atomically(() => {
       this.log.markSaving({ version, changes: unsaved.toJSON() });
-      this.state = { ...this.state, saving: { file, since: ChangeSet.empty(text.length) } };
+      this.current = { ...this.current, saving: { file, since: ChangeSet.empty(text.length) } };
     });
     return file.raw;
   }
 
   endSave(written: boolean): void {
-    const { saving } = this.state;
+    const { saving } = this.current;
     if (!saving) return;
     this.atomically(() => {
       this.log.markSaving(null);
-      this.state = { ...this.state, saving: undefined };
+      this.current = { ...this.current, saving: undefined };
       if (written) this.change({ saved: saving.file, unsaved: saving.since });
     });
   }
@@ -157,28 +157,28 @@ export class Draft {
   /** For a document without a file, whose checkpoint is its save. */
   keep(): void {
     this.endSave(false);
-    const { saved, unsaved, text } = this.state;
+    const { saved, unsaved, text } = this.current;
     this.change({ saved: applyToFile(saved, unsaved), unsaved: ChangeSet.empty(text.length) });
   }
 
   /** Merges in what the file holds now. `beforeChange` runs if that alters the text. */
   absorb(raw: string, name: string, beforeChange: () => void): void {
-    if (!this.state.saving && raw === this.state.saved.raw) return;
+    if (!this.current.saving && raw === this.current.saved.raw) return;
     const disk = fileText(raw);
     this.atomically(() => {
       this.endSave(this.reached(disk));
-      if (raw === this.state.saved.raw) return;
-      const { changes, unsaved, overlaps } = merge(this.state.saved.text, this.state.unsaved, disk.text);
+      if (raw === this.current.saved.raw) return;
+      const { changes, unsaved, overlaps } = merge(this.current.saved.text, this.current.unsaved, disk.text);
       if (!changes.empty) {
         beforeChange();
         this.apply({ clientID: "disk", changes, by: { kind: "disk", name } });
       }
-      this.change({ saved: disk, unsaved, overlaps: [...this.state.overlaps, ...overlaps] });
+      this.change({ saved: disk, unsaved, overlaps: [...this.current.overlaps, ...overlaps] });
     });
   }
 
   checkpoint(): void {
-    const { version, saved, unsaved, overlaps, saving } = this.state;
+    const { version, saved, unsaved, overlaps, saving } = this.current;
     const state = { unsaved: unsaved.toJSON(), sections: this.sections.toJSON(), overlaps: [...overlaps] };
     this.atomically(() => {
       this.log.checkpoint({ version, saved: saved.raw, state }, this.dirty);
@@ -188,21 +188,21 @@ export class Draft {
 
   /** Whether a save of unknown outcome was written. A file that has changed again comes from the text that it is nearer to. */
   private reached(disk: FileText): boolean {
-    const { saved, saving } = this.state;
+    const { saved, saving } = this.current;
     if (!saving || disk.raw === saved.raw) return false;
     return disk.raw === saving.file.raw || distance(saving.file.text, disk.text) < distance(saved.text, disk.text);
   }
 
   private change(part: Partial<State>): void {
     this.atomically(() => {
-      this.state = { ...this.state, ...part };
+      this.current = { ...this.current, ...part };
       this.checkpoint();
     });
   }
 
   private advance(changes: ChangeSet, whole = false): void {
-    const { text, version, bytes, saved, unsaved, saving, overlaps } = this.state;
-    this.state = {
+    const { text, version, bytes, saved, unsaved, saving, overlaps } = this.current;
+    this.current = {
       text: changes.apply(text),
       version: version + 1,
       bytes: bytes + byteGrowth(text, changes),
@@ -211,7 +211,7 @@ export class Draft {
       saving: saving && { file: saving.file, since: saving.since.compose(changes) },
       overlaps: overlaps.map((overlap) => mapOverlap(overlap, changes)),
     };
-    if (whole) this.sections = SectionMap.fresh(this.state.text, this.sections);
-    else this.sections.update(changes, this.state.text);
+    if (whole) this.sections = SectionMap.fresh(this.current.text, this.sections);
+    else this.sections.update(changes, this.current.text);
   }
 }

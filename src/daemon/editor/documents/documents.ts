@@ -11,10 +11,10 @@ import type { VaultChange } from "../../vault/changes.ts";
 import { asNote } from "../../vault/note.ts";
 import type { Vault } from "../../vault/vault.ts";
 import type { Writer } from "../../vault/write/writer.ts";
-import { type Entry, Register, Store } from "./database.ts";
-import { Draft } from "./document-state.ts";
+import { type DocumentEntry, DocumentTable, EditorDatabase } from "./database.ts";
+import { DocumentState } from "./document-state.ts";
 import { describe } from "./file-sync.ts";
-import { Files, type Place } from "./files.ts";
+import { type FileLocation, Files } from "./files.ts";
 import { type DocumentParts, LiveDocument } from "./live-document.ts";
 import { Moves } from "./moves.ts";
 import { UpdateLog } from "./update-log.ts";
@@ -32,8 +32,8 @@ interface Parts {
 
 /** The editor's documents: it opens them, tells them what happens on disk, and unloads those that nobody uses. */
 export class Documents {
-  private readonly store: Store;
-  private readonly register: Register;
+  private readonly database: EditorDatabase;
+  private readonly table: DocumentTable;
   private readonly files: Files;
   private readonly moves: Moves;
   private readonly shared: DocumentParts;
@@ -46,15 +46,15 @@ export class Documents {
 
   constructor(private readonly parts: Parts) {
     const { settings, log, vault, notebook } = parts;
-    this.store = new Store(settings.stateDir, log);
-    this.register = new Register(this.store);
+    this.database = new EditorDatabase(settings.stateDir, log);
+    this.table = new DocumentTable(this.database);
     this.files = new Files(parts);
     this.moves = new Moves(vault, (from, to) => this.logged(() => this.moved(from, to)));
     const isFree = (path: string) => this.files.access.canSee(path) && !this.loaded(path);
     this.shared = {
       log,
       files: this.files,
-      register: this.register,
+      table: this.table,
       autosaveMs: settings.editorAutosaveS * 1000,
       snapshotCap: settings.editorSnapshots,
       findMoved: (path, raw) => this.moves.find(path, raw, isFree),
@@ -72,10 +72,10 @@ export class Documents {
 
   /** Saves what a crash left in the log. Trouble with that does not keep the daemon from starting. */
   async start(): Promise<void> {
-    if (!this.store.exists()) return;
+    if (!this.database.exists()) return;
     this.logged(() => {
-      this.register.forgetOld();
-      for (const entry of this.register.unsaved()) this.logged(() => this.load(entry));
+      this.table.forgetOld();
+      for (const entry of this.table.unsaved()) this.logged(() => this.load(entry));
     });
     for (const document of [...this.active.keys()]) await document.flush();
   }
@@ -97,33 +97,33 @@ export class Documents {
 
   /** With every change on disk that has been announced merged in. */
   async get(id: string): Promise<LiveDocument | undefined> {
-    const entry = this.instances.get(id)?.deref()?.saver.entry ?? this.register.byId(id);
+    const entry = this.instances.get(id)?.deref()?.fileSync.entry ?? this.table.byId(id);
     if (!entry) return undefined;
     const document = this.load(entry);
-    document.saver.poll();
-    await document.saver.checked;
+    document.fileSync.poll();
+    await document.fileSync.checked;
     return document;
   }
 
   /** Where a document is now, without loading it. */
-  entry(id: string): Entry | undefined {
-    return this.register.byId(id);
+  entry(id: string): DocumentEntry | undefined {
+    return this.table.byId(id);
   }
 
   /** By a vault-relative path, or a notebook file's absolute one. */
   loaded(path: string): LiveDocument | undefined {
-    const found = [...this.active.keys()].filter((document) => document.saver.entry.path === path);
+    const found = [...this.active.keys()].filter((document) => document.fileSync.entry.path === path);
     return found.find((document) => document.info().save !== "deleted") ?? found[0];
   }
 
   /** The most recently changed first. */
   scratches(): DocumentInfo[] {
-    return this.register.scratches().map(describe);
+    return this.table.scratches().map(describe);
   }
 
   /** Those whose file is gone, with text that was never saved. No path leads to them. */
   stranded(): DocumentInfo[] {
-    return this.register
+    return this.table
       .unsaved()
       .filter(
         ({ kind, path }) => kind !== "scratch" && path !== null && !existsSync(this.files.absolute({ kind, path })),
@@ -134,11 +134,11 @@ export class Documents {
   /** Also takes a document whose file is gone. Its snapshots and history go with it. */
   async deleteScratch(id: string): Promise<void> {
     const document = this.instances.get(id)?.deref();
-    if (this.register.byId(id)?.kind !== "scratch" && document?.info().save !== "deleted") {
+    if (this.table.byId(id)?.kind !== "scratch" && document?.info().save !== "deleted") {
       throw new HiveError("NOT_FOUND", "There is no such scratch document. Use vault_delete for a note.");
     }
     await document?.close();
-    this.register.delete(id);
+    this.table.delete(id);
     this.instances.delete(id);
     if (document) this.active.delete(document);
   }
@@ -156,35 +156,39 @@ export class Documents {
     clearInterval(this.ticker);
     this.active.clear();
     this.instances.clear();
-    this.store.close();
+    this.database.close();
   }
 
-  private async open(place: Place): Promise<LiveDocument> {
+  private async open(place: FileLocation): Promise<LiveDocument> {
     const file = await this.files.read(place);
     const held = this.loaded(place.path);
-    const entry = held?.saver.entry ?? this.register.byPath(place.kind, place.path);
+    const entry = held?.fileSync.entry ?? this.table.byPath(place.kind, place.path);
     const raw = file && !held ? asNote(file).text : undefined;
     let document = entry && this.load(entry);
     if (!document && raw !== undefined) document = this.create({ ...place, title: null }, raw);
     if (!document)
       throw new HiveError("NOT_FOUND", `${place.path} not found. Check the path, or create the note first.`);
-    await document.saver.check();
+    await document.fileSync.check();
     return document;
   }
 
-  private create(what: Omit<Entry, "id">, raw: string): LiveDocument {
+  private create(what: Omit<DocumentEntry, "id">, raw: string): LiveDocument {
     const entry = { id: `doc_${randomBytes(8).toString("hex")}`, ...what };
-    const draft = this.store.atomically(() => {
-      this.register.put(entry);
-      return new Draft(new UpdateLog(this.store, entry.id), raw);
+    const state = this.database.atomically(() => {
+      this.table.put(entry);
+      return new DocumentState(new UpdateLog(this.database, entry.id), raw);
     });
-    return this.load(entry, draft);
+    return this.load(entry, state);
   }
 
-  private load(entry: Entry, draft?: Draft): LiveDocument {
+  private load(entry: DocumentEntry, state?: DocumentState): LiveDocument {
     let document = this.instances.get(entry.id)?.deref();
     if (!document) {
-      document = new LiveDocument(entry, draft ?? new Draft(new UpdateLog(this.store, entry.id)), this.shared);
+      document = new LiveDocument(
+        entry,
+        state ?? new DocumentState(new UpdateLog(this.database, entry.id)),
+        this.shared,
+      );
       this.instances.set(entry.id, new WeakRef(document));
     }
     this.use(document);
@@ -192,14 +196,14 @@ export class Documents {
   }
 
   private use(document: LiveDocument): void {
-    if (!this.active.has(document)) void document.saver.check();
+    if (!this.active.has(document)) void document.fileSync.check();
     this.active.set(document, Date.now());
     this.ticker ??= setInterval(() => this.logged(() => this.tick()), TICK_MS).unref();
   }
 
   private tick(): void {
     for (const [document, used] of this.active) {
-      document.saver.poll();
+      document.fileSync.poll();
       if (document.needed) this.active.set(document, Date.now());
       else if (Date.now() - used > UNLOAD_AFTER_MS) {
         this.active.delete(document);
@@ -218,22 +222,22 @@ export class Documents {
     // Any change may be the new place of a note that has vanished.
     const concerned = (path: string, document: LiveDocument) => covers(path) || document.info().save === "deleted";
     for (const document of this.where("vault", concerned)) {
-      if (change.origin === "writer" && document.saver.entry.path === change.path) document.saver.vouch();
-      void document.saver.check();
+      if (change.origin === "writer" && document.fileSync.entry.path === change.path) document.fileSync.vouch();
+      void document.fileSync.check();
     }
   }
 
   private moved(from: string, to: string): void {
-    const entry = this.loaded(from)?.saver.entry ?? this.register.byPath("vault", from);
+    const entry = this.loaded(from)?.fileSync.entry ?? this.table.byPath("vault", from);
     if (!entry) return;
     const document = this.instances.get(entry.id)?.deref();
-    if (document) document.saver.follow(to);
-    else this.register.put({ ...entry, path: to });
+    if (document) document.fileSync.follow(to);
+    else this.table.put({ ...entry, path: to });
   }
 
-  private where(kind: Place["kind"], test: (path: string, document: LiveDocument) => boolean): LiveDocument[] {
+  private where(kind: FileLocation["kind"], test: (path: string, document: LiveDocument) => boolean): LiveDocument[] {
     return [...this.active.keys()].filter((document) => {
-      const { entry } = document.saver;
+      const { entry } = document.fileSync;
       return entry.kind === kind && entry.path !== null && test(entry.path, document);
     });
   }

@@ -6,9 +6,9 @@ import type { DocumentInfo } from "../../../common/protocol/editor.ts";
 import { encodeNote, PLAIN_FORM, type TextForm } from "../../text/encoding.ts";
 import { asNote, type VaultFile } from "../../vault/note.ts";
 import type { Origin } from "../../vault/write/writer.ts";
-import type { Entry, Register } from "./database.ts";
-import type { Draft } from "./document-state.ts";
-import { type Files, isMarkedReadOnly, type Place } from "./files.ts";
+import type { DocumentEntry, DocumentTable } from "./database.ts";
+import type { DocumentState } from "./document-state.ts";
+import { type FileLocation, type Files, isMarkedReadOnly } from "./files.ts";
 import { inodeOf } from "./moves.ts";
 import type { Snapshots } from "./snapshots.ts";
 
@@ -47,7 +47,7 @@ class ChangedSinceLook extends HiveError {
 
 export interface SaverParts {
   files: Files;
-  register: Register;
+  table: DocumentTable;
   autosaveMs: number;
   /** Where a note that has vanished with this text is now. */
   findMoved(path: string, raw: string): Promise<string | undefined>;
@@ -56,7 +56,7 @@ export interface SaverParts {
 }
 
 /** Keeps a draft and its file in step. Its reads and writes take turns, so it never mistakes its own save for another's. */
-export class Saver {
+export class FileSync {
   /** Ends when the looks at the disk that were asked for so far are done. Never rejects. */
   checked: Promise<void> = Promise.resolve();
   private queue: Promise<void> = Promise.resolve();
@@ -76,8 +76,8 @@ export class Saver {
   private stopped = false;
 
   constructor(
-    public entry: Entry,
-    private readonly draft: Draft,
+    public entry: DocumentEntry,
+    private readonly state: DocumentState,
     private readonly snapshots: Snapshots,
     private readonly parts: SaverParts,
     private readonly onChange: () => void,
@@ -86,7 +86,7 @@ export class Saver {
   info(): DocumentInfo {
     const { place, problem } = this;
     const readOnly = place !== undefined && (this.markedReadOnly || !this.parts.files.mayWrite(place));
-    const progress = place && this.draft.dirty ? "unsaved" : "saved";
+    const progress = place && this.state.dirty ? "unsaved" : "saved";
     const save = this.deleted ? "deleted" : problem ? "failed" : progress;
     return { ...describe(this.entry), readOnly, save, problem };
   }
@@ -117,7 +117,7 @@ export class Saver {
 
   /** Saves what can be saved. A failure shows in `info`, and must not keep others from the file. */
   async flush(): Promise<void> {
-    if (this.draft.dirty && !this.deleted) await this.save().catch(() => {});
+    if (this.state.dirty && !this.deleted) await this.save().catch(() => {});
   }
 
   saveAs(path: string, origin: Origin): Promise<void> {
@@ -177,7 +177,7 @@ export class Saver {
     await this.queue;
   }
 
-  private get place(): Place | undefined {
+  private get place(): FileLocation | undefined {
     const { kind, path } = this.entry;
     return kind === "scratch" || path === null ? undefined : { kind, path };
   }
@@ -196,24 +196,24 @@ export class Saver {
   private fail(error: unknown): void {
     if (this.deleted) return;
     this.problem = errorMessage(error);
-    if (this.draft.dirty) this.saveIn(Math.min(LAST_RETRY_MS, FIRST_RETRY_MS * 2 ** this.failures++));
+    if (this.state.dirty) this.saveIn(Math.min(LAST_RETRY_MS, FIRST_RETRY_MS * 2 ** this.failures++));
   }
 
   private relocate(path: string): void {
-    const entry: Entry = { id: this.entry.id, kind: "vault", path, title: null };
-    this.parts.register.put(entry);
+    const entry: DocumentEntry = { id: this.entry.id, kind: "vault", path, title: null };
+    this.parts.table.put(entry);
     this.entry = entry;
     this.deleted = false;
     this.stamp = "";
   }
 
   private async saveNow(attempt = 1): Promise<void> {
-    if (!this.place) return this.draft.keep();
+    if (!this.place) return this.state.keep();
     await this.look();
     const { place } = this;
     const gone = () => new HiveError("NOT_FOUND", `${place.path} was deleted. Save the text under a name to keep it.`);
     if (this.deleted) throw gone();
-    if (!this.draft.dirty) return;
+    if (!this.state.dirty) return;
     try {
       await this.write(place, (file) => {
         if (!file) throw gone();
@@ -227,26 +227,26 @@ export class Saver {
     }
   }
 
-  private async write(place: Place, inspect: (file?: VaultFile) => void, origin?: Origin, onWritten = () => {}) {
-    const { draft } = this;
+  private async write(place: FileLocation, inspect: (file?: VaultFile) => void, origin?: Origin, onWritten = () => {}) {
+    const { state } = this;
     const rewrite = (file: VaultFile | undefined) => {
       // On a second run, the first one's bytes were not written.
-      draft.endSave(false);
+      state.endSave(false);
       inspect(file);
-      return encodeNote(draft.beginSave(), this.form);
+      return encodeNote(state.beginSave(), this.form);
     };
     try {
       await this.parts.files.write(place, rewrite, origin);
     } catch (error) {
-      if (errorCode(error) !== "OUTCOME_UNKNOWN") draft.endSave(false);
+      if (errorCode(error) !== "OUTCOME_UNKNOWN") state.endSave(false);
       throw error;
     }
-    draft.atomically(() => {
-      draft.endSave(true);
+    state.atomically(() => {
+      state.endSave(true);
       onWritten();
       this.recordInode();
     });
-    if (draft.dirty) this.schedule();
+    if (state.dirty) this.schedule();
   }
 
   private async look(): Promise<void> {
@@ -262,14 +262,14 @@ export class Saver {
     this.deleted = !file;
     this.recordInode();
     if (file) this.absorb(file);
-    if (!file || !this.draft.dirty) {
+    if (!file || !this.state.dirty) {
       this.failures = 0;
       this.problem = null;
     } else if (returned || moved || this.dirtySince === undefined) this.schedule();
   }
 
   /** A text that is new to the draft is handed over only once the file has stopped changing. */
-  private async readSettled(place: Place): Promise<VaultFile | undefined> {
+  private async readSettled(place: FileLocation): Promise<VaultFile | undefined> {
     const { files } = this.parts;
     const absolute = files.absolute(place);
     for (let reads = 1; ; reads++) {
@@ -283,7 +283,7 @@ export class Saver {
 
   private isKnown(file: VaultFile): boolean {
     try {
-      return asNote(file).text === this.draft.state.saved.raw;
+      return asNote(file).text === this.state.current.saved.raw;
     } catch {
       // It may end in the middle of a character.
       return false;
@@ -291,28 +291,28 @@ export class Saver {
   }
 
   private async whereNow(path: string): Promise<string | undefined> {
-    const { saved, saving } = this.draft.state;
+    const { saved, saving } = this.state.current;
     const latest = (saving?.file ?? saved).raw;
     const announced = await this.parts.findMoved(path, latest);
     if (announced !== undefined || this.looked) return announced;
-    const inode = this.parts.register.inode(this.entry.id);
+    const inode = this.parts.table.inode(this.entry.id);
     return inode === null ? undefined : this.parts.searchMoved(inode, [latest, saved.raw]);
   }
 
   private recordInode(): void {
     const { place, entry } = this;
-    if (place?.kind === "vault") this.parts.register.setInode(entry.id, inodeOf(this.parts.files.absolute(place)));
+    if (place?.kind === "vault") this.parts.table.setInode(entry.id, inodeOf(this.parts.files.absolute(place)));
   }
 
   private absorb(file: VaultFile): void {
     const { text, form } = asNote(file);
     this.form = form;
     this.markedReadOnly = isMarkedReadOnly(file);
-    this.draft.absorb(text, "disk", () => this.snapshots.take("Before a change on disk", true));
+    this.state.absorb(text, "disk", () => this.snapshots.take("Before a change on disk", true));
   }
 }
 
-export function describe({ id, kind, path, title }: Entry): DocumentInfo {
+export function describe({ id, kind, path, title }: DocumentEntry): DocumentInfo {
   const name = path === null ? (title ?? "Untitled") : basename(path).replace(/\.md$/i, "");
   return { id, kind, title: name, path, readOnly: false, save: "saved", problem: null };
 }

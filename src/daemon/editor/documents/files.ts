@@ -9,7 +9,7 @@ import type { Vault } from "../../vault/vault.ts";
 import { dropTemporaries, pacedSync, syncFolders, takeStep, writeSynced } from "../../vault/write/disk-steps.ts";
 import type { Origin, Writer } from "../../vault/write/writer.ts";
 
-export interface Place {
+export interface FileLocation {
   kind: "vault" | "notebook";
   path: string;
 }
@@ -35,20 +35,20 @@ export class Files {
     return this.passing.delete(path);
   }
 
-  absolute({ kind, path }: Place): string {
+  absolute({ kind, path }: FileLocation): string {
     return kind === "vault" ? join(this.parts.vault.root, path) : path;
   }
 
-  mayWrite({ kind, path }: Place): boolean {
+  mayWrite({ kind, path }: FileLocation): boolean {
     return kind === "vault" ? this.access.canWrite(path) : !this.access.readOnly;
   }
 
-  read({ kind, path }: Place): Promise<VaultFile | undefined> {
+  read({ kind, path }: FileLocation): Promise<VaultFile | undefined> {
     if (kind === "vault") return this.parts.vault.peek(path);
     return readVaultFile(dirname(path), basename(path), this.parts.settings.maxNotebookFileBytes);
   }
 
-  requireSize(kind: Place["kind"] | "scratch", bytes: number): void {
+  requireSize(kind: FileLocation["kind"] | "scratch", bytes: number): void {
     const { maxNoteBytes, maxNotebookFileBytes: max } = this.parts.settings;
     if (kind !== "notebook") requireNoteSize("The new text", bytes, maxNoteBytes);
     else if (bytes > max) {
@@ -57,7 +57,7 @@ export class Files {
     }
   }
 
-  async write(place: Place, rewrite: Rewrite, origin?: Origin): Promise<void> {
+  async write(place: FileLocation, rewrite: Rewrite, origin?: Origin): Promise<void> {
     const { kind, path } = place;
     if (kind === "notebook") return this.writeNotebookFile(place, rewrite);
     this.passing.add(path);
@@ -72,7 +72,7 @@ export class Files {
     }
   }
 
-  private async writeNotebookFile(place: Place, rewrite: Rewrite): Promise<void> {
+  private async writeNotebookFile(place: FileLocation, rewrite: Rewrite): Promise<void> {
     const folder = dirname(place.path);
     for (let attempt = 0; attempt < ATTEMPTS; attempt++) {
       const before = await this.read(place);

@@ -5,11 +5,11 @@ import type { DocumentInfo, WireUpdate } from "../../../common/protocol/editor.t
 import { encodeNote, PLAIN_FORM } from "../../text/encoding.ts";
 import type { SectionMap } from "../../text/sections/section-map.ts";
 import type { Origin } from "../../vault/write/writer.ts";
-import type { Entry } from "./database.ts";
-import type { Draft } from "./document-state.ts";
-import { Saver, type SaverParts } from "./file-sync.ts";
+import type { DocumentEntry } from "./database.ts";
+import type { DocumentState } from "./document-state.ts";
+import { FileSync, type SaverParts } from "./file-sync.ts";
 import { Snapshots } from "./snapshots.ts";
-import { byteGrowth, fromWire, insertedText, parsePush, rebase, type Step, toWire } from "./updates.ts";
+import { byteGrowth, fromWire, insertedText, parsePush, rebase, toWire, type UpdateStep } from "./updates.ts";
 
 export type DocumentEvent =
   /** `version` is the one before them, and `changes` is all of them in one. */
@@ -26,7 +26,7 @@ export interface DocumentParts extends SaverParts {
 
 interface WaitingPush {
   version: number;
-  steps: Step[];
+  steps: UpdateStep[];
   resolve(): void;
   reject(error: unknown): void;
 }
@@ -38,7 +38,7 @@ export class LiveDocument {
   readonly id: string;
   readonly snapshots: Snapshots;
   /** For `Documents`, which tells it what happens on disk. */
-  readonly saver: Saver;
+  readonly fileSync: FileSync;
   private readonly listeners = new Set<(event: DocumentEvent) => void>();
   private readonly events: DocumentEvent[] = [];
   private waiting: WaitingPush[] = [];
@@ -46,16 +46,16 @@ export class LiveDocument {
   private closed = false;
 
   constructor(
-    entry: Entry,
-    private readonly draft: Draft,
+    entry: DocumentEntry,
+    private readonly state: DocumentState,
     private readonly parts: DocumentParts,
   ) {
     this.id = entry.id;
-    this.snapshots = new Snapshots(draft.log.store, entry.id, parts.snapshotCap, () => this.text.toString());
-    this.saver = new Saver(entry, draft, this.snapshots, parts, () => this.tellState());
+    this.snapshots = new Snapshots(state.log.database, entry.id, parts.snapshotCap, () => this.text.toString());
+    this.fileSync = new FileSync(entry, state, this.snapshots, parts, () => this.tellState());
     this.told = this.summary();
-    draft.onSteps = (version, steps) => {
-      if (draft.dirty) this.saver.schedule();
+    state.onSteps = (version, steps) => {
+      if (state.dirty) this.fileSync.schedule();
       const changes = steps.map((step) => step.changes).reduce((a, b) => a.compose(b));
       this.tell({ type: "updates", version, updates: steps.map(toWire), changes });
       this.tellState();
@@ -63,31 +63,31 @@ export class LiveDocument {
   }
 
   get text(): Text {
-    return this.draft.state.text;
+    return this.state.current.text;
   }
 
   get version(): number {
-    return this.draft.state.version;
+    return this.state.current.version;
   }
 
   get sections(): SectionMap {
-    return this.draft.sections;
+    return this.state.sections;
   }
 
   /** Somebody listens, or text is on its way to the file. */
   get needed(): boolean {
-    const unsaved = this.draft.dirty && this.info().save !== "deleted";
+    const unsaved = this.state.dirty && this.info().save !== "deleted";
     return this.listeners.size > 0 || this.waiting.length > 0 || unsaved;
   }
 
   info(): DocumentInfo {
-    return this.saver.info();
+    return this.fileSync.info();
   }
 
   /** Undefined for a version that is too old, or that never was. */
   since(version: number): WireUpdate[] | undefined {
     if (version === this.version) return [];
-    const updates = this.draft.log.since(version);
+    const updates = this.state.log.since(version);
     return updates.length === this.version - version ? updates : undefined;
   }
 
@@ -118,18 +118,18 @@ export class LiveDocument {
   ): Promise<T> {
     this.use();
     this.takePushes();
-    const { draft } = this;
+    const { state } = this;
     const { key, whole = false } = options;
-    const receipt = key === undefined ? undefined : draft.log.receipt<T>(key);
+    const receipt = key === undefined ? undefined : state.log.receipt<T>(key);
     if (receipt) return receipt.result;
     this.requireWritable();
     const changes = ChangeSet.of(plan(this.text), this.text.length);
     changes.iterChanges((_a, _b, _c, _d, inserted) => encodeNote(inserted.toString(), PLAIN_FORM));
     this.requireRoom([changes]);
-    return draft.atomically(() => {
-      if (whole || !changes.empty) draft.apply({ clientID: "agent", changes, by }, whole);
+    return state.atomically(() => {
+      if (whole || !changes.empty) state.apply({ clientID: "agent", changes, by }, whole);
       const result = options.result(changes);
-      if (key !== undefined) draft.log.keepReceipt(key, result);
+      if (key !== undefined) state.log.keepReceipt(key, result);
       return result;
     });
   }
@@ -138,41 +138,41 @@ export class LiveDocument {
   async save(): Promise<void> {
     this.use();
     this.takePushes();
-    await this.saver.save();
+    await this.fileSync.save();
   }
 
   /** Makes a scratch or deleted document a new vault note. */
   async saveAs(path: string, origin: Origin): Promise<void> {
     this.use();
     this.takePushes();
-    await this.saver.saveAs(path, origin);
+    await this.fileSync.saveAs(path, origin);
   }
 
   /** Like `save`, but only if there is something to save, and it never throws. */
   flush(): Promise<void> {
     this.takePushes();
-    return this.saver.flush();
+    return this.fileSync.flush();
   }
 
   overlaps(): { id: string; mine: string; theirs: string }[] {
-    return this.draft.state.overlaps.map(({ id, mine, theirs }) => ({ id, mine, theirs }));
+    return this.state.current.overlaps.map(({ id, mine, theirs }) => ({ id, mine, theirs }));
   }
 
   /** One that is settled already is left alone. */
   async settleOverlap(id: string, keep: "mine" | "theirs" | "both"): Promise<void> {
     this.use();
     this.takePushes();
-    const { draft } = this;
-    const overlap = draft.state.overlaps.find((other) => other.id === id);
+    const { state } = this;
+    const overlap = state.current.overlaps.find((other) => other.id === id);
     if (!overlap) return;
-    draft.atomically(() => {
+    state.atomically(() => {
       if (keep !== "both") {
         this.requireWritable();
         const [from, to] = keep === "mine" ? [overlap.mineTo, overlap.to] : [overlap.from, overlap.theirsFrom];
         this.snapshots.take("Before choosing between two versions", true);
-        draft.apply({ clientID: "overlap", changes: ChangeSet.of({ from, to }, this.text.length) });
+        state.apply({ clientID: "overlap", changes: ChangeSet.of({ from, to }, this.text.length) });
       }
-      draft.dropOverlap(id);
+      state.dropOverlap(id);
     });
     this.tellState();
   }
@@ -186,13 +186,13 @@ export class LiveDocument {
 
   /** Records the section ids as they were handed out. */
   checkpoint(): void {
-    this.draft.checkpoint();
+    this.state.checkpoint();
   }
 
   async close(): Promise<void> {
     this.closed = true;
     await this.flush();
-    await this.saver.stop();
+    await this.fileSync.stop();
   }
 
   private use(): void {
@@ -205,7 +205,7 @@ export class LiveDocument {
     this.waiting = [];
     if (pushes.length === 0) return;
     try {
-      const refusals = this.draft.atomically(() => pushes.map((push) => this.take(push)));
+      const refusals = this.state.atomically(() => pushes.map((push) => this.take(push)));
       for (const [index, push] of pushes.entries()) {
         if (refusals[index]) push.reject(refusals[index]);
         else push.resolve();
@@ -232,7 +232,7 @@ export class LiveDocument {
     } catch (refusal) {
       return refusal;
     }
-    for (const step of fresh) this.draft.apply(step);
+    for (const step of fresh) this.state.apply(step);
     return undefined;
   }
 
@@ -248,11 +248,11 @@ export class LiveDocument {
     if (series.length === 0) return;
     const all = series.reduce((a, b) => a.compose(b));
     const growth = byteGrowth(this.text, all);
-    if (growth > 0) this.parts.files.requireSize(this.saver.entry.kind, this.draft.state.bytes + growth);
+    if (growth > 0) this.parts.files.requireSize(this.fileSync.entry.kind, this.state.current.bytes + growth);
   }
 
   private summary(): { info: string; overlaps: string } {
-    return { info: JSON.stringify(this.info()), overlaps: this.draft.state.overlaps.map(({ id }) => id).join() };
+    return { info: JSON.stringify(this.info()), overlaps: this.state.current.overlaps.map(({ id }) => id).join() };
   }
 
   private tellState(): void {

@@ -1,9 +1,9 @@
 import type { WireUpdate } from "../../../common/protocol/editor.ts";
-import type { Store } from "./database.ts";
+import type { EditorDatabase } from "./database.ts";
 import type { Overlap } from "./merge.ts";
 
 /** A document at one version: the file's text as last seen, and the changes that lead on from it. */
-export interface Checkpoint {
+export interface DocumentCheckpoint {
   version: number;
   saved: string;
   state: { unsaved: unknown; sections: unknown; overlaps: Overlap[] };
@@ -23,24 +23,24 @@ const RECEIPT_MS = 24 * 3600_000;
 /** One document's durable history. */
 export class UpdateLog {
   constructor(
-    readonly store: Store,
+    readonly database: EditorDatabase,
     private readonly id: string,
   ) {}
 
   append(version: number, updates: readonly WireUpdate[]): void {
     for (const [index, update] of updates.entries()) {
-      this.store.run("INSERT INTO updates VALUES (?, ?, ?)", this.id, version + index, JSON.stringify(update));
+      this.database.run("INSERT INTO updates VALUES (?, ?, ?)", this.id, version + index, JSON.stringify(update));
     }
   }
 
   /** Those that are still kept. */
   since(version: number): WireUpdate[] {
     const sql = "SELECT body FROM updates WHERE document = ? AND version >= ? ORDER BY version";
-    return this.store.rows<{ body: string }>(sql, this.id, version).map(({ body }) => JSON.parse(body));
+    return this.database.rows<{ body: string }>(sql, this.id, version).map(({ body }) => JSON.parse(body));
   }
 
-  read(): Checkpoint & { saving: SaveMark | null } {
-    const [row] = this.store.rows<{ version: number; saved: string; state: string; saving: string | null }>(
+  read(): DocumentCheckpoint & { saving: SaveMark | null } {
+    const [row] = this.database.rows<{ version: number; saved: string; state: string; saving: string | null }>(
       "SELECT version, saved, state, saving FROM documents JOIN checkpoints ON document = id WHERE id = ?",
       this.id,
     );
@@ -48,19 +48,19 @@ export class UpdateLog {
     return { ...row, state: JSON.parse(row.state), saving: JSON.parse(row.saving ?? "null") };
   }
 
-  checkpoint({ version, saved, state }: Checkpoint, dirty: boolean): void {
-    const { store, id } = this;
-    store.run("REPLACE INTO checkpoints VALUES (?, ?, ?)", id, JSON.stringify(state), saved);
-    store.run("UPDATE documents SET version = ?, dirty = ?, used = ? WHERE id = ?", version, +dirty, Date.now(), id);
+  checkpoint({ version, saved, state }: DocumentCheckpoint, dirty: boolean): void {
+    const { database, id } = this;
+    database.run("REPLACE INTO checkpoints VALUES (?, ?, ?)", id, JSON.stringify(state), saved);
+    database.run("UPDATE documents SET version = ?, dirty = ?, used = ? WHERE id = ?", version, +dirty, Date.now(), id);
   }
 
   markSaving(mark: SaveMark | null): void {
-    this.store.run("UPDATE documents SET saving = ? WHERE id = ?", mark && JSON.stringify(mark), this.id);
+    this.database.run("UPDATE documents SET saving = ? WHERE id = ?", mark && JSON.stringify(mark), this.id);
   }
 
   /** Only what the checkpoint covers may go, so call it right after one, and with no save under way. */
   prune(): void {
-    this.store.run(
+    this.database.run(
       `DELETE FROM updates WHERE document = @id AND version <= (
          SELECT max(version) FROM (
            SELECT version, row_number() OVER newer AS count, sum(octet_length(body)) OVER newer - octet_length(body) AS bytes
@@ -71,12 +71,12 @@ export class UpdateLog {
   }
 
   receipt<T>(key: string): { result: T } | undefined {
-    const [row] = this.store.rows<{ result: string }>("SELECT result FROM receipts WHERE key = ?", key);
+    const [row] = this.database.rows<{ result: string }>("SELECT result FROM receipts WHERE key = ?", key);
     return row && JSON.parse(row.result);
   }
 
   keepReceipt(key: string, result: unknown): void {
-    this.store.run("DELETE FROM receipts WHERE made < ?", Date.now() - RECEIPT_MS);
-    this.store.run("INSERT INTO receipts VALUES (?, ?, ?)", key, Date.now(), JSON.stringify({ result }));
+    this.database.run("DELETE FROM receipts WHERE made < ?", Date.now() - RECEIPT_MS);
+    this.database.run("INSERT INTO receipts VALUES (?, ?, ?)", key, Date.now(), JSON.stringify({ result }));
   }
 }

@@ -3,21 +3,21 @@ import { ChangeSet, type Text } from "@codemirror/state";
 import { HiveError } from "../../../common/errors.ts";
 import type { WireUpdate } from "../../../common/protocol/editor.ts";
 
-export interface Step extends WireUpdate {
+export interface UpdateStep extends WireUpdate {
   changes: ChangeSet;
 }
 
-export function toWire(step: Step): WireUpdate {
+export function toWire(step: UpdateStep): WireUpdate {
   return { ...step, changes: step.changes.toJSON() };
 }
 
-export function fromWire(update: WireUpdate): Step {
+export function fromWire(update: WireUpdate): UpdateStep {
   return { ...update, changes: ChangeSet.fromJSON(update.changes) };
 }
 
 /** A tab's updates, unchecked. They are the person's, whatever they claim. */
-export function parsePush(updates: readonly WireUpdate[]): Step[] {
-  const steps: Step[] = [];
+export function parsePush(updates: readonly WireUpdate[]): UpdateStep[] {
+  const steps: UpdateStep[] = [];
   for (const { clientID, changes } of updates) {
     const step = Array.isArray(changes) && changes.every(isPart) ? fromWire({ clientID, changes }) : undefined;
     const before = steps.at(-1)?.changes.newLength;
@@ -40,7 +40,11 @@ function isPart(part: unknown): boolean {
  * It goes one update at a time, as a tab must: mapping over a composition can order two insertions otherwise,
  * and a tab never looks at how its own update came back.
  */
-export function rebase(steps: readonly Step[], over: readonly Step[], length: number): Step[] | undefined {
+export function rebase(
+  steps: readonly UpdateStep[],
+  over: readonly UpdateStep[],
+  length: number,
+): UpdateStep[] | undefined {
   if (steps.length > 0 && steps[0]?.changes.length !== (over[0]?.changes.length ?? length)) return undefined;
   let pending = [...steps];
   for (const accepted of over) {
@@ -62,7 +66,7 @@ export function rebase(steps: readonly Step[], over: readonly Step[], length: nu
 }
 
 /** What `steps` insert, a passage a paragraph. */
-export function insertedText(steps: readonly Step[]): string {
+export function insertedText(steps: readonly UpdateStep[]): string {
   const passages: string[] = [];
   const all = steps.map((step) => step.changes).reduce((a, b) => a.compose(b));
   all.iterChanges((_a, _b, _c, _d, inserted) => passages.push(inserted.toString()));

@@ -21,7 +21,7 @@ const HEADERS = {
   "x-dns-prefetch-control": "off",
 };
 
-export interface Listener {
+export interface EditorListener {
   port: number;
   close(): Promise<void>;
 }
@@ -72,7 +72,7 @@ function servePage(app: FastifyInstance): void {
   app.get("/page.css", async (_request, reply) => reply.type("text/css; charset=utf-8").send(await read("page.css")));
 }
 
-export async function openListener({ settings, earlierPort, onSocket }: ListenerOptions): Promise<Listener> {
+export async function openListener({ settings, earlierPort, onSocket }: ListenerOptions): Promise<EditorListener> {
   const app = fastify({ bodyLimit: 1, connectionTimeout: QUIET_MS, requestTimeout: QUIET_MS });
   app.server.maxConnections = settings.maxConnections;
   await app.register(websocket, { options: { maxPayload: settings.maxRequestBytes } });

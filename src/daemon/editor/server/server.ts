@@ -3,9 +3,9 @@ import type { Logger } from "pino";
 import { HiveError } from "../../../common/errors.ts";
 import type { AccessRules } from "../../../common/protocol/daemon.ts";
 import type { Settings } from "../../../common/settings/load.ts";
-import type { Listener } from "./http.ts";
-import { KnownTabs, Passes } from "./tab-auth.ts";
-import { type Hall, Visit } from "./tab-socket.ts";
+import type { EditorListener } from "./http.ts";
+import { KnownTabs, TabTokens } from "./tab-auth.ts";
+import { type SocketContext, TabSocket } from "./tab-socket.ts";
 
 const TICKET_MS = 2 * 60_000;
 /** How long earlier ports stay open. A browser wakes a tab in the background about once a minute. */
@@ -25,23 +25,23 @@ interface Asker {
   openLink?(link: string): void;
 }
 
-export class Door {
+export class EditorServer {
   readonly #settings: Settings;
-  readonly #hall: Hall;
-  readonly #earlier = new Map<number, Listener>();
-  #own: Promise<Listener> | undefined;
+  readonly #context: SocketContext;
+  readonly #earlier = new Map<number, EditorListener>();
+  #own: Promise<EditorListener> | undefined;
   #tending: Promise<void> | undefined;
   #timer: NodeJS.Timeout | undefined;
   #closed = false;
 
-  constructor({ settings, log, desk }: { settings: Settings; log: Logger; desk: Hall["desk"] }) {
+  constructor({ settings, log, editor }: { settings: Settings; log: Logger; editor: SocketContext["editor"] }) {
     const { readOnly, hiddenPaths, writablePaths } = settings;
     this.#settings = settings;
-    this.#hall = {
-      desk,
+    this.#context = {
+      editor,
       log,
-      tickets: new Passes(TICKET_MS),
-      keys: new Passes(),
+      tickets: new TabTokens(TICKET_MS),
+      keys: new TabTokens(),
       tabs: new KnownTabs(settings.stateDir, log),
       maxBytes: settings.maxRequestBytes,
       rules: { readOnly, hiddenPaths, writablePaths },
@@ -64,7 +64,7 @@ export class Door {
       throw error;
     });
     const { port } = await this.#own;
-    const ticket = this.#hall.tickets.issue([...access]);
+    const ticket = this.#context.tickets.issue([...access]);
     return `http://127.0.0.1:${port}/#${new URLSearchParams({ ticket, ...(document && { document }) })}`;
   }
 
@@ -85,18 +85,18 @@ export class Door {
     await Promise.all([own, ...this.#earlier.values()].map((listener) => listener?.close()));
   }
 
-  async #listen(earlierPort?: number): Promise<Listener> {
+  async #listen(earlierPort?: number): Promise<EditorListener> {
     const { openListener } = await import("./http.ts");
     return openListener({
       settings: this.#settings,
       earlierPort,
-      onSocket: (socket, port) => new Visit(socket, port, this.#hall),
+      onSocket: (socket, port) => new TabSocket(socket, port, this.#context),
     });
   }
 
   /** Holds each earlier port for as long as one of its tabs has yet to move. */
   async #tendEarlierPorts(until: number): Promise<void> {
-    const { tabs } = this.#hall;
+    const { tabs } = this.#context;
     if (Date.now() >= until) tabs.forgetEarlier();
     const wanted = tabs.earlierPorts();
     for (const [port, listener] of this.#earlier) {

@@ -91,7 +91,7 @@ const MOST_PASSES = 1024;
 const digest = (pass: string) => createHash("sha256").update(pass).digest("base64");
 
 /** Secrets that each stand for an access policy. They are never stored, so they end with the run. */
-export class Passes {
+export class TabTokens {
   readonly #lifetimeMs: number;
   readonly #issued = new Map<string, { access: AccessRules[]; expires: number }>();
 

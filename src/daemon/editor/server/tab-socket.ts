@@ -6,8 +6,8 @@ import { type ErrorCode, HiveError } from "../../../common/errors.ts";
 import type { AccessRules } from "../../../common/protocol/daemon.ts";
 import type { DaemonMessage } from "../../../common/protocol/editor.ts";
 import { type DoorStep, prove, randomSecret, type TabStep } from "../../../common/protocol/editor-auth.ts";
-import type { Desk } from "../editor.ts";
-import type { KnownTab, KnownTabs, Passes } from "./tab-auth.ts";
+import type { Editor } from "../editor.ts";
+import type { KnownTab, KnownTabs, TabTokens } from "./tab-auth.ts";
 
 const PROVE_WITHIN_MS = 10_000;
 /** A stranger's messages are short, and nothing longer is parsed. */
@@ -28,11 +28,11 @@ const tabStep: z.ZodType<TabStep> = z.discriminatedUnion("type", [
   z.object({ type: z.literal("move"), push: z.unknown().optional() }),
 ]);
 
-export interface Hall {
-  desk: Pick<Desk, "attach" | "takeOver">;
+export interface SocketContext {
+  editor: Pick<Editor, "attach" | "takeOver">;
   log: Logger;
-  tickets: Passes;
-  keys: Passes;
+  tickets: TabTokens;
+  keys: TabTokens;
   tabs: KnownTabs;
   maxBytes: number;
   /** The daemon's present policy, which may be narrower than the one that a tab of an earlier run had. */
@@ -44,7 +44,7 @@ type Stage =
   | { name: "knocking" | "waiting" }
   | { name: "proving"; known: KnownTab; expected: string }
   | { name: "moving"; known: KnownTab }
-  | { name: "seated"; known: KnownTab; seat: ReturnType<Desk["attach"]> };
+  | { name: "attached"; known: KnownTab; attachment: ReturnType<Editor["attach"]> };
 
 function parse(text: string): unknown {
   try {
@@ -54,17 +54,17 @@ function parse(text: string): unknown {
   }
 }
 
-export class Visit {
+export class TabSocket {
   readonly #socket: WebSocket;
   readonly #port: number;
-  readonly #hall: Hall;
+  readonly #context: SocketContext;
   readonly #deadline: NodeJS.Timeout;
   #stage: Stage = { name: "knocking" };
 
-  constructor(socket: WebSocket, port: number, hall: Hall) {
+  constructor(socket: WebSocket, port: number, context: SocketContext) {
     this.#socket = socket;
     this.#port = port;
-    this.#hall = hall;
+    this.#context = context;
     this.#deadline = setTimeout(() => socket.terminate(), PROVE_WITHIN_MS).unref();
     socket.on("message", (data: Buffer) => this.#receive(data).catch((error) => this.#fail(error)));
     socket.once("close", (code) => this.#end(code));
@@ -72,11 +72,11 @@ export class Visit {
 
   async #receive(data: Buffer): Promise<void> {
     const stage = this.#stage;
-    if (stage.name === "seated") return stage.seat.receive(parse(data.toString()));
+    if (stage.name === "attached") return stage.attachment.receive(parse(data.toString()));
     this.#stage = { name: "waiting" };
     const fits = stage.name === "moving" || data.length <= STRANGER_BYTES;
     const step = fits ? tabStep.safeParse(parse(data.toString())).data : undefined;
-    const { tickets, keys } = this.#hall;
+    const { tickets, keys } = this.#context;
 
     if (stage.name === "knocking" && step?.type === "ticket") {
       const access = tickets.spend(step.ticket);
@@ -96,14 +96,14 @@ export class Visit {
   }
 
   #welcome(key: string, access: AccessRules[]): void {
-    const { tabs, maxBytes } = this.#hall;
+    const { tabs, maxBytes } = this.#context;
     const known = tabs.add(this.#port, access);
     this.#send({ type: "welcome", key, maxBytes, tab: known.tab, secret: known.secret });
-    this.#seat(known);
+    this.#attachment(known);
   }
 
   async #challenge(tab: string, tabNonce: string): Promise<void> {
-    const known = this.#hall.tabs.find(tab, this.#port);
+    const known = this.#context.tabs.find(tab, this.#port);
     if (!known) return this.#deny(`Hive does not know this tab. ${START_AGAIN}`);
     const challenge = { port: this.#port, tabNonce, doorNonce: randomSecret() };
     const proof = await prove(known.secret, "door", challenge);
@@ -112,9 +112,9 @@ export class Visit {
   }
 
   #resume(known: KnownTab): void {
-    if (this.#hall.tabs.isOwn(known)) {
+    if (this.#context.tabs.isOwn(known)) {
       this.#send({ type: "resumed" });
-      this.#seat(known);
+      this.#attachment(known);
     } else {
       clearTimeout(this.#deadline);
       this.#stage = { name: "moving", known };
@@ -122,18 +122,18 @@ export class Visit {
     }
   }
 
-  #seat(known: KnownTab): void {
+  #attachment(known: KnownTab): void {
     clearTimeout(this.#deadline);
-    const seat = this.#hall.desk.attach((message) => this.#send(message), known.access);
-    this.#stage = { name: "seated", known, seat };
+    const attachment = this.#context.editor.attach((message) => this.#send(message), known.access);
+    this.#stage = { name: "attached", known, attachment };
   }
 
   /** The tab gets its link, and so leaves its page, only once its text is durable. */
   async #move(known: KnownTab, push: unknown): Promise<void> {
-    const { desk, rules, link, tabs } = this.#hall;
+    const { editor, rules, link, tabs } = this.#context;
     // Each restart would otherwise add one more copy of the same rules.
     const access = [...new Map([rules, ...known.access].map((layer) => [JSON.stringify(layer), layer])).values()];
-    if (push !== undefined) await desk.takeOver(push, access);
+    if (push !== undefined) await editor.takeOver(push, access);
     this.#send({ type: "moved", link: await link(access) });
     this.#socket.once("close", (code) => code === GOING_AWAY && tabs.forget(known));
   }
@@ -149,17 +149,17 @@ export class Visit {
   }
 
   #fail(error: unknown): void {
-    if (!(error instanceof HiveError)) this.#hall.log.error({ err: error }, "the editor failed on a tab's message");
+    if (!(error instanceof HiveError)) this.#context.log.error({ err: error }, "the editor failed on a tab's message");
     // A denial is final, while a tab whose line breaks tries again.
-    if (error instanceof HiveError && !PASSING.has(error.code) && this.#stage.name !== "seated")
+    if (error instanceof HiveError && !PASSING.has(error.code) && this.#stage.name !== "attached")
       this.#deny(error.message);
     else this.#socket.terminate();
   }
 
   #end(code: number): void {
     clearTimeout(this.#deadline);
-    if (this.#stage.name !== "seated") return;
-    this.#stage.seat.close();
-    if (code === GOING_AWAY) this.#hall.tabs.forget(this.#stage.known);
+    if (this.#stage.name !== "attached") return;
+    this.#stage.attachment.close();
+    if (code === GOING_AWAY) this.#context.tabs.forget(this.#stage.known);
   }
 }

@@ -4,8 +4,8 @@ import type { Logger } from "pino";
 import type { Answer, DaemonMessage, Question } from "../../../common/protocol/editor.ts";
 import { infoFor, mayChange, maySee, requireMayChange } from "../access.ts";
 import type { Agents } from "../agents/agents.ts";
-import type { Dirty } from "../agents/dirty-sections.ts";
-import { Observer } from "../agents/edit-events.ts";
+import type { DirtySections } from "../agents/dirty-sections.ts";
+import { EditEvents } from "../agents/edit-events.ts";
 import type { Locks } from "../agents/locks.ts";
 import type { LiveDocument } from "../documents/live-document.ts";
 import type { Tab } from "./tab.ts";
@@ -13,21 +13,21 @@ import type { Tab } from "./tab.ts";
 /** A question outlasts the last tab by the time that a reload takes. */
 const RELOAD_MS = 2000;
 
-export type Outcome = "accept" | "reject" | "silence" | "gone";
+export type QuestionOutcome = "accept" | "reject" | "silence" | "gone";
 
 type Prompt = { agent: string } & (
   | { kind: "replace"; reason: string; proposed: string }
   | { kind: "lock"; heading: string | null }
 );
 
-export class Room {
+export class DocumentTabs {
   readonly document: LiveDocument;
   readonly tabs = new Set<Tab>();
-  readonly observer: Observer;
+  readonly editEvents: EditEvents;
   /** The section that the person last refused to give up. */
   keptByPerson: string | undefined;
   private readonly locks: Locks;
-  private readonly questions = new Map<string, { question: Question; settle(outcome: Outcome): void }>();
+  private readonly questions = new Map<string, { question: Question; settle(outcome: QuestionOutcome): void }>();
   private readonly vacated: () => void;
   private readonly stopListening: () => void;
   private overlaps: Question[] = [];
@@ -35,20 +35,20 @@ export class Room {
 
   constructor(
     document: LiveDocument,
-    parts: { agents: Agents; dirty: Dirty; locks: Locks; log: Logger },
+    parts: { agents: Agents; dirty: DirtySections; locks: Locks; log: Logger },
     vacated: () => void,
   ) {
     this.document = document;
     this.locks = parts.locks;
     this.vacated = vacated;
-    this.observer = new Observer(document, parts);
+    this.editEvents = new EditEvents(document, parts);
     this.tellOverlaps();
     this.stopListening = document.listen((event) => {
       if (event.type === "info") return this.tellInfo();
       if (event.type === "overlaps") return this.tellOverlaps();
       for (const tab of this.tabs) tab.update(document.id, event.version, event.updates);
       const byAgent = event.updates.every(({ by }) => by?.kind === "agent");
-      this.observer.changed(event.changes, byAgent);
+      this.editEvents.changed(event.changes, byAgent);
       if (event.updates.some(({ by }) => by) && this.locks.holders(document.id).size > 0) this.tellLocks();
     });
   }
@@ -77,14 +77,14 @@ export class Room {
   }
 
   /** Asks in every tab that may answer. The first answer counts. */
-  async ask(prompt: Prompt, seconds: number, signal: AbortSignal): Promise<Outcome> {
+  async ask(prompt: Prompt, seconds: number, signal: AbortSignal): Promise<QuestionOutcome> {
     signal.throwIfAborted();
     const id = randomUUID();
     const question = { ...prompt, id, document: this.document.id, expires: Date.now() + seconds * 1000 };
-    const outcome = await new Promise<Outcome>((resolve) => {
+    const outcome = await new Promise<QuestionOutcome>((resolve) => {
       const withdraw = () => settle("silence");
       const timer = setTimeout(withdraw, seconds * 1000);
-      const settle = (outcome: Outcome) => {
+      const settle = (outcome: QuestionOutcome) => {
         clearTimeout(timer);
         signal.removeEventListener("abort", withdraw);
         this.questions.delete(id);
@@ -118,7 +118,7 @@ export class Room {
   close(): void {
     clearTimeout(this.deserted);
     this.dismiss();
-    this.observer.close();
+    this.editEvents.close();
     this.stopListening();
   }
 

@@ -78,7 +78,7 @@ function handler<Shape extends z.ZodRawShape, Result>(
   };
 }
 
-export class Library {
+export class TabRequests {
   private readonly parts: Parts;
   private names: NoteNames | undefined;
   private handlers: ReadonlyMap<string, Handler<unknown>> | undefined;

@@ -60,12 +60,12 @@ export class ByteReader {
 }
 
 /** Builds an object from a git delta. `admit` sees its size before memory is taken, and throws to refuse it. */
-export function applyDelta(base: Buffer, delta: Buffer, admit: (size: number) => void): Buffer {
+export function applyDelta(base: Buffer, delta: Buffer, validate: (size: number) => void): Buffer {
   const misfit = () => damaged("a delta in a pack does not fit its base");
   const reader = new ByteReader(delta);
   if (reader.size() !== base.length) throw misfit();
   const size = reader.size();
-  admit(size);
+  validate(size);
   const result = Buffer.allocUnsafe(size);
   let filled = 0;
   while (!reader.done) {
@@ -148,8 +148,8 @@ export async function readPack(bytes: Buffer, options: ReadOptions): Promise<Git
     throw pastLimit("more objects in a pack", "HIVE_MAX_NOTEBOOK_BYTES");
   }
 
-  const admit = allowance(options);
-  const admitDelta = allowance(options);
+  const validate = allowance(options);
+  const validateDelta = allowance(options);
   const found: [offset: number, object: GitObject][] = [];
   const waiting = new Map<Address, Delta[]>();
   for (let index = 0; index < count; index++) {
@@ -159,11 +159,11 @@ export async function readPack(bytes: Buffer, options: ReadOptions): Promise<Git
     const code = (first >> 4) & 0x07;
     const type = TYPES[code - 1];
     if (type) {
-      admit(size, type);
+      validate(size, type);
       found.push([offset, makeObject(type, inflateNext(reader, size))]);
     } else if (code === OFS_DELTA || code === REF_DELTA) {
       const base = code === OFS_DELTA ? offset - reader.distance() : reader.take(SHA1_BYTES).toString("hex");
-      admitDelta(size);
+      validateDelta(size);
       const siblings = waiting.get(base) ?? [];
       siblings.push({ offset, data: inflateNext(reader, size) });
       waiting.set(base, siblings);
@@ -177,7 +177,7 @@ export async function readPack(bytes: Buffer, options: ReadOptions): Promise<Git
   // Each object releases the deltas that wait for it, so chains of any length and order need no recursion.
   const release = async (address: Address, { type, body }: GitObject) => {
     for (const { offset, data } of waiting.get(address) ?? []) {
-      const rebuilt = applyDelta(body, data, (size) => admit(size, type));
+      const rebuilt = applyDelta(body, data, (size) => validate(size, type));
       found.push([offset, makeObject(type, rebuilt)]);
       await pause();
     }

@@ -1,6 +1,6 @@
 /** Folds the tail into a checkpoint, then deletes the packs that no chain needs. */
 import { v7 as uuid } from "uuid";
-import { backOff, type Line } from "../../async/abort.ts";
+import { backOff, type Queue } from "../../async/abort.ts";
 import { inSlices } from "../../vault/walk.ts";
 import type { GitObject, ObjectId } from "../git/objects.ts";
 import { Tree } from "../git/tree.ts";
@@ -31,7 +31,7 @@ export class Compaction {
   constructor(
     private readonly parts: RemoteParts,
     private readonly loader: Loader,
-    private readonly swaps: Line,
+    private readonly swaps: Queue,
   ) {}
 
   due(): boolean {

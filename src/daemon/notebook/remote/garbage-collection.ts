@@ -67,7 +67,7 @@ function* markAndSweep({ db, objects, settings }: RemoteParts, state: State): It
 
 /** Stops, and gives false, as soon as anything is stored or `disturbed` says so: its marks would be stale. */
 export async function collect(parts: RemoteParts, state: State, disturbed: () => boolean): Promise<boolean> {
-  const { ledger, objects, packs, closing } = parts;
+  const { publicationLog, objects, packs, closing } = parts;
   const { writes } = objects;
   const quiet = () => objects.writes === writes && !disturbed();
   function* whileQuiet() {
@@ -77,6 +77,6 @@ export async function collect(parts: RemoteParts, state: State, disturbed: () =>
   await inSlices(whileQuiet(), () => {}, closing);
   if (!quiet()) return false;
   packs.forgetAllBut(allPacks(state.manifest));
-  ledger.forgetOld();
+  publicationLog.forgetOld();
   return true;
 }

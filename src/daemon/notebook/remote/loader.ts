@@ -1,6 +1,6 @@
 /** Reads `current`, and keeps the newest state that has passed every check. */
 import { errorMessage } from "../../../common/errors.ts";
-import { Line, onBehalfOf, type Progress, unlessAborted } from "../../async/abort.ts";
+import { onBehalfOf, type Progress, Queue, unlessAborted } from "../../async/abort.ts";
 import { type Manifest, parseManifest } from "../manifest.ts";
 import { PackGone } from "./packs.ts";
 import type { RemoteParts } from "./parts.ts";
@@ -32,7 +32,7 @@ export class Loader {
   borrowed = false;
   private damageMended = 0;
   private waiting: Round | undefined;
-  private readonly reads = new Line();
+  private readonly reads = new Queue();
 
   constructor(private readonly parts: RemoteParts) {}
 
@@ -46,12 +46,12 @@ export class Loader {
   /** Takes a state that was read, or that a swap has just put in place. An older one than the known is ignored. */
   accept(state: State): State {
     if (!state.manifest || state.generation < this.state.generation) return this.state;
-    const { db, ledger, objects } = this.parts;
+    const { db, publicationLog, objects } = this.parts;
     const { manifest } = state;
     db.atomically(() => {
       // Calls under way may still be merging with the head that this one replaces.
       objects.touch(this.state.tree.id);
-      ledger.see(manifest);
+      publicationLog.see(manifest);
     });
     objects.anchor = state.tree;
     this.state = state;
@@ -86,14 +86,14 @@ export class Loader {
   }
 
   private async read(signal: AbortSignal, progress: Progress): Promise<State> {
-    const { connection, ledger, objects, settings } = this.parts;
+    const { connection, publicationLog, objects, settings } = this.parts;
     let failed: { etag: string; error: unknown } | undefined;
     for (let restarts = 0; ; restarts++) {
       const store = await connection.store("get");
       const { damage } = objects;
       const known = damage === this.damageMended ? this.state : UNBORN;
       // Taken before the request: a swap of ours may land while the answer is on its way.
-      const seen = ledger.seen();
+      const seen = publicationLog.seen();
       const stored = await store.get(CURRENT, {
         maxBytes: LARGEST_MANIFEST,
         ifNoneMatch: known.etag ?? undefined,
@@ -109,11 +109,11 @@ export class Loader {
       const manifest = parseManifest(stored.bytes);
       requireDescent(manifest, seen);
       try {
-        const { borrowed, ...admitted } = await resolveHead(this.parts, manifest, known, signal, progress);
+        const { borrowed, ...validated } = await resolveHead(this.parts, manifest, known, signal, progress);
         this.borrowed ||= borrowed;
         this.damageMended = damage;
         return this.accept({
-          ...admitted,
+          ...validated,
           commit: manifest.head,
           generation: manifest.generation,
           manifest,

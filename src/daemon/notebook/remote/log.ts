@@ -18,12 +18,17 @@ export interface LogEntry {
   changes: { path: string; before: ObjectId | undefined; after: ObjectId | undefined }[];
 }
 
-async function walk({ objects, ledger }: RemoteParts, head: ObjectId | undefined, count: number, signal: AbortSignal) {
+async function walk(
+  { objects, publicationLog }: RemoteParts,
+  head: ObjectId | undefined,
+  count: number,
+  signal: AbortSignal,
+) {
   const entries: LogEntry[] = [];
   try {
     for (let id = head; id !== undefined && entries.length < count; ) {
       const { author, time, message, tree, parent } = commitAt(objects, id);
-      const generation = ledger.generationOf(id);
+      const generation = publicationLog.generationOf(id);
       const entry: LogEntry = { author, time, message, ...(generation !== undefined && { generation }), changes: [] };
       entries.push(entry);
       const changes: LogEntry["changes"] = [];

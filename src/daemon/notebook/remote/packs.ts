@@ -9,9 +9,9 @@ import { NotebookError } from "../failure.ts";
 import type { GitObject, ObjectId } from "../git/objects.ts";
 import { readPack, writePack } from "../git/pack.ts";
 import { type Pack, positionOf } from "../manifest.ts";
-import type { Connection } from "./connection.ts";
 import type { RemoteDatabase } from "./database.ts";
 import type { ObjectDatabase } from "./objects.ts";
+import type { OpenStore } from "./open-store.ts";
 
 const MIB = 1 << 20;
 const TRANSFERS = 16;
@@ -62,7 +62,7 @@ function* windows(packs: readonly Pack[]): Iterable<Pack[]> {
 export class Packs {
   constructor(
     private readonly settings: Settings,
-    private readonly connection: Connection,
+    private readonly connection: OpenStore,
     private readonly db: RemoteDatabase,
     private readonly objects: ObjectDatabase,
   ) {}

@@ -44,7 +44,7 @@ export function requireDescent(manifest: Manifest | undefined, seen: Seen | unde
   }
 }
 
-export class Ledger {
+export class PublicationLog {
   constructor(private readonly db: RemoteDatabase) {}
 
   seen(): Seen | undefined {

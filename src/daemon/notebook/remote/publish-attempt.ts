@@ -6,7 +6,7 @@ import { lastPosition, type Manifest, type Pack, packKey } from "../manifest.ts"
 import type { State } from "./loader.ts";
 import type { Upload } from "./packs.ts";
 import type { RemoteParts } from "./parts.ts";
-import { admit } from "./validate-tree.ts";
+import { validate } from "./validate-tree.ts";
 import { required } from "./walk-commits.ts";
 
 export interface Drafted extends Upload {
@@ -35,7 +35,7 @@ function extended(
   ];
 }
 
-export class Draft {
+export class PublishAttempt {
   readonly commits: Drafted[] = [];
   /** The state once all commits so far are published, but for its ETag. */
   tip: State;
@@ -55,7 +55,7 @@ export class Draft {
   async add(tree: Tree, about: { author: string; message: string; time: number }): Promise<string> {
     const { objects, packs } = this.parts;
     const parent = this.tip;
-    const admitted = await admit(this.parts, parent, tree, "INVALID_REQUEST");
+    const validated = await validate(this.parts, parent, tree, "INVALID_REQUEST");
     const commit = encodeCommit({ tree: tree.id, parent: parent.commit, ...about });
     // Only what the parent's own tree holds is left out: a checkpoint may drop anything older.
     const made = [commit, ...tree.treeObjects(parent.tree)];
@@ -67,17 +67,17 @@ export class Draft {
     const { bytes, ...digest } = await packs.build(packed());
     const [manifest, pack] = extended(parent.manifest, commit.id, digest);
     this.commits.push({ pack, bytes, made, contents: [...made.map(({ id }) => id), ...blobs] });
-    this.tip = { ...admitted, commit: commit.id, generation: manifest.generation, manifest, etag: null };
+    this.tip = { ...validated, commit: commit.id, generation: manifest.generation, manifest, etag: null };
     return pack.publication;
   }
 
   /** Stores what the commits made, so that this machine never downloads its own packs, and notes them as sent. */
   async keep(swap: string): Promise<void> {
-    const { db, ledger, objects, packs } = this.parts;
+    const { db, publicationLog, objects, packs } = this.parts;
     await objects.addMany(this.commits.flatMap(({ made }) => made));
     db.atomically(() => {
       for (const { pack, contents } of this.commits) packs.note(pack, contents);
-      ledger.expect(
+      publicationLog.expect(
         swap,
         this.commits.map(({ pack }) => pack),
       );

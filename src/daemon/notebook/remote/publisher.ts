@@ -1,7 +1,7 @@
 /** Group commit: the commits that wait together are proposed in order and go out in one swap. */
 import { setImmediate } from "node:timers/promises";
 import { errorCode } from "../../../common/errors.ts";
-import { backOff, type Line, onBehalfOf, type Progress, unlessAborted } from "../../async/abort.ts";
+import { backOff, onBehalfOf, type Progress, type Queue, unlessAborted } from "../../async/abort.ts";
 import { NotebookError } from "../failure.ts";
 import type { ObjectId } from "../git/objects.ts";
 import type { Tree } from "../git/tree.ts";
@@ -9,7 +9,7 @@ import { encodeManifest } from "../manifest.ts";
 import type { Loader, State } from "./loader.ts";
 import type { RemoteParts } from "./parts.ts";
 import { wentBack } from "./publication-log.ts";
-import { Draft } from "./publish-attempt.ts";
+import { PublishAttempt } from "./publish-attempt.ts";
 import { swapManifest } from "./swap.ts";
 
 const GROUP_COMMITS = 128;
@@ -23,7 +23,7 @@ export interface Head {
   tree: Tree;
 }
 
-export interface Proposal {
+export interface TreeProposal {
   message: string;
   author: string;
   signal: AbortSignal;
@@ -43,7 +43,7 @@ export interface Published {
 }
 
 interface Waiter {
-  proposal: Proposal;
+  proposal: TreeProposal;
   time: number;
   losses: number;
   /** Its swap is under way, so it is answered when that is settled, even if its caller gives up. */
@@ -80,11 +80,11 @@ export class Publisher {
   constructor(
     private readonly parts: RemoteParts,
     private readonly loader: Loader,
-    private readonly swaps: Line,
+    private readonly swaps: Queue,
     private readonly afterPublishing: () => void,
   ) {}
 
-  publish(proposal: Proposal): Promise<Published> {
+  publish(proposal: TreeProposal): Promise<Published> {
     const { signal } = proposal;
     return new Promise((resolve, reject) => {
       signal.throwIfAborted();
@@ -137,38 +137,41 @@ export class Publisher {
 
   /** Answers the waiters that it can. The others stay in the queue. */
   private async attempt(group: Waiter[], blind: boolean, signal: AbortSignal): Promise<"won" | "lost" | "again"> {
-    const { ledger, packs } = this.parts;
+    const { publicationLog, packs } = this.parts;
     const progress: Progress = (...report) => {
       for (const waiter of group) if (this.queue.has(waiter)) waiter.proposal.progress?.(...report);
     };
-    const draft = new Draft(this.parts, blind ? this.loader.state : await this.loader.load(signal, progress));
-    const verdicts = await this.propose(group, draft);
-    const { manifest } = draft.tip;
-    const publication = draft.commits[0]?.pack.publication;
+    const attempt = new PublishAttempt(
+      this.parts,
+      blind ? this.loader.state : await this.loader.load(signal, progress),
+    );
+    const verdicts = await this.propose(group, attempt);
+    const { manifest } = attempt.tip;
+    const publication = attempt.commits[0]?.pack.publication;
     if (!manifest || publication === undefined) {
       if (!blind) this.answer(verdicts);
       return "again";
     }
 
     const bytes = encodeManifest(manifest);
-    await packs.upload(draft.commits, signal, progress);
-    await draft.keep(publication);
+    await packs.upload(attempt.commits, signal, progress);
+    await attempt.keep(publication);
     if (!(await this.record(verdicts))) {
-      ledger.settle(publication, "absent");
+      publicationLog.settle(publication, "absent");
       return "again";
     }
-    const fateIn = (state: State) => ledger.fate(publication, state.manifest);
-    const answer = await swapManifest(this.parts, this.loader, { from: draft.from, bytes, fateIn }, signal);
+    const fateIn = (state: State) => publicationLog.fate(publication, state.manifest);
+    const answer = await swapManifest(this.parts, this.loader, { from: attempt.from, bytes, fateIn }, signal);
     if (answer === "lost") {
-      ledger.settle(publication, "absent");
-      this.lose(verdicts, this.loader.state.etag === draft.from.etag);
+      publicationLog.settle(publication, "absent");
+      this.lose(verdicts, this.loader.state.etag === attempt.from.etag);
       return "lost";
     }
-    if (answer !== "landed") this.loader.accept({ ...draft.tip, etag: answer.etag });
-    ledger.settle(publication, "landed");
+    if (answer !== "landed") this.loader.accept({ ...attempt.tip, etag: answer.etag });
+    publicationLog.settle(publication, "landed");
     this.baseless = 0;
     this.parts.log.debug(
-      { commits: draft.commits.length, requests: this.parts.connection.requests },
+      { commits: attempt.commits.length, requests: this.parts.connection.requests },
       "notebook published",
     );
     this.answer(verdicts);
@@ -177,23 +180,23 @@ export class Publisher {
     return "won";
   }
 
-  private async propose(group: Waiter[], draft: Draft): Promise<Verdict[]> {
+  private async propose(group: Waiter[], attempt: PublishAttempt): Promise<Verdict[]> {
     const verdicts: Verdict[] = [];
     for (const waiter of group) {
-      if (draft.bytes > GROUP_BYTES) break;
+      if (attempt.bytes > GROUP_BYTES) break;
       if (!this.queue.has(waiter)) continue;
       const { proposal, time } = waiter;
       const { atLeast = 0, author, message } = proposal;
-      const parent = draft.tip.tree;
+      const parent = attempt.tip.tree;
       try {
-        if (draft.from.generation < atLeast) throw wentBack(draft.from.generation, atLeast);
-        const proposed = Promise.resolve(proposal.propose(headOf(draft.tip)));
+        if (attempt.from.generation < atLeast) throw wentBack(attempt.from.generation, atLeast);
+        const proposed = Promise.resolve(proposal.propose(headOf(attempt.tip)));
         const tree = await unlessAborted(proposed, proposal.signal);
         if (tree.id === parent.id)
-          verdicts.push({ waiter, result: { head: headOf(draft.tip), parent, published: false } });
+          verdicts.push({ waiter, result: { head: headOf(attempt.tip), parent, published: false } });
         else {
-          const publication = await draft.add(tree, { author, message, time });
-          verdicts.push({ waiter, publication, result: { head: headOf(draft.tip), parent, published: true } });
+          const publication = await attempt.add(tree, { author, message, time });
+          verdicts.push({ waiter, publication, result: { head: headOf(attempt.tip), parent, published: true } });
         }
       } catch (error) {
         verdicts.push({ waiter, error });

@@ -3,20 +3,20 @@ import { setMaxListeners } from "node:events";
 import type { Logger } from "pino";
 import { errorMessage } from "../../../common/errors.ts";
 import type { Settings } from "../../../common/settings/load.ts";
-import { Line, onBehalfOf, type Progress, unlessAborted } from "../../async/abort.ts";
+import { onBehalfOf, type Progress, Queue, unlessAborted } from "../../async/abort.ts";
 import { NotebookError } from "../failure.ts";
 import type { Store } from "../store/store.ts";
 import { Compaction } from "./compaction.ts";
-import { Connection } from "./connection.ts";
 import { RemoteDatabase } from "./database.ts";
 import { collect } from "./garbage-collection.ts";
 import { Loader } from "./loader.ts";
 import { fetchRetained, type LogEntry, readLog } from "./log.ts";
 import { ObjectDatabase } from "./objects.ts";
+import { OpenStore } from "./open-store.ts";
 import { Packs } from "./packs.ts";
 import type { RemoteParts } from "./parts.ts";
-import { Ledger, wentBack } from "./publication-log.ts";
-import { type Head, headOf, type Proposal, type Published, Publisher } from "./publisher.ts";
+import { PublicationLog, wentBack } from "./publication-log.ts";
+import { type Head, headOf, type Published, Publisher, type TreeProposal } from "./publisher.ts";
 
 export type { Head, LogEntry, Published };
 
@@ -40,7 +40,7 @@ export class Remote {
   private readonly loader: Loader;
   private readonly publisher: Publisher;
   private readonly compaction: Compaction;
-  private readonly swaps = new Line();
+  private readonly swaps = new Queue();
   private readonly stop = new AbortController();
   private readonly work = new Set<Promise<unknown>>();
   private compacting = false;
@@ -50,11 +50,11 @@ export class Remote {
   constructor({ settings, log, folder, open }: Options) {
     const closing = this.stop.signal;
     setMaxListeners(0, closing);
-    const connection = new Connection(open, closing);
+    const connection = new OpenStore(open, closing);
     const db = new RemoteDatabase(folder, log);
     const objects = new ObjectDatabase(db);
     const packs = new Packs(settings, connection, db, objects);
-    this.parts = { settings, log, closing, connection, db, objects, packs, ledger: new Ledger(db) };
+    this.parts = { settings, log, closing, connection, db, objects, packs, publicationLog: new PublicationLog(db) };
     this.objects = objects;
     this.requests = connection.requests;
     this.loader = new Loader(this.parts);
@@ -80,7 +80,7 @@ export class Remote {
   }
 
   /** If `propose` throws, only this commit fails, and only once the head that it saw is known to be published. */
-  publish(proposal: Proposal): Promise<Published> {
+  publish(proposal: TreeProposal): Promise<Published> {
     return this.track(this.publisher.publish(proposal));
   }
 
@@ -91,7 +91,7 @@ export class Remote {
   ): Promise<{ landed: string } | "absent" | "unknown"> {
     const afterAnySwap = this.swaps.join(() => this.loader.load(signal));
     const { manifest } = await this.track(unlessAborted(afterAnySwap, signal));
-    const fates = publications.map((publication) => this.parts.ledger.fate(publication, manifest));
+    const fates = publications.map((publication) => this.parts.publicationLog.fate(publication, manifest));
     const landed = publications[fates.indexOf("landed")];
     if (landed !== undefined) return { landed };
     return fates.includes("unknown") ? "unknown" : "absent";

@@ -8,11 +8,11 @@ import type { Manifest } from "../manifest.ts";
 import { incrementsSince, type Pack, packsOf } from "../manifest.ts";
 import type { ObjectDatabase } from "./objects.ts";
 import type { RemoteParts } from "./parts.ts";
-import { type Admitted, admit } from "./validate-tree.ts";
+import { type ValidTree, validate } from "./validate-tree.ts";
 import { commitAt, newObjects, ObjectMissing } from "./walk-commits.ts";
 
 /** A commit of which every object is stored. */
-export interface Base extends Admitted {
+export interface Base extends ValidTree {
   commit: ObjectId | undefined;
 }
 
@@ -50,7 +50,7 @@ export async function resolveHead(
   base: Base,
   signal: AbortSignal,
   progress: Progress,
-): Promise<Admitted & { borrowed: boolean }> {
+): Promise<ValidTree & { borrowed: boolean }> {
   const { objects, packs, settings } = parts;
   const steps = route(manifest, base);
   const lacking = steps.filter((pack) => !packs.known(pack));
@@ -65,7 +65,7 @@ export async function resolveHead(
     try {
       await inSlices(checkCommits(objects, base, steps), () => {}, signal);
       const tree = Tree.load(commitAt(objects, manifest.head).tree, objects.read, settings, base.tree);
-      return { ...(await admit(parts, base, tree, "STORAGE_INTEGRITY")), borrowed: index > 1 };
+      return { ...(await validate(parts, base, tree, "STORAGE_INTEGRITY")), borrowed: index > 1 };
     } catch (error) {
       if (!(error instanceof ObjectMissing)) throw error;
     }

@@ -7,18 +7,18 @@ import type { ObjectDatabase } from "./objects.ts";
 import { ObjectMissing } from "./walk-commits.ts";
 
 /** A tree that has passed, with the size of all its files. */
-export interface Admitted {
+export interface ValidTree {
   tree: Tree;
   bytes: number;
 }
 
 /** `code` says who is at fault: the store for a tree that was read, the caller for one that is proposed. */
-export async function admit(
+export async function validate(
   { settings, objects }: { settings: Settings; objects: ObjectDatabase },
-  base: Admitted,
+  base: ValidTree,
   tree: Tree,
   code: "STORAGE_INTEGRITY" | "INVALID_REQUEST",
-): Promise<Admitted> {
+): Promise<ValidTree> {
   const refuse = (message: string, path?: string) =>
     new NotebookError(code, message, { files: path === undefined ? [] : [{ path, ranges: [] }] });
   const tooLarge = (what: string, setting: string) => `${what}. Make it smaller, or raise ${setting} on every machine.`;

@@ -31,7 +31,7 @@ const syncFile = promisify(fsync);
 const SYNCS_AT_ONCE = 16;
 const SMALL_BYTES = 256 * 1024;
 
-export interface Step {
+export interface FileStep {
   path: string;
   onDisk: string;
   was: ObjectId | null;
@@ -84,7 +84,7 @@ export function dropStaged(folder: string): void {
   if (statOf(staging)) rmSync(staging, { recursive: true, force: true });
 }
 
-export async function stage(folder: string, steps: Step[], contents: Contents, signal: AbortSignal): Promise<void> {
+export async function stage(folder: string, steps: FileStep[], contents: Contents, signal: AbortSignal): Promise<void> {
   if (steps.every(({ to }) => to === null)) return;
   mkdirSync(join(folder, STAGING_FOLDER));
   await together([...steps.entries()], async ([index, { onDisk, was, to }]) => {
@@ -124,7 +124,7 @@ function removeEmptyAbove(folder: string, onDisk: string): void {
 }
 
 /** True if the step is taken, now or before a crash. No await lies between the check and the change. */
-function take(folder: string, { onDisk, was, to }: Step, staged: string): boolean {
+function take(folder: string, { onDisk, was, to }: FileStep, staged: string): boolean {
   const file = join(folder, onDisk);
   const now = versionAt(folder, onDisk);
   if (now === to) return true;
@@ -148,7 +148,7 @@ function take(folder: string, { onDisk, was, to }: Step, staged: string): boolea
 }
 
 /** Takes every step that can be taken, removals first. It is safe to repeat. */
-export async function takeSteps(folder: string, steps: Step[]): Promise<Missed[]> {
+export async function takeSteps(folder: string, steps: FileStep[]): Promise<Missed[]> {
   const missed: Missed[] = [];
   const ordered = [...steps.entries()].sort(([, a], [, b]) => Number(a.to !== null) - Number(b.to !== null));
   await inSlices(ordered, ([index, step]) => {

@@ -11,10 +11,10 @@ import {
   countChanges,
   type FileCounts,
   listSkipped,
-  type Result,
   refuseInvalid,
+  type WorkspaceResult,
 } from "./results.ts";
-import { type Scan, tooLarge } from "./scan.ts";
+import { tooLarge, type WorkspaceScan } from "./scan.ts";
 import type { Workspace } from "./workspace.ts";
 
 const MAX_MESSAGE_BYTES = 16_384;
@@ -28,7 +28,7 @@ export function checkMessage(message: string): void {
   );
 }
 
-export async function commit(workspace: Workspace, request: CommitRequest): Promise<Result> {
+export async function commit(workspace: Workspace, request: CommitRequest): Promise<WorkspaceResult> {
   const { key } = request;
   if (!workspace.pulled) {
     const or = workspace.lostBaseline ? ", or Hive's record of it was damaged" : "";
@@ -38,7 +38,7 @@ export async function commit(workspace: Workspace, request: CommitRequest): Prom
     );
   }
   const earlier = await workspace.settleSent();
-  const answered = key === undefined ? undefined : workspace.parts.records.receipt(workspace.folder, key);
+  const answered = key === undefined ? undefined : workspace.parts.database.receipt(workspace.folder, key);
   if (earlier === "unknown" || answered === "unknown") {
     throw new NotebookError(
       "STORAGE_FAILURE",
@@ -61,7 +61,7 @@ export async function commit(workspace: Workspace, request: CommitRequest): Prom
 }
 
 /** Ends a commit that was published before a crash. Conflicts with later edits wait for the next call. */
-async function catchUp(workspace: Workspace, scan: Scan): Promise<void> {
+async function catchUp(workspace: Workspace, scan: WorkspaceScan): Promise<void> {
   const head = await workspace.load();
   const merged = await workspace.merge(scan, head);
   if (merged.conflicts.length > 0) return;
@@ -83,7 +83,7 @@ function treeOf(workspace: Workspace, head: Head, merged: Merged): Tree {
   return tree;
 }
 
-async function publish(workspace: Workspace, scan: Scan, request: CommitRequest): Promise<Result> {
+async function publish(workspace: Workspace, scan: WorkspaceScan, request: CommitRequest): Promise<WorkspaceResult> {
   const { message, author, key, signal, progress } = request;
   const changes = [...scan.changes];
   const attempts: Attempt[] = [];

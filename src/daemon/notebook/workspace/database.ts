@@ -6,9 +6,9 @@ import type { Logger } from "pino";
 import { openStateDatabase, wasSetAside } from "../../../common/system/sqlite.ts";
 import { makeObject, type ObjectId } from "../git/objects.ts";
 import { Tree } from "../git/tree.ts";
-import type { Step } from "./apply-changes.ts";
+import type { FileStep } from "./apply-changes.ts";
 import type { Contents } from "./baseline.ts";
-import type { FileCounts, Result } from "./results.ts";
+import type { FileCounts, WorkspaceResult } from "./results.ts";
 
 const RECEIPT_LIFE_MS = 24 * 60 * 60 * 1000;
 
@@ -22,7 +22,7 @@ const MIGRATIONS = [
 
 type VersionList = [path: string, id: ObjectId | null][];
 
-export interface Base {
+export interface WorkspaceBase {
   generation: number;
   /** Null before the first pull. */
   tree: ObjectId | null;
@@ -34,15 +34,15 @@ export interface Base {
   stoppedKey?: string | undefined;
 }
 
-export interface State {
+export interface WorkspaceState {
   identity: string;
-  base: Base;
+  base: WorkspaceBase;
   /** A commit that may have been published. */
   sent?: Sent | undefined;
   /** Commits that were not found in the store, but can still arrive until it moves past their generation. */
   awaited?: Sent[] | undefined;
   /** A rewrite that may have begun, and the base that holds once it ends. */
-  rewrite?: { steps: Step[]; next: Base } | undefined;
+  rewrite?: { steps: FileStep[]; next: WorkspaceBase } | undefined;
 }
 
 interface Sent {
@@ -53,7 +53,7 @@ interface Sent {
   generation?: number | undefined;
 }
 
-export function unsettled({ awaited = [], sent }: State): Sent[] {
+export function unsettled({ awaited = [], sent }: WorkspaceState): Sent[] {
   return sent ? [...awaited, sent] : awaited;
 }
 
@@ -62,9 +62,9 @@ export interface Attempt {
   files: FileCounts[];
 }
 
-export interface Receipt {
+export interface CommitReceipt {
   key: string;
-  result: Result | "unknown";
+  result: WorkspaceResult | "unknown";
 }
 
 function prepare(db: Database.Database) {
@@ -82,7 +82,7 @@ function prepare(db: Database.Database) {
   };
 }
 
-export class Records {
+export class WorkspaceDatabase {
   /** If so, a folder without a state may have had one. */
   readonly wereDamaged: boolean;
   private readonly db: Database.Database;
@@ -101,7 +101,7 @@ export class Records {
     this.wereDamaged = wasSetAside(file);
   }
 
-  state(folder: string): State | undefined {
+  state(folder: string): WorkspaceState | undefined {
     const state = this.sql.state.get(folder);
     return state === undefined ? undefined : JSON.parse(state);
   }
@@ -114,7 +114,7 @@ export class Records {
     return this.sql.content.get(folder, id);
   }
 
-  receipt(folder: string, key: string): Receipt["result"] | undefined {
+  receipt(folder: string, key: string): CommitReceipt["result"] | undefined {
     const result = this.sql.receipt.get(folder, key);
     return result === undefined ? undefined : JSON.parse(result);
   }
@@ -132,7 +132,13 @@ export class Records {
    * Keeps the state with the content of every version that it holds or has sent, and with the listings of its `trees`,
    * so that who changed a file is known without the object cache. Durable once it resolves.
    */
-  async save(folder: string, state: State, trees: Tree[], contents: Contents, receipt?: Receipt): Promise<void> {
+  async save(
+    folder: string,
+    state: WorkspaceState,
+    trees: Tree[],
+    contents: Contents,
+    receipt?: CommitReceipt,
+  ): Promise<void> {
     const { sql } = this;
     const sent = unsettled(state).flatMap(({ changes }) => changes);
     const versions = [...state.base.held, ...sent, ...(state.rewrite?.next.held ?? [])];

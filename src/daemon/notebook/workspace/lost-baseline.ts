@@ -3,8 +3,8 @@ import { inSlices } from "../../vault/walk.ts";
 import type { Tree } from "../git/tree.ts";
 import type { Remote } from "../remote/remote.ts";
 import type { Contents } from "./baseline.ts";
-import type { Base } from "./database.ts";
-import type { Request } from "./results.ts";
+import type { WorkspaceBase } from "./database.ts";
+import type { WorkspaceRequest } from "./results.ts";
 
 const COMMITS_SEARCHED = 1000;
 
@@ -21,11 +21,11 @@ function holds(whole: string, part: string): boolean {
  * had it, or else the side whose lines the other has too. No such base drops a line that only one side ever had.
  */
 export async function inferBases(
-  local: Base["held"],
+  local: WorkspaceBase["held"],
   tree: Tree,
-  { remote, request }: { remote: Remote; request: Request },
+  { remote, request }: { remote: Remote; request: WorkspaceRequest },
   contents: Contents,
-): Promise<Base["held"]> {
+): Promise<WorkspaceBase["held"]> {
   const differing = local.flatMap(([path, ours]) => {
     const theirs = tree.get(path);
     return ours && theirs && ours !== theirs ? [{ path, ours, theirs }] : [];
@@ -33,7 +33,7 @@ export async function inferBases(
   if (differing.length === 0) return [];
   const log = await remote.log(COMMITS_SEARCHED, request.signal);
   const replaced = new Set(log.flatMap(({ changes }) => changes.map(({ path, before }) => `${before} ${path}`)));
-  const bases: Base["held"] = [];
+  const bases: WorkspaceBase["held"] = [];
   await inSlices(differing, ({ path, ours, theirs }) => {
     const [here, there] = [contents.text(ours), contents.text(theirs)];
     if (replaced.has(`${ours} ${path}`) || holds(there, here)) bases.push([path, ours]);

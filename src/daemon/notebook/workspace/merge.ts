@@ -8,11 +8,11 @@ import type { Tree } from "../git/tree.ts";
 import { compareBytes } from "../names.ts";
 import { type Baseline, type Contents, foldersAbove, isAtOrBelow, type Versions } from "./baseline.ts";
 import { findMarkerBlocks, keepSide, type Side, withMarkers } from "./conflict-markers.ts";
-import type { Scan } from "./scan.ts";
+import type { WorkspaceScan } from "./scan.ts";
 
 interface Inputs {
   baseline: Baseline;
-  scan: Scan;
+  scan: WorkspaceScan;
   remote: Tree;
   contents: Contents;
   /** Where a file met a folder in an earlier merge. */

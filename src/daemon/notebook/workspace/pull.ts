@@ -4,11 +4,11 @@ import { isAtOrBelow } from "./baseline.ts";
 import type { Side } from "./conflict-markers.ts";
 import { identityOf } from "./location.ts";
 import { byPath } from "./merge.ts";
-import { conflictIn, listSkipped, type Result, refuseInvalid, type Status } from "./results.ts";
+import { conflictIn, listSkipped, refuseInvalid, type Status, type WorkspaceResult } from "./results.ts";
 import { LINK } from "./scan.ts";
 import type { Workspace } from "./workspace.ts";
 
-export async function pull(workspace: Workspace, resolve: Side | undefined): Promise<Result> {
+export async function pull(workspace: Workspace, resolve: Side | undefined): Promise<WorkspaceResult> {
   await workspace.settleSent();
   const scan = await workspace.scan();
   refuseInvalid(listSkipped(scan.invalid).filter(({ reason }) => reason === LINK));

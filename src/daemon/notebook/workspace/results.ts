@@ -9,14 +9,14 @@ import { byPath } from "./merge.ts";
 
 const MAX_NAMED = 10;
 
-export interface Request {
+export interface WorkspaceRequest {
   /** As `locate` gives it. */
   folder: string;
   signal: AbortSignal;
   progress?: (done: number, total?: number, message?: string) => void;
 }
 
-export interface CommitRequest extends Request {
+export interface CommitRequest extends WorkspaceRequest {
   message: string;
   author: string;
   /** The same on a resend, which then gets the first answer. */
@@ -29,18 +29,18 @@ export interface FileCounts {
   deletions: number;
 }
 
-export interface Skipped {
+export interface SkippedFile {
   path: string;
   reason: string;
 }
 
-export interface Result {
+export interface WorkspaceResult {
   path: string;
   generation: number;
   files: FileCounts[];
   /** The folder that holds what `resolve` discarded. */
   saved?: string;
-  skipped?: Skipped[];
+  skipped?: SkippedFile[];
 }
 
 export interface Status {
@@ -52,7 +52,7 @@ export interface Status {
   behind: number | null;
   changes: { path: string; kind: "added" | "changed" | "deleted" }[];
   conflicts: FileAtFault[];
-  skipped: Skipped[];
+  skipped: SkippedFile[];
   problem: string | null;
 }
 
@@ -68,11 +68,11 @@ export async function countChanges(
   return counted.sort(byPath);
 }
 
-export function listSkipped(reasons: Iterable<[string, string]>): Skipped[] {
+export function listSkipped(reasons: Iterable<[string, string]>): SkippedFile[] {
   return [...reasons].map(([path, reason]) => ({ path, reason })).sort(byPath);
 }
 
-export function refuseInvalid(files: Skipped[]): void {
+export function refuseInvalid(files: SkippedFile[]): void {
   if (files.length === 0) return;
   const named = files.slice(0, MAX_NAMED).map(({ path, reason }) => `${JSON.stringify(path)} ${reason}`);
   if (files.length > MAX_NAMED) named.push(`and ${files.length - MAX_NAMED} more`);

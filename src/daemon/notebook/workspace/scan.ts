@@ -9,7 +9,7 @@ import type { Tree } from "../git/tree.ts";
 import { contentProblem, pathProblem } from "../names.ts";
 import { type Baseline, type Contents, foldersAbove, type Versions } from "./baseline.ts";
 import { findMarkerBlocks } from "./conflict-markers.ts";
-import type { Entry, Sighting, Sightings } from "./stat-cache.ts";
+import type { Sighting, StatCache, StatEntry } from "./stat-cache.ts";
 
 /** A file's clock moves in ticks, so a second save soon after the first can leave its stat as it was. */
 const TICK_MS = 40;
@@ -38,10 +38,10 @@ interface Parts {
   settings: Settings;
   baseline: Baseline;
   contents: Contents;
-  sightings: Sightings;
+  statCache: StatCache;
 }
 
-export class Scan {
+export class WorkspaceScan {
   /** The files that differ from the baseline. Their content is in `contents`. */
   readonly changes: Versions = new Map();
   /** Files and folders that cannot be in a notebook, each with the reason. */
@@ -57,11 +57,11 @@ export class Scan {
 
   private constructor(parts: Parts) {
     this.parts = parts;
-    parts.sightings.readRules();
+    parts.statCache.readRules();
   }
 
-  static async of(parts: Parts, signal: AbortSignal): Promise<Scan> {
-    const scan = new Scan(parts);
+  static async of(parts: Parts, signal: AbortSignal): Promise<WorkspaceScan> {
+    const scan = new WorkspaceScan(parts);
     await inSlices(scan.batches(), (visit) => visit(), signal);
     if (scan.tracked < parts.baseline.count || scan.invalid.size > 0) {
       await inSlices(parts.baseline.paths(), (path) => scan.noteIfGone(path), signal);
@@ -71,7 +71,7 @@ export class Scan {
 
   /** True for a path of which nothing is known, and which is therefore neither published nor rewritten. */
   skips(path: string): boolean {
-    if (this.parts.sightings.ignores(path)) return true;
+    if (this.parts.statCache.ignores(path)) return true;
     return this.invalid.size > 0 && [...foldersAbove(path), path].some((place) => this.invalid.has(place));
   }
 
@@ -92,11 +92,11 @@ export class Scan {
   }
 
   private *batches(): Generator<() => void> {
-    const { baseline, sightings } = this.parts;
-    const pending = [sightings.root];
+    const { baseline, statCache } = this.parts;
+    const pending = [statCache.root];
     for (let folder = pending.pop(); folder; folder = pending.pop()) {
-      const files: Entry[] = [];
-      for (const entry of sightings.entries(folder, this.list(folder))) {
+      const files: StatEntry[] = [];
+      for (const entry of statCache.entries(folder, this.list(folder))) {
         if (entry.ignored) continue;
         if (entry.path !== entry.onDisk) this.otherSpelling.set(entry.path, entry.onDisk);
         if (entry.kind !== "folder") files.push(entry);
@@ -111,7 +111,7 @@ export class Scan {
     }
   }
 
-  private list({ path, absolute }: Entry): Dirent[] {
+  private list({ path, absolute }: StatEntry): Dirent[] {
     try {
       return readdirSync(absolute, { withFileTypes: true });
     } catch (error) {
@@ -134,7 +134,7 @@ export class Scan {
   }
 
   /** `tree` is the baseline's version of the folder that holds the entry. */
-  private visit(entry: Entry, tree: Tree): void {
+  private visit(entry: StatEntry, tree: Tree): void {
     const { path, kind } = entry;
     const { baseline, settings } = this.parts;
     if (entry.listed?.folder !== tree.id) entry.listed = { folder: tree.id, id: tree.get(entry.name) ?? null };
@@ -164,7 +164,7 @@ export class Scan {
   }
 
   /** The file's state, or why it cannot be in a notebook. */
-  private look(entry: Entry, base: ObjectId | null): Sighting | string {
+  private look(entry: StatEntry, base: ObjectId | null): Sighting | string {
     const { settings, contents } = this.parts;
     const { absolute: file, seen } = entry;
     const stats = lstatSync(file);

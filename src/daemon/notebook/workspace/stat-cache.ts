@@ -10,7 +10,7 @@ export interface Sighting extends Pick<Stats, "ino" | "size" | "mtimeMs" | "ctim
   blocks: LineRange[];
 }
 
-export interface Entry {
+export interface StatEntry {
   /** As the notebook spells them. */
   readonly name: string;
   readonly path: string;
@@ -19,7 +19,7 @@ export interface Entry {
   readonly kind: "folder" | "link" | "other";
   readonly ignored: boolean;
   /** A folder's entries, by name on disk. */
-  inner: Map<string, Entry> | undefined;
+  inner: Map<string, StatEntry> | undefined;
   /** Only of a file that was read after its last tick had passed. */
   seen: Sighting | undefined;
   /** The version that the baseline's folder of this id lists. */
@@ -28,13 +28,13 @@ export interface Entry {
 
 const UNSEEN = { inner: undefined, seen: undefined, listed: undefined };
 
-function kindOf(found: Dirent): Entry["kind"] {
+function kindOf(found: Dirent): StatEntry["kind"] {
   if (found.isDirectory()) return "folder";
   return found.isSymbolicLink() ? "link" : "other";
 }
 
-export class Sightings {
-  readonly root: Entry;
+export class StatCache {
+  readonly root: StatEntry;
   ignores: Ignores = ignoresOf("");
   private ignoreText = "";
 
@@ -52,8 +52,8 @@ export class Sightings {
   }
 
   /** The entries for a fresh listing of a folder. Those that are gone are forgotten. */
-  entries(folder: Entry, listing: Dirent[]): Entry[] {
-    const known = folder.inner ?? new Map<string, Entry>();
+  entries(folder: StatEntry, listing: Dirent[]): StatEntry[] {
+    const known = folder.inner ?? new Map<string, StatEntry>();
     folder.inner = known;
     const entries = listing.map((found) => {
       const earlier = known.get(found.name);
@@ -69,7 +69,7 @@ export class Sightings {
     return entries;
   }
 
-  private describe(folder: Entry, found: Dirent): Entry {
+  private describe(folder: StatEntry, found: Dirent): StatEntry {
     const name = found.name.normalize("NFC");
     const path = childPath(folder.path, name);
     const spelled = childPath(folder.onDisk, found.name);

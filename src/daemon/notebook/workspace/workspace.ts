@@ -5,34 +5,40 @@ import type { Settings } from "../../../common/settings/load.ts";
 import { NotebookError, Overtaken, type Recovery } from "../failure.ts";
 import { Tree } from "../git/tree.ts";
 import type { Head, Remote } from "../remote/remote.ts";
-import { dropStaged, type Missed, type Step, saveDiscarded, stage, takeSteps } from "./apply-changes.ts";
+import { dropStaged, type FileStep, type Missed, saveDiscarded, stage, takeSteps } from "./apply-changes.ts";
 import { Baseline, Contents } from "./baseline.ts";
 import type { Side } from "./conflict-markers.ts";
-import { type Base, type Receipt, type Records, type State, unsettled } from "./database.ts";
+import {
+  type CommitReceipt,
+  unsettled,
+  type WorkspaceBase,
+  type WorkspaceDatabase,
+  type WorkspaceState,
+} from "./database.ts";
 import { identityOf } from "./location.ts";
 import { inferBases } from "./lost-baseline.ts";
 import { type Merged, mergeTrees } from "./merge.ts";
-import { countChanges, listSkipped, type Request, type Result } from "./results.ts";
-import { Scan } from "./scan.ts";
-import type { Sightings } from "./stat-cache.ts";
+import { countChanges, listSkipped, type WorkspaceRequest, type WorkspaceResult } from "./results.ts";
+import { WorkspaceScan } from "./scan.ts";
+import type { StatCache } from "./stat-cache.ts";
 
 /** What is kept between calls only to save time. */
 export interface Memory {
-  sightings: Sightings;
+  statCache: StatCache;
   tree: Tree;
 }
 
 interface Parts {
   settings: Settings;
   remote: Remote;
-  records: Records;
+  database: WorkspaceDatabase;
   memory: Memory;
-  request: Request;
+  request: WorkspaceRequest;
 }
 
 type Stage = Omit<Recovery, "resynchronized">;
 
-const NO_BASE: Base = { generation: 0, tree: null, pin: 0, held: [], clashes: [] };
+const NO_BASE: WorkspaceBase = { generation: 0, tree: null, pin: 0, held: [], clashes: [] };
 const LEFT_ALONE = "was edited during the call, or something is in its way; the next pull merges it";
 
 function rewriteFailure(stage: Stage, cause: unknown, paths: string[] = []): NotebookError {
@@ -49,16 +55,16 @@ export class Workspace {
   readonly parts: Parts;
   readonly contents: Contents;
   /** It may be ahead of what is saved. A call that fails drops it, and the next starts from the records. */
-  state: State;
-  private receipt: Receipt | undefined;
-  private saved: State;
+  state: WorkspaceState;
+  private receipt: CommitReceipt | undefined;
+  private saved: WorkspaceState;
 
   constructor(parts: Parts) {
-    const { remote, records, request } = parts;
+    const { remote, database, request } = parts;
     this.parts = parts;
     this.folder = request.folder;
-    this.contents = new Contents((id) => remote.objects.blob(id) ?? records.content(this.folder, id));
-    this.state = records.state(this.folder) ?? { identity: "", base: NO_BASE };
+    this.contents = new Contents((id) => remote.objects.blob(id) ?? database.content(this.folder, id));
+    this.state = database.state(this.folder) ?? { identity: "", base: NO_BASE };
     this.saved = this.state;
   }
 
@@ -68,7 +74,7 @@ export class Workspace {
 
   /** A damaged database took the baseline, or may have. */
   get lostBaseline(): boolean {
-    return this.pulled ? !this.treeOf(this.state.base) : this.parts.records.wereDamaged;
+    return this.pulled ? !this.treeOf(this.state.base) : this.parts.database.wereDamaged;
   }
 
   /** A lost tree counts as empty: every file then merges as an addition, and none is deleted. */
@@ -79,22 +85,22 @@ export class Workspace {
     return new Baseline(tree, base.held);
   }
 
-  async save(changes: Partial<State> = {}): Promise<void> {
+  async save(changes: Partial<WorkspaceState> = {}): Promise<void> {
     const state = { ...this.state, ...changes };
     const trees = [state.base, state.rewrite?.next].flatMap((base) => (base && this.treeOf(base)) ?? []);
-    await this.parts.records.save(this.folder, state, trees, this.contents, this.receipt);
+    await this.parts.database.save(this.folder, state, trees, this.contents, this.receipt);
     this.receipt = undefined;
     this.state = this.saved = state;
   }
 
   /** The answer goes to disk with the next save, so that it and the end of `sent` are one step. */
-  answer(key: string | undefined, result: Receipt["result"]): void {
+  answer(key: string | undefined, result: CommitReceipt["result"]): void {
     this.state = { ...this.state, sent: undefined };
     if (key !== undefined) this.receipt = { key, result };
   }
 
   /** From here on, the local files descend from what was published. */
-  holdPublished(changes: Base["held"]): void {
+  holdPublished(changes: WorkspaceBase["held"]): void {
     this.hold(changes, []);
   }
 
@@ -133,7 +139,7 @@ export class Workspace {
   }
 
   /** Finishes an interrupted rewrite, then scans. A folder that is gone, or was made anew, starts afresh. */
-  async scan(): Promise<Scan> {
+  async scan(): Promise<WorkspaceScan> {
     if (identityOf(this.folder) === undefined) {
       if (this.pulled || this.state.rewrite) await this.startAfresh();
       mkdirSync(this.folder, { recursive: true });
@@ -152,7 +158,7 @@ export class Workspace {
     return scan;
   }
 
-  async merge(scan: Scan, head: Head, resolve?: Side): Promise<Merged> {
+  async merge(scan: WorkspaceScan, head: Head, resolve?: Side): Promise<Merged> {
     const { contents } = this;
     const { remote, request } = this.parts;
     if (this.state.awaited?.some(({ generation = -1 }) => generation < head.generation)) throw new Overtaken();
@@ -171,13 +177,19 @@ export class Workspace {
   }
 
   /** Writes a merge to the folder and makes `head` the baseline. */
-  async accept(scan: Scan, head: Head, merged: Merged, at: Stage, stoppedKey?: string): Promise<Result> {
+  async accept(
+    scan: WorkspaceScan,
+    head: Head,
+    merged: Merged,
+    at: Stage,
+    stoppedKey?: string,
+  ): Promise<WorkspaceResult> {
     const { folder, contents } = this;
-    const steps = [...merged.files].flatMap(([path, to]): Step[] => {
+    const steps = [...merged.files].flatMap(([path, to]): FileStep[] => {
       const was = scan.version(path);
       return was === to ? [] : [{ path, onDisk: scan.onDisk(path), was, to }];
     });
-    const result: Result = { path: folder, generation: head.generation, files: [] };
+    const result: WorkspaceResult = { path: folder, generation: head.generation, files: [] };
     try {
       const next = this.pinNext(head, merged, stoppedKey);
       if (at.stage === "pull.accept") result.files = await countChanges(steps, contents);
@@ -198,24 +210,28 @@ export class Workspace {
     return skipped.length > 0 ? { ...result, skipped } : result;
   }
 
-  private hold(versions: Base["held"], clashes = this.state.base.clashes): void {
+  private hold(versions: WorkspaceBase["held"], clashes = this.state.base.clashes): void {
     const { base } = this.state;
     this.state = { ...this.state, base: { ...base, held: [...new Map([...base.held, ...versions])], clashes } };
   }
 
-  private treeOf({ tree, pin }: Base): Tree | undefined {
-    const { memory, remote, records } = this.parts;
+  private treeOf({ tree, pin }: WorkspaceBase): Tree | undefined {
+    const { memory, remote, database } = this.parts;
     if (tree === null) return undefined;
     if (memory.tree.id === tree) return memory.tree;
     const pinned = remote.objects.pinned(this.pinName(pin));
-    return pinned?.id === tree ? pinned : records.tree(this.folder, tree);
+    return pinned?.id === tree ? pinned : database.tree(this.folder, tree);
   }
 
-  private pinName(pin: Base["pin"]): string {
+  private pinName(pin: WorkspaceBase["pin"]): string {
     return `workspace ${pin} ${this.folder}`;
   }
 
-  private pinNext({ generation, tree }: Head, { held, clashes }: Merged, stoppedKey: string | undefined): Base {
+  private pinNext(
+    { generation, tree }: Head,
+    { held, clashes }: Merged,
+    stoppedKey: string | undefined,
+  ): WorkspaceBase {
     const { base } = this.state;
     const other = base.pin === 0 ? 1 : 0;
     const pin = base.tree === tree.id ? base.pin : other;
@@ -223,11 +239,11 @@ export class Workspace {
     return { generation, tree: tree.id, pin, held: [...held], clashes, stoppedKey: stoppedKey ?? base.stoppedKey };
   }
 
-  private look(): Promise<Scan> {
+  private look(): Promise<WorkspaceScan> {
     const { settings, memory, request } = this.parts;
     const { contents } = this;
     const baseline = this.baseline();
-    return Scan.of({ settings, contents, baseline, sightings: memory.sightings }, request.signal);
+    return WorkspaceScan.of({ settings, contents, baseline, statCache: memory.statCache }, request.signal);
   }
 
   private startAfresh(): Promise<void> {

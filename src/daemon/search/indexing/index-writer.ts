@@ -9,7 +9,7 @@ export interface StoredFile {
   stamp: string;
 }
 
-export interface Skipped {
+export interface SkippedNote {
   path: string;
   reason: string;
 }
@@ -20,7 +20,9 @@ function prepare(db: Database.Database) {
     below: db.prepare<[string, string], number>("SELECT id FROM files WHERE path >= ? AND path < ?").pluck(),
     bytes: db.prepare<[number], Buffer>("SELECT CAST(text AS BLOB) FROM texts WHERE file = ?").pluck(),
     notes: db.prepare<[], number>("SELECT count(properties) FROM files").pluck(),
-    skipped: db.prepare<[], Skipped>("SELECT path, problem AS reason FROM files WHERE problem IS NOT NULL ORDER BY 1"),
+    skipped: db.prepare<[], SkippedNote>(
+      "SELECT path, problem AS reason FROM files WHERE problem IS NOT NULL ORDER BY 1",
+    ),
     addFile: db.prepare("INSERT INTO files (path, fileKey, stamp, problem) VALUES (?, ?, ?, ?)"),
     stamp: db.prepare("UPDATE files SET stamp = ?, problem = ? WHERE id = ?"),
     touch: db.prepare("UPDATE files SET modified = ? WHERE id = ?"),
@@ -48,7 +50,7 @@ function prepare(db: Database.Database) {
 }
 
 /** Every write to the index. It lives in the indexing thread, which opens the transactions. */
-export class Store {
+export class IndexWriter {
   /** How many notes are indexed. */
   notes: number;
   /** Rises whenever a file comes or goes. */
@@ -75,7 +77,7 @@ export class Store {
     return this.sql.bytes.get(id);
   }
 
-  skipped(): Skipped[] {
+  skipped(): SkippedNote[] {
     return this.sql.skipped.all();
   }
 

@@ -3,7 +3,7 @@ import { type MessagePort, parentPort, receiveMessageOnPort, workerData } from "
 import type Database from "better-sqlite3";
 import { errorMessage, HiveError } from "../../../common/errors.ts";
 import { isCompacted, isDamage, isSynced, openForWriting, startSyncing } from "../schema.ts";
-import { Store } from "./index-writer.ts";
+import { IndexWriter } from "./index-writer.ts";
 import type { IndexerOrder, IndexerReport, IndexerStart } from "./indexer.ts";
 import { Reconciler, type Steps } from "./reconcile.ts";
 
@@ -39,11 +39,11 @@ class Lane {
 }
 
 function serve(port: MessagePort, db: Database.Database, start: IndexerStart, fail: (error: unknown) => void): void {
-  const store = new Store(db);
-  const reconciler = new Reconciler(store, start);
+  const writer = new IndexWriter(db);
+  const reconciler = new Reconciler(writer, start);
   const look = (path: string) => reconciler.look(path);
   const [written, outside, whole] = [new Lane(look), new Lane(look), new Lane(look)];
-  const compaction = new Lane(() => store.compact());
+  const compaction = new Lane(() => writer.compact());
   const nextLane = () => [written, outside, whole, compaction].find((lane) => lane.busy);
   let received = 0;
   let done = 0;
@@ -64,9 +64,9 @@ function serve(port: MessagePort, db: Database.Database, start: IndexerStart, fa
     const state = {
       done,
       scanning: whole.busy,
-      notes: store.notes,
-      layout: store.layout,
-      edits: store.edits,
+      notes: writer.notes,
+      layout: writer.layout,
+      edits: writer.edits,
       skipped: reconciler.skipped(),
     };
     port.postMessage(state satisfies IndexerReport);

@@ -6,7 +6,7 @@ import { type ErrorCode, errorMessage, HiveError } from "../../../common/errors.
 import { threadFile } from "../../../common/system/installation.ts";
 import type { VaultChange } from "../../vault/changes.ts";
 import type { IndexOptions } from "../schema.ts";
-import type { Skipped } from "./index-writer.ts";
+import type { SkippedNote } from "./index-writer.ts";
 
 export type IndexerStart = IndexOptions & { rebuild: boolean };
 export type IndexerOrder = VaultChange[] | "close";
@@ -20,7 +20,7 @@ interface Progress {
   layout: number;
   /** Rises whenever a note's text comes or goes. */
   edits: number;
-  skipped: Skipped[];
+  skipped: SkippedNote[];
 }
 
 interface Failure {

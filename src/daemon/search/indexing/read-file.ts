@@ -15,7 +15,7 @@ export interface NoteText {
   bytes: Buffer;
 }
 
-export type Source =
+export type FileRead =
   | NoteText
   /** A passing problem leaves the last indexed text in place, and the file is tried again. */
   | { problem: string; passing: boolean };
@@ -68,7 +68,7 @@ function readBytes(file: string, size: number): Buffer {
   }
 }
 
-export function readSource(file: string, stats: Stats, maxBytes: number): Source {
+export function readSource(file: string, stats: Stats, maxBytes: number): FileRead {
   if (!stats.isFile()) return { problem: "it is not a regular file", passing: false };
   if (stats.size > maxBytes) {
     return { problem: `it is larger than ${maxBytes} bytes (HIVE_MAX_NOTE_BYTES)`, passing: false };

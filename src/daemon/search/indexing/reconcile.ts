@@ -3,7 +3,7 @@ import { join, sep } from "node:path";
 import { isAbsent } from "../../../common/errors.ts";
 import { isNote, isUnscanned, walk } from "../../vault/walk.ts";
 import type { IndexOptions } from "../schema.ts";
-import type { Skipped, Store } from "./index-writer.ts";
+import type { IndexWriter, SkippedNote } from "./index-writer.ts";
 import { readAhead } from "./read-ahead.ts";
 import { behindPlaceholder, EVICTED, placeholderOf, stampOf, unreadable } from "./read-file.ts";
 import { type Reading, readNote } from "./read-note.ts";
@@ -18,16 +18,16 @@ export class Reconciler {
   private readonly closedFolders = new Map<string, string>();
   /** For each folder scan under way, the rows that it has not met yet. */
   private readonly unmet = new Set<Set<number>>();
-  private readonly store: Store;
+  private readonly writer: IndexWriter;
   private readonly options: IndexOptions;
 
-  constructor(store: Store, options: IndexOptions) {
-    this.store = store;
+  constructor(writer: IndexWriter, options: IndexOptions) {
+    this.writer = writer;
     this.options = options;
   }
 
-  skipped(): Skipped[] {
-    return [...Array.from(this.closedFolders, ([path, reason]) => ({ path, reason })), ...this.store.skipped()];
+  skipped(): SkippedNote[] {
+    return [...Array.from(this.closedFolders, ([path, reason]) => ({ path, reason })), ...this.writer.skipped()];
   }
 
   /** Looks at a file, a folder or the whole vault. A file that is named is read, whatever its stat says. */
@@ -54,7 +54,7 @@ export class Reconciler {
     } catch (error) {
       if (isAbsent(error)) return existsSync(join(root, placeholderOf(path))) ? "file" : "gone";
       this.retries.add(path);
-      return this.store.find(path) ? "file" : "unknown";
+      return this.writer.find(path) ? "file" : "unknown";
     }
   }
 
@@ -63,7 +63,7 @@ export class Reconciler {
     for (const path of this.closedFolders.keys()) {
       if (folder === "" || `${path}/`.startsWith(`${folder}/`)) this.closedFolders.delete(path);
     }
-    const unmet = new Set(this.store.below(folder));
+    const unmet = new Set(this.writer.below(folder));
     this.unmet.add(unmet);
     const changed: string[] = [];
     for (const path of files ?? this.filesIn(folder, unmet)) {
@@ -76,7 +76,7 @@ export class Reconciler {
       yield;
     }
     for (const id of unmet) {
-      this.store.dropFile(id);
+      this.writer.dropFile(id);
       yield;
     }
     this.unmet.delete(unmet);
@@ -95,7 +95,7 @@ export class Reconciler {
       passedOver.delete(found.path);
       if (found.kind === "file") yield behindPlaceholder(found.path);
       if (found.kind !== "unreadable") continue;
-      for (const id of this.store.below(found.path)) unmet.delete(id);
+      for (const id of this.writer.below(found.path)) unmet.delete(id);
       if (isAbsent(found.error)) continue;
       this.closedFolders.set(found.path, unreadable(found.error));
       this.retries.add(found.path);
@@ -108,7 +108,7 @@ export class Reconciler {
   /** Settles what a file's stat alone can tell. Returns the stat if it is a note that has to be read. */
   private examine(path: string, whateverItsStamp: boolean): Stats | undefined {
     const { root } = this.options;
-    const known = this.store.find(path);
+    const known = this.writer.find(path);
     if (known) this.meet(known.id);
     let stats: Stats;
     try {
@@ -129,22 +129,22 @@ export class Reconciler {
   private refresh(path: string, earlier?: Reading): void {
     const stats = this.examine(path, true);
     if (!stats) return;
-    const known = this.store.find(path);
-    const indexed = known && this.store.bytes(known.id);
+    const known = this.writer.find(path);
+    const indexed = known && this.writer.bytes(known.id);
     const { stamp, modified, content } =
       earlier?.stamp === stampOf(stats) ? earlier : readNote(this.options, path, stats, indexed);
     if (content !== "unchanged" && "problem" in content) {
       if (content.passing) this.postpone(path, content.problem);
-      else this.store.dropNote(this.record(path, stamp, content.problem));
+      else this.writer.dropNote(this.record(path, stamp, content.problem));
       return;
     }
     const id = this.record(path, stamp);
-    this.store.setModified(id, modified);
-    if (content !== "unchanged" && !indexed?.equals(content.bytes)) this.store.putNote(id, content);
+    this.writer.setModified(id, modified);
+    if (content !== "unchanged" && !indexed?.equals(content.bytes)) this.writer.putNote(id, content);
   }
 
   private record(path: string, stamp: string, problem?: string): number {
-    const id = this.store.putFile(path, stamp, problem);
+    const id = this.writer.putFile(path, stamp, problem);
     // A new row can take the id of one that was dropped while a scan was under way.
     this.meet(id);
     return id;
@@ -160,7 +160,7 @@ export class Reconciler {
   }
 
   private forget(path: string): void {
-    const known = this.store.find(path);
-    if (known) this.store.dropFile(known.id);
+    const known = this.writer.find(path);
+    if (known) this.writer.dropFile(known.id);
   }
 }

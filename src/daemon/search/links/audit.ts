@@ -7,22 +7,22 @@ import type { Access } from "../../vault/access.ts";
 import { inSlices } from "../../vault/walk.ts";
 import { pathsBelow } from "../filter.ts";
 import type { Flaw } from "../indexing/frontmatter-checks.ts";
-import type { Skipped } from "../indexing/index-writer.ts";
+import type { SkippedNote } from "../indexing/index-writer.ts";
 import type { Reader } from "../reader.ts";
 import { staleBefore } from "./graph.ts";
 import type { LinkResolver } from "./resolver.ts";
 import { type StoredLink, unpackLinks } from "./resolver.ts";
 
 export const CHECKS = ["frontmatter", "stale", "links"] as const;
-export type Check = (typeof CHECKS)[number];
+export type AuditCheck = (typeof CHECKS)[number];
 
-export interface Finding extends Flaw {
+export interface AuditFinding extends Flaw {
   path: string;
 }
 
 export interface AuditRequest {
   folder: string;
-  checks: readonly Check[];
+  checks: readonly AuditCheck[];
   access: Access;
   /** How many findings to keep. All are counted. */
   limit: number;
@@ -34,7 +34,7 @@ export interface Findings {
   errors: number;
   warnings: number;
   /** Errors come before warnings. */
-  first: Finding[];
+  first: AuditFinding[];
 }
 
 interface Row {
@@ -73,11 +73,11 @@ export class Audit {
   ) {}
 
   /** A skipped file is an error under every check, as none could look at it. */
-  async run(staleDays: number, skipped: readonly Skipped[], signal: AbortSignal): Promise<Findings> {
+  async run(staleDays: number, skipped: readonly SkippedNote[], signal: AbortSignal): Promise<Findings> {
     const { folder, access, limit } = this.request;
     const counts = { error: 0, warning: 0 };
-    const kept: Record<Flaw["severity"], Finding[]> = { error: [], warning: [] };
-    const take = (found: Finding | undefined) => {
+    const kept: Record<Flaw["severity"], AuditFinding[]> = { error: [], warning: [] };
+    const take = (found: AuditFinding | undefined) => {
       if (found && counts[found.severity]++ < limit) kept[found.severity].push(found);
     };
     for (const { path, reason } of skipped) {
@@ -90,7 +90,7 @@ export class Audit {
   }
 
   /** Also yields after each note and link that is sound, so that a slice can end there. */
-  private *findings(stale: number): Generator<Finding | undefined> {
+  private *findings(stale: number): Generator<AuditFinding | undefined> {
     const { checks, access } = this.request;
     for (const { path, since, flaws, links } of this.notes()) {
       yield;

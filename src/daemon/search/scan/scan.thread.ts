@@ -7,7 +7,7 @@ import { clipLine, type ExcerptLine } from "../keyword/excerpt.ts";
 import type { Hit } from "../keyword/rank.ts";
 import { isDamage, openForReading } from "../schema.ts";
 import type { ScanAnswer, ScanOrder } from "./scanner.ts";
-import { Gate } from "./sqlite-guard.ts";
+import { SqliteGuard } from "./sqlite-guard.ts";
 
 const LINES_A_NOTE = 5;
 const LINE_BYTES = 200;
@@ -26,7 +26,7 @@ function matchingLines(text: string, pattern: RegExp): ExcerptLine[] {
   return lines;
 }
 
-function scan({ file, pattern, literal, filter, layers, limit }: ScanOrder, gate: Gate): Hit[] {
+function scan({ file, pattern, literal, filter, layers, limit }: ScanOrder, gate: SqliteGuard): Hit[] {
   const access = new Access(layers);
   const { sql, values } = filterSql(filter);
   const db = gate.through(() => openForReading(file, CACHE_KIB));
@@ -60,7 +60,7 @@ function scan({ file, pattern, literal, filter, layers, limit }: ScanOrder, gate
 parentPort?.on("message", (order: ScanOrder) => {
   let answer: ScanAnswer;
   try {
-    answer = { hits: scan(order, new Gate(workerData)) };
+    answer = { hits: scan(order, new SqliteGuard(workerData)) };
   } catch (error) {
     answer = { failure: errorMessage(error), damaged: isDamage(error) };
   }

@@ -5,7 +5,7 @@ import type { AccessRules } from "../../../common/protocol/daemon.ts";
 import { threadFile } from "../../../common/system/installation.ts";
 import type { Filter } from "../filter.ts";
 import type { Hit } from "../keyword/rank.ts";
-import { Gate } from "./sqlite-guard.ts";
+import { SqliteGuard } from "./sqlite-guard.ts";
 
 export interface ScanOrder {
   file: string;
@@ -20,7 +20,7 @@ export type ScanAnswer = { hits: Hit[] } | { failure: string; damaged: boolean }
 
 interface ScanThread {
   worker: Worker;
-  gate: Gate;
+  gate: SqliteGuard;
 }
 
 const MAX_THREADS = 4;
@@ -116,7 +116,7 @@ export class Scanner {
   }
 
   private startThread(): ScanThread {
-    const gate = new Gate();
+    const gate = new SqliteGuard();
     const worker = new Worker(threadFile("scan"), { workerData: gate.memory, resourceLimits: this.limits });
     // A scan under way hears of an error by itself. Without a listener, one at any other time would end the daemon.
     worker.on("error", () => {

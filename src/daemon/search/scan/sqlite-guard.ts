@@ -5,7 +5,7 @@ const IN_SQLITE = 1;
 const SHUT = 2;
 
 /** Ending a thread while it is inside SQLite can abort the process. The gate lets that happen only between queries. */
-export class Gate {
+export class SqliteGuard {
   readonly memory: SharedArrayBuffer;
   private readonly state: Int32Array;
 

@@ -6,11 +6,11 @@ import { errorMessage, HiveError } from "../../../common/errors.ts";
 import type { Settings } from "../../../common/settings/load.ts";
 import { Access } from "../../vault/access.ts";
 import type { Vault } from "../../vault/vault.ts";
-import type { Worker } from "../../worker/worker.ts";
+import type { ModelClient } from "../../worker/worker.ts";
 import { indexFile } from "../schema.ts";
 import type { SearchIndex } from "../search-index.ts";
-import { Build } from "./embedder.ts";
-import { Librarian } from "./passage-client.ts";
+import { Embedder } from "./embedder.ts";
+import { PassageClient } from "./passage-client.ts";
 import { fuse, type Passage } from "./ranking.ts";
 import { CACHE_VERSION, type Counts } from "./vectors.ts";
 
@@ -23,7 +23,7 @@ const SYSTEM =
 
 /** Refuses an answer that is empty or cites anything but the passages. */
 export async function synthesize(
-  worker: Worker,
+  worker: ModelClient,
   question: string,
   passages: Passage[],
   signal: AbortSignal,
@@ -55,11 +55,11 @@ interface Parts {
   settings: Settings;
   vault: Vault;
   index: SearchIndex;
-  worker: Worker;
+  worker: ModelClient;
   log: Logger;
 }
 
-export interface Question {
+export interface AskQuestion {
   text: string;
   /** Vault-relative; "" is the whole vault. */
   folder: string;
@@ -74,7 +74,7 @@ export type Meaning =
   | { state: "failed"; problem: string; stalled: boolean }
   | { state: "used"; counts: Counts; catalogued: boolean; paused: boolean };
 
-export interface Answer {
+export interface AskAnswer {
   passages: Passage[];
   meaning: Meaning;
   /** The keyword index was still being built. */
@@ -111,10 +111,10 @@ async function within<T>(
 }
 
 /** Answers questions with cited passages: by keywords always, and by meaning when embeddings are set. */
-export class Answers {
+export class Ask {
   private readonly parts: Parts;
-  private readonly librarian: Librarian;
-  private readonly build: Build | undefined;
+  private readonly passageClient: PassageClient;
+  private readonly build: Embedder | undefined;
   private readonly stopListening: () => void;
   /** Why the last question could not be searched by meaning. */
   private problem: string | null = null;
@@ -125,12 +125,12 @@ export class Answers {
     const name = createHash("sha256").update(identity).digest("hex").slice(0, 16);
     const vectorFile = join(settings.cacheDir, "vectors", `${name}.sqlite`);
     this.parts = parts;
-    this.librarian = new Librarian({
+    this.passageClient = new PassageClient({
       indexFile: indexFile(settings.cacheDir, settings.vaultPath),
       vectorFile,
       daemonPolicy: new Access([settings]).layers,
     });
-    this.build = settings.embedBaseUrl ? new Build({ ...parts, librarian: this.librarian }) : undefined;
+    this.build = settings.embedBaseUrl ? new Embedder({ ...parts, passageClient: this.passageClient }) : undefined;
     this.stopListening = vault.changes.listen(() => this.build?.noteChange());
     if (this.build && existsSync(vectorFile)) this.build.wake();
   }
@@ -151,7 +151,7 @@ export class Answers {
     return this.build?.busy() ?? false;
   }
 
-  async ask(question: Question): Promise<Answer> {
+  async ask(question: AskQuestion): Promise<AskAnswer> {
     const { settings, index, worker } = this.parts;
     const { text, folder, limit, access, signal } = question;
     const found = await index.search({
@@ -168,7 +168,7 @@ export class Answers {
       lines: lines.map(({ line }) => line),
     }));
     const [byWords, { nearest, meaning }] = await Promise.all([
-      this.librarian.run("keywords", text, notes),
+      this.passageClient.run("keywords", text, notes),
       this.byMeaning(question),
     ]);
     const answer = { passages: fuse([byWords, nearest], limit), meaning, partial: found.partial };
@@ -189,7 +189,7 @@ export class Answers {
   async close(): Promise<void> {
     this.stopListening();
     await this.build?.close();
-    await this.librarian.close();
+    await this.passageClient.close();
   }
 
   private async byMeaning({
@@ -198,8 +198,8 @@ export class Answers {
     limit,
     access,
     signal,
-  }: Question): Promise<{ nearest: Passage[]; meaning: Meaning }> {
-    const { build, librarian } = this;
+  }: AskQuestion): Promise<{ nearest: Passage[]; meaning: Meaning }> {
+    const { build, passageClient } = this;
     if (!build) return { nearest: [], meaning: { state: "off" } };
     const { settings, worker } = this.parts;
     build.wake(access.layers);
@@ -209,8 +209,8 @@ export class Answers {
       build.endpointAnswered();
       await build.settled(Math.min(BUILD_WAIT_MS, (settings.toolTimeoutS * 1000) / 8));
       const { catalogued } = build;
-      const counts = await librarian.run("counts", access.hidesAny ? access.layers : undefined);
-      const nearest = await librarian.run("nearest", vector, access.layers, folder, limit + SPARE);
+      const counts = await passageClient.run("counts", access.hidesAny ? access.layers : undefined);
+      const nearest = await passageClient.run("nearest", vector, access.layers, folder, limit + SPARE);
       this.problem = null;
       // The build's own error stays out: it may quote a passage that this caller cannot see.
       return { nearest, meaning: { state: "used", counts, catalogued, paused: build.problem !== null } };

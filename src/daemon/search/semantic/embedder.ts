@@ -4,16 +4,16 @@ import { setTimeout as delay } from "node:timers/promises";
 import type { Logger } from "pino";
 import { errorMessage } from "../../../common/errors.ts";
 import { ModelError } from "../../worker/failure.ts";
-import type { Worker } from "../../worker/worker.ts";
+import type { ModelClient } from "../../worker/worker.ts";
 import type { SearchIndex } from "../search-index.ts";
-import type { Librarian } from "./passage-client.ts";
+import type { PassageClient } from "./passage-client.ts";
 import type { Policy } from "./passage-index.ts";
 import type { Counts, Pending } from "./vectors.ts";
 
 interface Parts {
-  librarian: Librarian;
+  passageClient: PassageClient;
   index: SearchIndex;
-  worker: Worker;
+  worker: ModelClient;
   log: Logger;
 }
 
@@ -34,7 +34,7 @@ function detail(error: unknown, name: "status" | "retryAfterMs"): number {
   return error instanceof ModelError ? (error[name] ?? 0) : 0;
 }
 
-export class Build {
+export class Embedder {
   counts: Counts = { embedded: 0, rejected: 0, total: 0 };
   /** Why the last step failed, until one succeeds. */
   problem: string | null = null;
@@ -129,33 +129,34 @@ export class Build {
 
   /** Returns whether there may be more to do. */
   private async step(): Promise<boolean> {
-    const { librarian } = this.parts;
-    this.resumed ??= await librarian.run("resume");
+    const { passageClient } = this.parts;
+    this.resumed ??= await passageClient.run("resume");
     if (this.stale) await this.catalogue();
-    const pending = await librarian.run(
+    const pending = await passageClient.run(
       "pending",
       this.asked.size > 0 ? [...this.asked.values()] : this.resumed,
       this.batch,
     );
     if (pending.length > 0) await this.embed(pending);
-    this.counts = await librarian.run("counts");
+    this.counts = await passageClient.run("counts");
     return pending.length > 0;
   }
 
   private async catalogue(): Promise<void> {
-    const { librarian, index } = this.parts;
+    const { passageClient, index } = this.parts;
     const { signal } = this.closing;
-    if (this.asked.size > 0) await librarian.run("savePolicies", [...this.asked.values()]);
+    if (this.asked.size > 0) await passageClient.run("savePolicies", [...this.asked.values()]);
     while (index.status().indexing) await delay(SCAN_POLL_MS, undefined, { signal });
     this.stale = false;
-    for (let afresh = true; (await librarian.run("catalogue", afresh)).more; afresh = false) signal.throwIfAborted();
-    this.counts = await librarian.run("counts");
+    for (let afresh = true; (await passageClient.run("catalogue", afresh)).more; afresh = false)
+      signal.throwIfAborted();
+    this.counts = await passageClient.run("counts");
     this.catalogued = true;
   }
 
   /** Batches shrink on failure and grow on success, so a passage that the endpoint cannot take ends up alone. */
   private async embed(pending: Pending[]): Promise<void> {
-    const { librarian, worker } = this.parts;
+    const { passageClient, worker } = this.parts;
     const { signal } = this.closing;
     const send = () =>
       worker.embed(
@@ -178,10 +179,10 @@ export class Build {
         vectors = await send();
       } catch (again) {
         if (signal.aborted || detail(again, "status") !== status) throw again;
-        return librarian.run("reject", alone.key);
+        return passageClient.run("reject", alone.key);
       }
     }
-    await librarian.run(
+    await passageClient.run(
       "store",
       pending.map(({ key }) => key),
       vectors,

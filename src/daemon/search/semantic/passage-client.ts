@@ -1,26 +1,26 @@
 import { Worker } from "node:worker_threads";
 import { type ErrorCode, errorMessage, HiveError } from "../../../common/errors.ts";
 import { threadFile } from "../../../common/system/installation.ts";
-import type { Library, LibraryOptions } from "./passage-index.ts";
+import type { LibraryOptions, PassageIndex } from "./passage-index.ts";
 
-export interface Job {
+export interface PassageJob {
   id: number;
-  name: keyof Library;
+  name: keyof PassageIndex;
   args: unknown[];
 }
 
-export type Outcome = { id: number; value: unknown } | { id: number; code: ErrorCode; message: string };
+export type PassageOutcome = { id: number; value: unknown } | { id: number; code: ErrorCode; message: string };
 
 interface Thread {
   worker: Worker;
-  waiting: Map<number, (outcome: Outcome) => void>;
+  waiting: Map<number, (outcome: PassageOutcome) => void>;
   exited: Promise<void>;
 }
 
 const IDLE_MS = 60_000;
 
 /** Hands jobs to the passage thread, which starts on demand and leaves when idle. */
-export class Librarian {
+export class PassageClient {
   private readonly options: LibraryOptions;
   private thread: Thread | undefined;
   private leaving: Promise<unknown> = Promise.resolve();
@@ -32,16 +32,16 @@ export class Librarian {
     this.options = options;
   }
 
-  async run<Name extends keyof Library>(
+  async run<Name extends keyof PassageIndex>(
     name: Name,
-    ...args: Parameters<Library[Name]>
-  ): Promise<ReturnType<Library[Name]>> {
+    ...args: Parameters<PassageIndex[Name]>
+  ): Promise<ReturnType<PassageIndex[Name]>> {
     if (this.closed) throw new HiveError("BUSY", "Hive is stopping. Ask again in a moment.");
     this.thread ??= this.start();
     const { worker, waiting } = this.thread;
-    const job: Job = { id: ++this.jobs, name, args };
+    const job: PassageJob = { id: ++this.jobs, name, args };
     clearTimeout(this.idleTimer);
-    const outcome = await new Promise<Outcome>((resolve) => {
+    const outcome = await new Promise<PassageOutcome>((resolve) => {
       waiting.set(job.id, resolve);
       worker.postMessage(job);
     });
@@ -49,7 +49,7 @@ export class Librarian {
     if (job.id === this.jobs) this.idleTimer = setTimeout(() => this.dismiss(), IDLE_MS).unref();
     if ("code" in outcome) throw new HiveError(outcome.code, outcome.message);
     // The thread called the method of this name.
-    return outcome.value as ReturnType<Library[Name]>;
+    return outcome.value as ReturnType<PassageIndex[Name]>;
   }
 
   async close(): Promise<void> {
@@ -61,7 +61,7 @@ export class Librarian {
 
   /** The thread ends itself after its last job: ending it inside SQLite can abort the process. */
   private dismiss(): void {
-    this.thread?.worker.postMessage({ id: 0, name: "close", args: [] } satisfies Job);
+    this.thread?.worker.postMessage({ id: 0, name: "close", args: [] } satisfies PassageJob);
     this.leaving = Promise.all([this.leaving, this.thread?.exited]);
     this.thread = undefined;
   }
@@ -70,7 +70,7 @@ export class Librarian {
     const worker = new Worker(threadFile("passages"), { workerData: this.options });
     const waiting: Thread["waiting"] = new Map();
     let cause = "it ended";
-    worker.on("message", (outcome: Outcome) => waiting.get(outcome.id)?.(outcome));
+    worker.on("message", (outcome: PassageOutcome) => waiting.get(outcome.id)?.(outcome));
     worker.on("error", (error) => {
       cause = errorMessage(error);
     });

@@ -36,7 +36,7 @@ function seenByAny(policies: readonly Policy[]): (path: string) => boolean {
   };
 }
 
-export class Library {
+export class PassageIndex {
   private readonly options: LibraryOptions;
   private readonly access: Access;
   /** The path of sqlite-vec, which is looked for only when a job needs vectors. */

@@ -77,7 +77,7 @@ const MISCONFIGURED: readonly ErrorCode[] = ["BAD_SETTING", "PORT_TAKEN", "BAD_I
 
 type RunningParts = ServerOptions["parts"] & { busy(): boolean; close(): Promise<void> };
 
-export interface Surroundings {
+export interface DaemonProcess {
   mode: LaunchMode;
   readSettings(): Settings;
   startParts(settings: Settings, log: Logger): Promise<RunningParts>;
@@ -103,7 +103,7 @@ function explain(error: unknown): string {
 }
 
 /** One run with one set of settings. Resolves to the settings of the next run, or else to the exit code. */
-async function serve(settings: Settings, log: Log, around: Surroundings): Promise<Settings | number> {
+async function serve(settings: Settings, log: Log, around: DaemonProcess): Promise<Settings | number> {
   const { mode, signal, drainStepMs = DRAIN_STEP_MS } = around;
   const { logger } = log;
   const warn = (message: string) => {
@@ -191,7 +191,7 @@ interface Watched {
   renewAt: number;
   parts: RunningParts;
   server: DaemonServer;
-  around: Surroundings;
+  around: DaemonProcess;
   stop(reason: string): void;
   restart(reason: string): Promise<void>;
   warn(message: string): void;
@@ -224,7 +224,7 @@ function keepWatch({ settings, renewAt, parts, server, around, stop, restart, wa
 }
 
 /** Runs the daemon until it stops, and resolves to its exit code. */
-export async function live(around: Surroundings): Promise<number> {
+export async function live(around: DaemonProcess): Promise<number> {
   // The lock is kept across a restart, so that no other daemon slips in.
   let owned: { stateDir: string; lock: OsLock } | undefined;
   let log: Log | undefined;

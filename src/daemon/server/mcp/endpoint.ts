@@ -11,7 +11,7 @@ import type { Logger } from "pino";
 import { CALLER_HEADER, type CallerIntroduction } from "../../../common/protocol/daemon.ts";
 import type { Settings } from "../../../common/settings/load.ts";
 import type { Catalog } from "../../tools/tool.ts";
-import { Refusal, stopping } from "../http-error.ts";
+import { HttpError, stopping } from "../http-error.ts";
 import { Presence } from "./callers.ts";
 import { firstProblem, isRequest, parseIntroduction, parseJson, parseMessages, requestIdOf } from "./messages.ts";
 import { bindCatalog } from "./sdk-server.ts";
@@ -81,7 +81,7 @@ export class McpEndpoint {
       if (introduction) this.#cancelStateless(messages, introduction.id);
       const stateless = messages.find((message) => isStateless(message, request.headers));
       if (stateless) {
-        if (Array.isArray(body)) throw new Refusal(400, "This revision has no batches. Send one message at a time.");
+        if (Array.isArray(body)) throw new HttpError(400, "This revision has no batches. Send one message at a time.");
         if (!isRequest(stateless)) return void reply.code(202).send();
         const envelope = readEnvelope(stateless, request.headers);
         return void this.#stateless.serve(stateless, this.#owe(reply), { envelope, introduction });
@@ -92,7 +92,7 @@ export class McpEndpoint {
       if (opens) response.setHeader(SESSION_HEADER, session.sessionId);
       session.post(messages, response, { isBatch: Array.isArray(body), introduction });
     } catch (error) {
-      if (error instanceof Refusal) error.requestId = requestIdOf(body);
+      if (error instanceof HttpError) error.requestId = requestIdOf(body);
       throw error;
     }
   }
@@ -149,14 +149,14 @@ export class McpEndpoint {
   }
 
   async #open(messages: JSONRPCMessage[], introduction: CallerIntroduction | undefined): Promise<Session> {
-    if (messages.length > 1) throw new Refusal(400, "Send initialize on its own, not in a batch.");
+    if (messages.length > 1) throw new HttpError(400, "Send initialize on its own, not in a batch.");
     const parsed = InitializeRequestSchema.safeParse(messages[0]);
     if (!parsed.success) {
-      throw new Refusal(400, `Cannot initialize (${firstProblem(parsed.error)}).`, ErrorCode.InvalidParams);
+      throw new HttpError(400, `Cannot initialize (${firstProblem(parsed.error)}).`, ErrorCode.InvalidParams);
     }
     const { maxConnections } = this.#limits;
     if (this.#sessions.size >= maxConnections) {
-      throw new Refusal(429, `${maxConnections} MCP connections are open. Close one, or raise HIVE_MAX_CONNECTIONS.`);
+      throw new HttpError(429, `${maxConnections} MCP connections are open. Close one, or raise HIVE_MAX_CONNECTIONS.`);
     }
     const session = new Session(introduction);
     this.#sessions.set(session.sessionId, session);
@@ -171,13 +171,14 @@ export class McpEndpoint {
 
   #find({ headers }: FastifyRequest): Session {
     const id = headers[SESSION_HEADER];
-    if (typeof id !== "string") throw new Refusal(400, "The Mcp-Session-Id header is missing. Send initialize first.");
+    if (typeof id !== "string")
+      throw new HttpError(400, "The Mcp-Session-Id header is missing. Send initialize first.");
     const session = this.#sessions.get(id);
-    if (!session) throw new Refusal(404, "This session has ended, or the daemon restarted. Send initialize again.");
+    if (!session) throw new HttpError(404, "This session has ended, or the daemon restarted. Send initialize again.");
     const version = headers["mcp-protocol-version"];
     if (typeof version === "string" && !SUPPORTED_PROTOCOL_VERSIONS.includes(version)) {
       const supported = SUPPORTED_PROTOCOL_VERSIONS.join(", ");
-      throw new Refusal(400, `That MCP-Protocol-Version is not supported. Use one of ${supported}.`);
+      throw new HttpError(400, `That MCP-Protocol-Version is not supported. Use one of ${supported}.`);
     }
     return session;
   }

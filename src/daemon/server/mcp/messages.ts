@@ -12,7 +12,7 @@ import {
 import * as z from "zod";
 import { errorMessage } from "../../../common/errors.ts";
 import { CALLER_HEADER, type CallerIntroduction, TOOLSETS } from "../../../common/protocol/daemon.ts";
-import { Refusal } from "../http-error.ts";
+import { HttpError } from "../http-error.ts";
 
 const MAX_BATCH = 100;
 const utf8 = new TextDecoder("utf-8", { fatal: true });
@@ -40,7 +40,7 @@ export function isRequest(message: JSONRPCMessage): message is JSONRPCRequest {
 export function parseIntroduction(header: string | string[] | undefined): CallerIntroduction | undefined {
   if (header === undefined) return undefined;
   const refusal = (problem: string) =>
-    new Refusal(400, `The ${CALLER_HEADER} header is bad (${problem}). Use a client of the daemon's version.`);
+    new HttpError(400, `The ${CALLER_HEADER} header is bad (${problem}). Use a client of the daemon's version.`);
   let value: unknown;
   try {
     if (typeof header === "string" && /^[\w-]+=*$/.test(header)) {
@@ -60,7 +60,7 @@ export function parseJson(body: unknown): unknown {
     return JSON.parse(body instanceof Buffer ? utf8.decode(body) : "");
   } catch (error) {
     const message = `The body is not JSON in UTF-8 (${errorMessage(error)}). Send one JSON-RPC message.`;
-    throw new Refusal(400, message, ErrorCode.ParseError);
+    throw new HttpError(400, message, ErrorCode.ParseError);
   }
 }
 
@@ -81,11 +81,12 @@ function schemaFor(value: unknown) {
 export function parseMessages(value: unknown): JSONRPCMessage[] {
   const values: unknown[] = Array.isArray(value) ? value : [value];
   if (values.length === 0 || values.length > MAX_BATCH) {
-    throw new Refusal(400, `A batch holds 1 to ${MAX_BATCH} messages. Send them one at a time.`);
+    throw new HttpError(400, `A batch holds 1 to ${MAX_BATCH} messages. Send them one at a time.`);
   }
   return values.map((item) => {
     const parsed = schemaFor(item).safeParse(item);
-    if (!parsed.success) throw new Refusal(400, `This is not a JSON-RPC 2.0 message (${firstProblem(parsed.error)}).`);
+    if (!parsed.success)
+      throw new HttpError(400, `This is not a JSON-RPC 2.0 message (${firstProblem(parsed.error)}).`);
     return parsed.data;
   });
 }

@@ -13,7 +13,7 @@ import type { Logger } from "pino";
 import * as z from "zod";
 import type { CallerIntroduction } from "../../../common/protocol/daemon.ts";
 import type { Caller, Catalog } from "../../tools/tool.ts";
-import { Refusal } from "../http-error.ts";
+import { HttpError } from "../http-error.ts";
 import { firstProblem } from "./messages.ts";
 import {
   type Asking,
@@ -67,20 +67,20 @@ function decoded(header: string | string[] | undefined) {
 function requireHeader(name: string, sent: unknown, inBody: unknown): void {
   if (typeof inBody !== "string" || sent === inBody) return;
   const problem = sent === undefined ? "is missing" : "differs from the body";
-  throw new Refusal(400, `The ${name} header ${problem}. Repeat the body's value in it.`, HEADER_MISMATCH);
+  throw new HttpError(400, `The ${name} header ${problem}. Repeat the body's value in it.`, HEADER_MISMATCH);
 }
 
 export function readEnvelope({ method, params = {} }: JSONRPCRequest, headers: IncomingHttpHeaders): Envelope {
   const parsed = envelopeSchema.safeParse(params._meta ?? {});
   if (!parsed.success) {
     const problem = `params._meta does not fit revision ${STATELESS_REVISION} (${firstProblem(parsed.error)}).`;
-    throw new Refusal(400, problem, ErrorCode.InvalidParams);
+    throw new HttpError(400, problem, ErrorCode.InvalidParams);
   }
   const requested = parsed.data[VERSION];
   requireHeader("MCP-Protocol-Version", headers["mcp-protocol-version"], requested);
   if (requested !== STATELESS_REVISION) {
     const message = `That protocol version is not supported. Use ${STATELESS_REVISION}, or send initialize for an older one.`;
-    throw new Refusal(400, message, UNSUPPORTED_VERSION, { supported: [STATELESS_REVISION], requested });
+    throw new HttpError(400, message, UNSUPPORTED_VERSION, { supported: [STATELESS_REVISION], requested });
   }
   requireHeader("Mcp-Method", headers["mcp-method"], method);
   const named = NAMED_BY.get(method);

@@ -4,13 +4,13 @@ import { join } from "node:path";
 import { errorMessage, isAbsent } from "../../../common/errors.ts";
 import type { Tree } from "../../notebook/git/tree.ts";
 import { GitLog } from "../../vault/git/log.ts";
-import { findRepository, type Repository, unrest } from "../../vault/git/repository.ts";
+import { findRepository, operationInProgress, type Repository } from "../../vault/git/repository.ts";
 import { runGit } from "../../vault/git/run.ts";
-import type { Change } from "../database.ts";
-import type { Scan } from "../local-folder.ts";
+import type { LocalChange } from "../database.ts";
+import type { FolderScan } from "../local-folder.ts";
 import type { FolderParts } from "../parts.ts";
 import { idOf } from "../plain-text.ts";
-import { Recent } from "../remote-history.ts";
+import { RemoteHistory } from "../remote-history.ts";
 
 const BRANCH = "refs/heads/";
 /** A line of the reflog: old and new commit, who, when, zone, and after a tab what happened. */
@@ -19,13 +19,13 @@ const COMMIT = /^commit(?: \((?:amend|initial)\))?:/;
 const PULL = /^(?:pull|merge|rebase|commit \(merge\))/;
 
 /** HEAD went from one commit to another. */
-export interface Move {
+export interface HeadMove {
   from: string;
   to: string;
 }
 
 /** How git stood at one moment. */
-export interface Glance {
+export interface GitState {
   mark: string;
   /** Differs once a merge or rebase has begun or ended, also without a reflog. */
   operation: string;
@@ -65,7 +65,7 @@ function actionOf(entry: string): string {
   return ENTRY.exec(entry)?.[2] ?? "";
 }
 
-function upheavalIn(entry: string): string | undefined {
+function switchOrResetIn(entry: string): string | undefined {
   const action = actionOf(entry);
   // `git stash` and `git merge --abort` log a reset too, and like it they take notes back to an earlier text.
   if (action.startsWith("reset: ")) return "git reset the vault";
@@ -77,30 +77,32 @@ export class GitWatch {
   constructor(private readonly vaultPath: string) {}
 
   /** Why the files cannot be trusted just now. The index's lock is no reason: Hive's own commits take it. */
-  unrest(): string | undefined {
+  operationInProgress(): string | undefined {
     const repository = this.repository();
     if (!repository) return undefined;
     // `git pull --autostash` takes uncommitted edits away before any other sign of a merge.
     const hasStashed = existsSync(join(repository.gitDir, "MERGE_AUTOSTASH"));
-    return unrest(repository, false) ?? (hasStashed ? "a merge is in progress; finish or abort it" : undefined);
+    return (
+      operationInProgress(repository, false) ?? (hasStashed ? "a merge is in progress; finish or abort it" : undefined)
+    );
   }
 
-  glance(): Glance {
+  gitState(): GitState {
     const repository = this.repository();
     const began = repository && statSync(join(repository.gitDir, "ORIG_HEAD"), { throwIfNoEntry: false });
-    return { mark: this.mark(), operation: [began?.ino, began?.ctimeMs, this.unrest()].join() };
+    return { mark: this.mark(), operation: [began?.ino, began?.ctimeMs, this.operationInProgress()].join() };
   }
 
   /** True if git may have rewritten files since, so that what was read meanwhile may be half done. */
-  stirredSince({ mark, operation }: Glance): boolean {
-    if (this.glance().operation !== operation) return true;
+  changedSince({ mark, operation }: GitState): boolean {
+    if (this.gitState().operation !== operation) return true;
     return entriesAfter(this.repository(), mark).some((entry) => !COMMIT.test(actionOf(entry)));
   }
 
   /** The steps of a rebase are one move, so that the user's own commits are no part of what it brought. */
-  pullsSince(mark: string): Move[] {
-    const moves: Move[] = [];
-    let current: Move | undefined;
+  pullsSince(mark: string): HeadMove[] {
+    const moves: HeadMove[] = [];
+    let current: HeadMove | undefined;
     for (const entry of entriesAfter(this.repository(), mark)) {
       const [from = "", to = ""] = entry.split(" ");
       if (!PULL.test(actionOf(entry))) current = undefined;
@@ -121,12 +123,12 @@ export class GitWatch {
   }
 
   /** A branch switch or a reset since the mark. Commits, pulls, merges and rebases are none. */
-  upheavalSince(mark: string): string | undefined {
+  switchOrResetSince(mark: string): string | undefined {
     const [branch = ""] = mark.split("\n");
     const repository = this.repository();
     if (branch === "" || !repository) return undefined;
     const entries = entriesAfter(repository, mark);
-    const logged = entries.map(upheavalIn).findLast(Boolean);
+    const logged = entries.map(switchOrResetIn).findLast(Boolean);
     if (logged) return logged;
     // The reflog may be turned off, and `git rebase main other` switches without logging a checkout.
     const now = branchOf(repository);
@@ -148,20 +150,20 @@ export class GitWatch {
 /** The changes that these pulls made, and that hold only a text which the notebook had before it dropped the note. */
 export async function outdatedByPull(
   parts: FolderParts,
-  { pulls, scan, tree }: { pulls: Move[]; scan: Scan; tree: Tree },
+  { pulls, scan, tree }: { pulls: HeadMove[]; scan: FolderScan; tree: Tree },
   signal: AbortSignal,
-): Promise<Change[]> {
-  const { records, notebook, settings, log, folder } = parts;
+): Promise<LocalChange[]> {
+  const { database, notebook, settings, log, folder } = parts;
   const unknown = scan.changes.filter(({ path }) => tree.get(path) === undefined && scan.files.has(path));
   const repository = pulls.length > 0 && unknown.length > 0 && findRepository(settings.vaultPath);
   if (!repository) return [];
-  const recent = await Recent.read(notebook.remote, Infinity, signal);
+  const remoteHistory = await RemoteHistory.read(notebook.remote, Infinity, signal);
   // A rename is news even where the name is an old one: dropping it would delete the note under both names.
   const leaving = scan.changes.filter(({ path, text }) => text === null && tree.get(path) !== undefined);
-  const moved = new Set(leaving.map(({ path }) => records.bases.get(path)?.local));
+  const moved = new Set(leaving.map(({ path }) => database.bases.get(path)?.local));
   const old = unknown.filter(({ path, text }) => {
     const id = idOf(text ?? "");
-    return !moved.has(id) && (records.hadBase(path, id) || recent.everHad(path, id));
+    return !moved.has(id) && (database.hadBase(path, id) || remoteHistory.everHad(path, id));
   });
   if (old.length === 0) return [];
 
@@ -172,7 +174,7 @@ export async function outdatedByPull(
       const listing = await runGit(["diff", ...options, from, to, "--"], { cwd: repository.root, signal });
       for (const path of listing.split("\0")) pulled.add(path.normalize("NFC"));
     }
-    const outdated: Change[] = [];
+    const outdated: LocalChange[] = [];
     for (const change of old.filter(({ path }) => pulled.has(path))) {
       const onDisk = scan.found.get(change.path)?.path ?? change.path;
       const commits = await new GitLog(repository, signal).touching(onDisk, { count: 2 });

@@ -2,8 +2,8 @@
 import { DAY_MS } from "../../../common/time.ts";
 import type { Tree } from "../../notebook/git/tree.ts";
 import { isConflictCopy } from "../../vault/conflict-copy.ts";
-import type { Loss, Question, Side } from "../database.ts";
-import type { Scan } from "../local-folder.ts";
+import type { Loss, PauseQuestion, SharingSide } from "../database.ts";
+import type { FolderScan } from "../local-folder.ts";
 import type { FolderParts } from "../parts.ts";
 import { EMPTY, hasText } from "../plain-text.ts";
 
@@ -13,14 +13,14 @@ const DRAIN_MS = DAY_MS;
 const FEWEST = 3;
 
 /** While a question is open they do not expire, so that waiting is no answer. */
-export function recentLosses({ records }: FolderParts): Loss[] {
-  if (!records.facts.question) records.forgetLosses(Date.now() - DRAIN_MS);
-  return records.losses().filter(({ path }) => !hasText(records.bases.get(path)?.local));
+export function recentLosses({ database }: FolderParts): Loss[] {
+  if (!database.facts.question) database.forgetLosses(Date.now() - DRAIN_MS);
+  return database.losses().filter(({ path }) => !hasText(database.bases.get(path)?.local));
 }
 
 /** What one side has lost and the other still has. A file that moved is not lost, nor is a conflict copy. */
-function tally(side: Side, parts: FolderParts, scan: Scan, tree: Tree) {
-  const { bases } = parts.records;
+function tally(side: SharingSide, parts: FolderParts, scan: FolderScan, tree: Tree) {
+  const { bases } = parts.database;
   const theirs = new Map(tree.files(parts.folder));
   const [here, there] = side === "local" ? [scan.files, theirs] : [theirs, scan.files];
   const earlier = recentLosses(parts);
@@ -41,7 +41,12 @@ function tally(side: Side, parts: FolderParts, scan: Scan, tree: Tree) {
   return { lost, earlier, held: held.length, isBare };
 }
 
-export function lossQuestion(side: Side, parts: FolderParts, scan: Scan, tree: Tree): Question | undefined {
+export function lossQuestion(
+  side: SharingSide,
+  parts: FolderParts,
+  scan: FolderScan,
+  tree: Tree,
+): PauseQuestion | undefined {
   const { lost, earlier, held, isBare } = tally(side, parts, scan, tree);
   if (lost.length === 0) return undefined;
   // Measured from the folder at its fullest, so that drafts which come and go do not add up.
@@ -54,7 +59,7 @@ export function lossQuestion(side: Side, parts: FolderParts, scan: Scan, tree: T
 }
 
 /** Keeps the texts of losses that are about to be let through, in case the rest of the folder follows. */
-export function noteLosses(side: Side, parts: FolderParts, scan: Scan, tree: Tree): void {
+export function noteLosses(side: SharingSide, parts: FolderParts, scan: FolderScan, tree: Tree): void {
   const { lost, held } = tally(side, parts, scan, tree);
-  parts.records.addLosses(lost, held);
+  parts.database.addLosses(lost, held);
 }

@@ -127,7 +127,7 @@ interface Change extends Hunk {
   rows: AddedRow[];
 }
 
-class Side {
+class LineEdits {
   /** This side's row for each base row that it kept. */
   readonly kept: (Row | undefined)[] = [];
   private readonly changes = new Map<number, Change>();
@@ -162,7 +162,7 @@ function clash(local: Change, remote: Change): boolean {
 export function mergeByLine(base: string, local: string, remote: string): string | undefined {
   if (local === base || remote === base || local === remote) return changed(base, local, remote);
   const rows = rowsOf(base);
-  const [ours, theirs] = [new Side(rows, local), new Side(rows, remote)];
+  const [ours, theirs] = [new LineEdits(rows, local), new LineEdits(rows, remote)];
   let merged = "";
   let from = 0;
   for (const [at, row] of rows.entries()) {

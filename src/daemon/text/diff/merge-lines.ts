@@ -22,7 +22,7 @@ export function mergeLines(base: string, local: string, remote: string): MergePa
 }
 
 /** One side's changes, consumed from the top. */
-class Side {
+class MergeSide {
   private readonly lines: string[];
   private readonly hunks: Hunk[];
   private index = 0;
@@ -58,8 +58,8 @@ class Side {
 }
 
 function align(base: string[], localLines: string[], remoteLines: string[]): Region[] {
-  const local = new Side(base, localLines);
-  const remote = new Side(base, remoteLines);
+  const local = new MergeSide(base, localLines);
+  const remote = new MergeSide(base, remoteLines);
   const regions: Region[] = [];
   for (;;) {
     const start = Math.min(local.nextStart, remote.nextStart);

@@ -6,7 +6,7 @@ import { balanced } from "../markdown/inline-markup.ts";
 import { type Near, NearSearch } from "./edit-distance.ts";
 import { occurrences } from "./occurrences.ts";
 
-export interface Hit {
+export interface TextMatch {
   from: number;
   to: number;
   /** Without markup. */
@@ -14,7 +14,7 @@ export interface Hit {
 }
 
 /** `more` says that there are hits beyond those listed. The candidates come closest first. */
-export type Match = { level: 1 | 2 | 3 | 4; hits: Hit[]; more: boolean } | { level: 0; candidates: Near[] };
+export type Match = { level: 1 | 2 | 3 | 4; hits: TextMatch[]; more: boolean } | { level: 0; candidates: Near[] };
 
 export interface MatchOptions {
   fuzzy?: boolean | undefined;
@@ -51,7 +51,7 @@ export function matchText(text: string, search: string, options: MatchOptions = 
   });
   const gather = (level: 1 | 2 | 3 | 4, found: Iterable<{ from: number; to: number }>, plain?: string) => {
     const most = Math.min(MAX_HITS, Math.max(2, Math.floor(MAX_HIT_UNITS / search.length)));
-    const hits: Hit[] = [];
+    const hits: TextMatch[] = [];
     for (const hit of found) {
       if (hits.length === most) return { level, hits, more: true };
       hits.push(
@@ -82,7 +82,7 @@ export function matchText(text: string, search: string, options: MatchOptions = 
 }
 
 /** The changes that put `insert` in place of a hit. The first two levels match markup literally, and so replace it. */
-export function replacement(text: string, hit: Hit, level: 1 | 2 | 3 | 4, insert: string): TextChange[] {
+export function replacement(text: string, hit: TextMatch, level: 1 | 2 | 3 | 4, insert: string): TextChange[] {
   const change = { from: hit.from, to: hit.to, insert };
   return [level < 3 ? change : balanced(text, change)];
 }

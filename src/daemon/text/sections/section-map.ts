@@ -10,7 +10,7 @@ export interface Stretch {
 }
 
 /** What a section is known by. */
-export interface Identity {
+export interface SectionIdentity {
   id: string;
   heading: string | null;
   level: number;
@@ -19,7 +19,7 @@ export interface Identity {
 }
 
 /** A section of the text before. */
-export interface Former extends Identity {
+export interface Former extends SectionIdentity {
   /** Where what is left of its heading or paragraph now stands. */
   remains?: Stretch | undefined;
   /** What was written in its place, when nothing is left. */
@@ -29,7 +29,7 @@ export interface Former extends Identity {
 }
 
 /** A section of the new text. Its id is "" until it has one. */
-export interface Claimant extends Identity {
+export interface Claimant extends SectionIdentity {
   /** Its heading's lines, or its paragraph. */
   head: Stretch;
 }
@@ -43,8 +43,8 @@ export function newId(heading: string | null, serial: number): string {
   return `sec_${(Number.parseInt(hash("sha1", heading).slice(0, 8), 16) % 36 ** 4).toString(36)}_${serial}`;
 }
 
-const content = ({ print }: Identity) => print;
-const title = ({ heading, level }: Identity) => (heading === null ? undefined : `${level} ${heading}`);
+const content = ({ print }: SectionIdentity) => print;
+const title = ({ heading, level }: SectionIdentity) => (heading === null ? undefined : `${level} ${heading}`);
 
 /**
  * Hands each id on at most once, by the strongest evidence first, and returns those that nobody took. `former` left
@@ -58,7 +58,7 @@ export function inheritIds(claimants: Claimant[], former: Former[], departed: Fo
   };
   const waiting = () => claimants.filter(({ id }) => id === "");
 
-  const byKey = (givers: Former[], key: (section: Identity) => string | undefined) => {
+  const byKey = (givers: Former[], key: (section: SectionIdentity) => string | undefined) => {
     const queues = new Map<string | undefined, Former[]>();
     for (const giver of givers.toReversed()) {
       const name = key(giver);
@@ -70,7 +70,11 @@ export function inheritIds(claimants: Claimant[], former: Former[], departed: Fo
     }
   };
 
-  const byPlace = (givers: Former[], place: "remains" | "successor", fits: (a: Identity, b: Identity) => boolean) => {
+  const byPlace = (
+    givers: Former[],
+    place: "remains" | "successor",
+    fits: (a: SectionIdentity, b: SectionIdentity) => boolean,
+  ) => {
     const open = waiting();
     let next = 0;
     for (const giver of givers) {
@@ -84,7 +88,7 @@ export function inheritIds(claimants: Claimant[], former: Former[], departed: Fo
     }
   };
 
-  const sameKind = (a: Identity, b: Identity) => (a.heading === null) === (b.heading === null);
+  const sameKind = (a: SectionIdentity, b: SectionIdentity) => (a.heading === null) === (b.heading === null);
   const hidden = departed.toSorted((a, b) => (a.remains?.from ?? 0) - (b.remains?.from ?? 0));
   byPlace(former, "remains", (a, b) => a.print === b.print);
   byKey(former, content);

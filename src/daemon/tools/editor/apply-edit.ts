@@ -1,11 +1,11 @@
 /** What every tool that edits a document does around its own change. */
 import { ChangeSet, type ChangeSpec, type Text } from "@codemirror/state";
 import { requireMayChange } from "../../editor/access.ts";
-import { printOf } from "../../editor/agents/dirty-sections.ts";
+import { lineHashes } from "../../editor/agents/dirty-sections.ts";
 import { EditorError } from "../../editor/errors.ts";
 import { withLineEnding } from "../../text/lines.ts";
 import type { Section } from "../../text/sections/section-map.ts";
-import { requireVisible, type Visit } from "./editor-call.ts";
+import { type EditorCall, requireVisible } from "./editor-call.ts";
 import { requireUnlocked } from "./locks.ts";
 
 interface Planned {
@@ -23,8 +23,8 @@ export function plain(text: string): string {
   return withLineEnding(text.replace(/^\uFEFF/, ""), "\n");
 }
 
-export function requireKnown({ desk, agent, document }: Visit, section: Section): void {
-  if (desk.dirty.knows(agent, document, section)) return;
+export function requireKnown({ editor, agent, document }: EditorCall, section: Section): void {
+  if (editor.dirty.knows(agent, document, section)) return;
   throw new EditorError(
     "SECTION_CHANGED",
     `Nothing was changed: the person edited '${section.heading ?? section.id}' since you read it. Call get_section, then redo your change.`,
@@ -32,8 +32,8 @@ export function requireKnown({ desk, agent, document }: Visit, section: Section)
 }
 
 /** `plan` runs on the current text, and its change follows with nothing in between. A resend gets the first reply. */
-export function change(at: Visit, plan: (text: Text) => Planned, whole = false): Promise<object> {
-  const { desk, call, agent, document } = at;
+export function change(at: EditorCall, plan: (text: Text) => Planned, whole = false): Promise<object> {
+  const { editor, call, agent, document } = at;
   const key = call.receipt?.keys[0]?.key;
   // The note may have moved while the person was being asked.
   requireVisible(call, document);
@@ -42,17 +42,17 @@ export function change(at: Visit, plan: (text: Text) => Planned, whole = false):
 
   function prepare(text: Text): ChangeSet {
     call.signal.throwIfAborted();
-    const observer = desk.room(document)?.observer;
-    observer?.report();
+    const editEvents = editor.documentTabs(document)?.editEvents;
+    editEvents?.report();
     const planned = plan(text);
     requireUnlocked(at, planned.touches);
     const before = new Map(document.sections.all().map((section) => [section.id, section]));
     finish = (changes) => {
-      observer?.accept();
+      editEvents?.accept();
       if (whole) {
-        desk.dirty.forget(document.id);
-        desk.dirty.meet(agent, document);
-        desk.locks.release(agent, document.id);
+        editor.dirty.forget(document.id);
+        editor.dirty.meet(agent, document);
+        editor.locks.release(agent, document.id);
         return planned.reply([], changes);
       }
       const added: string[] = [];
@@ -60,7 +60,7 @@ export function change(at: Visit, plan: (text: Text) => Planned, whole = false):
         const old = before.get(section.id);
         if (!old) added.push(section.id);
         else if (old.to - old.from === section.to - section.from && !changes.touchesRange(old.from, old.to)) continue;
-        desk.dirty.carry(document.id, section.id, old && printOf(text, old), printOf(document.text, section));
+        editor.dirty.carry(document.id, section.id, old && lineHashes(text, old), lineHashes(document.text, section));
       }
       return planned.reply(added.slice(0, MAX_LISTED_IDS), changes);
     };

@@ -2,11 +2,19 @@
 import * as z from "zod";
 import { HiveError } from "../../../common/errors.ts";
 import type { Agent, EditorEvent } from "../../editor/agents/agents.ts";
-import type { Desk } from "../../editor/editor.ts";
+import type { Editor } from "../../editor/editor.ts";
 import { noTab } from "../../editor/errors.ts";
 import type { Tool } from "../tool.ts";
 import { around } from "./editing.ts";
-import { agentOf, type EditorParts, editorTool, handleFor, splitHandle, type Visit, visit } from "./editor-call.ts";
+import {
+  agentOf,
+  type EditorCall,
+  type EditorParts,
+  editorCall,
+  editorTool,
+  handleFor,
+  splitHandle,
+} from "./editor-call.ts";
 import { dirtySections } from "./reading.ts";
 import { pageOfList } from "./replies.ts";
 
@@ -14,8 +22,8 @@ import { pageOfList } from "./replies.ts";
 const MAX_WAIT_S = 50;
 const NEARBY_CHARACTERS = 100;
 
-function cursorOf({ desk, document }: Visit) {
-  const tab = desk.tabOn(document);
+function cursorOf({ editor, document }: EditorCall) {
+  const tab = editor.tabOn(document);
   if (!tab) return undefined;
   const { anchor, head } = tab.caret();
   const section = document.sections.at(head);
@@ -31,17 +39,20 @@ function cursorOf({ desk, document }: Visit) {
   };
 }
 
-function hasNews(desk: Desk, agent: Agent): boolean {
+function hasNews(editor: Editor, agent: Agent): boolean {
   return (
-    desk.agents.eventsFor(agent).some(({ event }) => event !== "cursor_moved") || desk.asks.waitingFor(agent).length > 0
+    editor.agents.eventsFor(agent).some(({ event }) => event !== "cursor_moved") ||
+    editor.userRequests.waitingFor(agent).length > 0
   );
 }
 
 /** Takes as many events as fit, oldest first. The rest wait for the next poll. */
-function takeEvents(desk: Desk, agent: Agent, token: string, budget: number) {
-  const asks = desk.asks.waitingFor(agent);
-  const events = desk.agents.eventsFor(agent);
-  const all = [...events, ...asks.map(({ event }) => event)].sort((a, b) => a.timestamp.localeCompare(b.timestamp));
+function takeEvents(editor: Editor, agent: Agent, token: string, budget: number) {
+  const userRequests = editor.userRequests.waitingFor(agent);
+  const events = editor.agents.eventsFor(agent);
+  const all = [...events, ...userRequests.map(({ event }) => event)].sort((a, b) =>
+    a.timestamp.localeCompare(b.timestamp),
+  );
   const show = (event: EditorEvent) => {
     const { document } = event.data;
     const elsewhere = event.event === "user_selection" && (agent.document ?? document) !== document;
@@ -50,17 +61,17 @@ function takeEvents(desk: Desk, agent: Agent, token: string, budget: number) {
   };
   const { shown, next_offset } = pageOfList(all, 0, budget, show);
   const taken = new Set(all.slice(0, shown.length));
-  for (const ask of asks.filter(({ event }) => taken.has(event))) {
+  for (const ask of userRequests.filter(({ event }) => taken.has(event))) {
     agent.document ??= ask.event.data.document;
-    desk.asks.hand(ask, agent);
+    editor.userRequests.hand(ask, agent);
   }
   agent.events = events.filter((event) => !taken.has(event));
-  desk.agents.save(agent);
+  editor.agents.save(agent);
   return { events: shown, ...(next_offset && { more: true }) };
 }
 
 export function contextTools(parts: EditorParts): Tool[] {
-  const { settings, desk } = parts;
+  const { settings, editor } = parts;
   return [
     editorTool(parts, {
       name: "get_cursor_context",
@@ -68,8 +79,8 @@ export function contextTools(parts: EditorParts): Tool[] {
       description: "The person's caret and selection in the editor.",
       input: {},
       async run(_args, call, handle) {
-        if (desk.tabs === 0) throw noTab();
-        const at = await visit(parts, call, handle, "read");
+        if (editor.tabs === 0) throw noTab();
+        const at = await editorCall(parts, call, handle, "read");
         const cursor = cursorOf(at);
         if (!cursor) throw noTab();
         return { ...cursor, document: at.handle };
@@ -85,16 +96,16 @@ export function contextTools(parts: EditorParts): Tool[] {
       async run({ wait }, call, handle) {
         const { token } = splitHandle(handle);
         const look = () =>
-          visit(parts, call, handle, "look").catch((error) => {
+          editorCall(parts, call, handle, "look").catch((error) => {
             if (error instanceof HiveError) return undefined;
             throw error;
           });
         const until = Date.now() + Math.min(wait, MAX_WAIT_S) * 1000;
-        const agent = agentOf(desk, call, token);
+        const agent = agentOf(editor, call, token);
         let at = await look();
         if (wait > 0) {
-          while (Date.now() < until && !call.signal.aborted && !hasNews(desk, agent)) {
-            await desk.agents.wait(agent, until - Date.now(), call.signal);
+          while (Date.now() < until && !call.signal.aborted && !hasNews(editor, agent)) {
+            await editor.agents.wait(agent, until - Date.now(), call.signal);
           }
           call.signal.throwIfAborted();
           at = await look();
@@ -103,7 +114,7 @@ export function contextTools(parts: EditorParts): Tool[] {
         call.signal.throwIfAborted();
         const cursor = at && cursorOf(at);
         return {
-          ...takeEvents(desk, agent, token, call.budget),
+          ...takeEvents(editor, agent, token, call.budget),
           cursor: cursor
             ? { section_id: cursor.section_id, line: cursor.line, idle_seconds: cursor.idle_seconds }
             : null,

@@ -5,7 +5,7 @@ import { wordChanges } from "../../text/diff/words.ts";
 import { matchText, replacement } from "../../text/matching/fuzzy-match.ts";
 import type { Tool } from "../tool.ts";
 import { change, plain, requireKnown } from "./apply-edit.ts";
-import { type EditorParts, editorTool, findSection, visit } from "./editor-call.ts";
+import { type EditorParts, editorCall, editorTool, findSection } from "./editor-call.ts";
 
 const section = z.string().min(1);
 
@@ -18,8 +18,8 @@ export function editingTools(parts: EditorParts): Tool[] {
         "Replace an editor section, heading included unless keep_heading. Refused if the person changed it since you read it.",
       input: { section, content: z.string(), keep_heading: z.boolean().default(false) },
       async run(args, call, handle) {
-        const at = await visit(parts, call, handle, "edit");
-        const { desk, agent, document } = at;
+        const at = await editorCall(parts, call, handle, "edit");
+        const { editor, agent, document } = at;
         return change(at, (text) => {
           const started = performance.now();
           const old = findSection(document, args.section);
@@ -38,7 +38,7 @@ export function editingTools(parts: EditorParts): Tool[] {
           const reply = (added: string[]) => {
             const end = from + insert.length;
             const written = document.sections.all().filter((now) => now.from >= old.from && now.from < end);
-            desk.dirty.mark(
+            editor.dirty.mark(
               agent,
               document,
               written.filter(({ to }) => to <= end),
@@ -65,7 +65,7 @@ export function editingTools(parts: EditorParts): Tool[] {
       input: { section, text: z.string().min(1) },
       aliases: { content: "text" },
       async run(args, call, handle) {
-        const at = await visit(parts, call, handle, "edit");
+        const at = await editorCall(parts, call, handle, "edit");
         return change(at, (text) => {
           const after = findSection(at.document, args.section);
           const lines = plain(args.text);
@@ -84,7 +84,7 @@ export function editingTools(parts: EditorParts): Tool[] {
       input: { text: z.string().min(1) },
       aliases: { content: "text" },
       async run(args, call, handle) {
-        const at = await visit(parts, call, handle, "edit");
+        const at = await editorCall(parts, call, handle, "edit");
         return change(at, ({ length, lines }) => ({
           changes: { from: length, insert: (length > 0 ? "\n" : "") + plain(args.text) },
           touches: [],
@@ -159,7 +159,7 @@ export function replaceTextTool(parts: EditorParts): Tool {
     },
     aliases: { find: "search", old_text: "search", old_string: "search" },
     async run(args, call, handle) {
-      const at = await visit(parts, call, handle, "edit");
+      const at = await editorCall(parts, call, handle, "edit");
       const { document } = at;
       const { fuzzy = true, markdown_aware: markdownAware = true, section, occurrence } = args.options ?? {};
       return change(at, (text) => {

@@ -4,24 +4,24 @@ import { maySee } from "../../editor/access.ts";
 import type { Agent } from "../../editor/agents/agents.ts";
 import type { Documents } from "../../editor/documents/documents.ts";
 import type { LiveDocument } from "../../editor/documents/live-document.ts";
-import type { Desk } from "../../editor/editor.ts";
+import type { Editor } from "../../editor/editor.ts";
 import { EditorError } from "../../editor/errors.ts";
-import type { Door } from "../../editor/server/server.ts";
+import type { EditorServer } from "../../editor/server/server.ts";
 import type { Notebook } from "../../notebook/notebook.ts";
 import type { Section } from "../../text/sections/section-map.ts";
+import type { Services } from "../parts.ts";
 import { type Call, defineTool, type Tool } from "../tool.ts";
-import type { VaultParts } from "../vault/parts.ts";
 import { failureReply, toJson } from "./replies.ts";
 
-export type EditorParts = VaultParts & { notebook: Notebook; documents: Documents; door: Door };
+export type EditorParts = Services & { notebook: Notebook; documents: Documents; editorServer: EditorServer };
 
 /** A handle is a document's id. For a caller with no id, this mark and a token that stands in for one follow. */
 const TOKEN_MARK = "~";
 const MAX_REFS = 20;
 
 /** One call of an agent, at one document. */
-export interface Visit {
-  desk: Desk;
+export interface EditorCall {
+  editor: Editor;
   call: Call;
   agent: Agent;
   document: LiveDocument;
@@ -56,9 +56,9 @@ export function handleFor(id: string, token: string): string {
   return token ? id + TOKEN_MARK + token : id;
 }
 
-export function agentOf(desk: Desk, { caller, access }: Call, token: string): Agent {
+export function agentOf(editor: Editor, { caller, access }: Call, token: string): Agent {
   const { id = `handle:${token}`, name, notify } = caller;
-  return desk.agents.visit({ id, name, access, notify, lasting: caller.id !== undefined });
+  return editor.agents.recordCall({ id, name, access, notify, lasting: caller.id !== undefined });
 }
 
 export function requireVisible({ access }: Call, document: LiveDocument | undefined): asserts document {
@@ -70,15 +70,15 @@ export function requireVisible({ access }: Call, document: LiveDocument | undefi
  * A `read` follows the person until the caller opens something, and sets where its edits go.
  * A `look` and an `edit` stay with the document that it last opened or read.
  */
-export async function visit(
+export async function editorCall(
   parts: EditorParts,
   call: Call,
   handle: string,
   purpose: "read" | "look" | "edit",
-): Promise<Visit> {
-  const { desk, documents } = parts;
+): Promise<EditorCall> {
+  const { editor, documents } = parts;
   const { id: named, token } = splitHandle(handle);
-  const agent = agentOf(desk, call, token);
+  const agent = agentOf(editor, call, token);
   const nameless = call.caller.id === undefined && !token;
   if (nameless && !named && purpose === "edit") {
     throw new EditorError(
@@ -87,17 +87,17 @@ export async function visit(
     );
   }
   const own = nameless ? undefined : agent.document;
-  const front = desk.front()?.id;
+  const front = editor.front()?.id;
   const id = named || (purpose === "read" && !agent.opened ? (front ?? own) : (own ?? front));
   const document = id === undefined ? undefined : await documents.get(id);
   requireVisible(call, document);
   if (agent.document !== id && (purpose === "read" || (purpose === "edit" && !own))) {
     agent.document = id;
-    desk.agents.save(agent);
+    editor.agents.save(agent);
   }
-  desk.room(document)?.observer.report();
-  desk.dirty.meet(agent, document);
-  return { desk, call, agent, document, handle: handleFor(document.id, token) };
+  editor.documentTabs(document)?.editEvents.report();
+  editor.dirty.meet(agent, document);
+  return { editor, call, agent, document, handle: handleFor(document.id, token) };
 }
 
 export function findSection({ sections }: LiveDocument, reference: string): Section {

@@ -5,20 +5,20 @@ import type { Section } from "../../text/sections/section-map.ts";
 import type { Tool } from "../tool.ts";
 import {
   agentOf,
+  type EditorCall,
   type EditorParts,
+  editorCall,
   editorTool,
   findSection,
   requireVisible,
   splitHandle,
-  type Visit,
-  visit,
 } from "./editor-call.ts";
 
 const DEFAULT_TTL_S = 30;
 const MAX_TTL_S = 120;
 
-export function requireUnlocked({ desk, agent, document }: Visit, sections: readonly Section[]): void {
-  const holders = desk.locks.holders(document.id);
+export function requireUnlocked({ editor, agent, document }: EditorCall, sections: readonly Section[]): void {
+  const holders = editor.locks.holders(document.id);
   for (const { id, heading } of sections) {
     const holder = holders.get(id);
     if (holder && holder !== agent) {
@@ -28,16 +28,16 @@ export function requireUnlocked({ desk, agent, document }: Visit, sections: read
 }
 
 /** The id of the section that the person has put their caret in. */
-export function caretSection({ desk, document }: Visit): string | undefined {
-  const tab = desk.tabOn(document);
+export function caretSection({ editor, document }: EditorCall): string | undefined {
+  const tab = editor.tabOn(document);
   return tab?.selection && document.sections.at(tab.caret().head)?.id;
 }
 
-async function askForSection({ desk, call, agent, document }: Visit, { id, heading }: Section, seconds: number) {
-  const room = desk.openRoom(document);
-  const outcome = await room.ask({ kind: "lock", agent: agent.name, heading }, seconds, call.signal);
+async function askForSection({ editor, call, agent, document }: EditorCall, { id, heading }: Section, seconds: number) {
+  const documentTabs = editor.openRoom(document);
+  const outcome = await documentTabs.ask({ kind: "lock", agent: agent.name, heading }, seconds, call.signal);
   if (outcome === "gone") throw noTab();
-  room.keptByPerson = outcome === "accept" ? undefined : id;
+  documentTabs.keptByPerson = outcome === "accept" ? undefined : id;
   if (outcome === "accept") return;
   const what = outcome === "reject" ? "keeps it" : `did not answer within ${seconds} s`;
   throw new EditorError(
@@ -47,7 +47,7 @@ async function askForSection({ desk, call, agent, document }: Visit, { id, headi
 }
 
 export function lockTools(parts: EditorParts): Tool[] {
-  const { settings, desk } = parts;
+  const { settings, editor } = parts;
   return [
     editorTool(parts, {
       name: "request_edit_lock",
@@ -56,13 +56,13 @@ export function lockTools(parts: EditorParts): Tool[] {
       input: { section: z.string().min(1), ttl: z.number().default(DEFAULT_TTL_S) },
       deadlineS: () => settings.editorLockPromptS + settings.toolTimeoutS,
       async run(args, call, handle) {
-        const at = await visit(parts, call, handle, "edit");
+        const at = await editorCall(parts, call, handle, "edit");
         const { agent, document } = at;
         requireMayChange(call.access, document.info());
         const wanted = findSection(document, args.section);
         requireUnlocked(at, [wanted]);
         const user_cursor_in_section = caretSection(at) === wanted.id;
-        const renewal = desk.locks.holders(document.id).get(wanted.id) === agent;
+        const renewal = editor.locks.holders(document.id).get(wanted.id) === agent;
         if (user_cursor_in_section && !renewal) await askForSection(at, wanted, settings.editorLockPromptS);
         // While the person thought, it may have been renamed, deleted or locked, and the note moved.
         requireVisible(call, document);
@@ -70,7 +70,7 @@ export function lockTools(parts: EditorParts): Tool[] {
         const section = findSection(document, wanted.id);
         requireUnlocked(at, [section]);
         const ttl = Math.min(MAX_TTL_S, Math.max(1, args.ttl || DEFAULT_TTL_S));
-        desk.locks.take(document.id, section.id, agent, ttl);
+        editor.locks.take(document.id, section.id, agent, ttl);
         return { id: section.id, heading: section.heading, locked: true, ttl, user_cursor_in_section };
       },
     }),
@@ -80,10 +80,11 @@ export function lockTools(parts: EditorParts): Tool[] {
       description: 'Release your lock on an editor section, or "all".',
       input: { section: z.string().min(1) },
       async run({ section }, call, handle) {
-        if (section === "all") return { released: desk.locks.release(agentOf(desk, call, splitHandle(handle).token)) };
-        const { agent, document } = await visit(parts, call, handle, "edit");
-        const id = desk.locks.holders(document.id).has(section) ? section : findSection(document, section).id;
-        const released = desk.locks.release(agent, document.id, id);
+        if (section === "all")
+          return { released: editor.locks.release(agentOf(editor, call, splitHandle(handle).token)) };
+        const { agent, document } = await editorCall(parts, call, handle, "edit");
+        const id = editor.locks.holders(document.id).has(section) ? section : findSection(document, section).id;
+        const released = editor.locks.release(agent, document.id, id);
         if (released.length > 0) return { released };
         throw new EditorError(
           "LOCK_NOT_HELD",

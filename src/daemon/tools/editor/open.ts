@@ -51,12 +51,12 @@ async function openUnnamed({ documents }: EditorParts, id: string, { access }: C
 }
 
 export function openTool(parts: EditorParts): Tool {
-  const { settings, desk, door } = parts;
+  const { settings, editor, editorServer } = parts;
 
   /** The link holds a ticket, so it goes to the desktop and never into a reply. */
   async function show(document: LiveDocument | undefined, { caller, access }: Call) {
-    if (document && !caller.isCommand && desk.show(document)) return { shown: true };
-    const outcome = await door.openOnDesktop({ document: document?.id, access: [...access.layers], caller });
+    if (document && !caller.isCommand && editor.show(document)) return { shown: true };
+    const outcome = await editorServer.openOnDesktop({ document: document?.id, access: [...access.layers], caller });
     return outcome === "opened" ? { shown: true } : { shown: false, not_shown: outcome };
   }
 
@@ -83,11 +83,11 @@ export function openTool(parts: EditorParts): Tool {
       const document = await (source ? openSource(parts, source, call) : openUnnamed(parts, given.id, call));
       const token = id === undefined ? given.token || randomBytes(9).toString("base64url") : "";
       if (!isCommand) {
-        const agent = agentOf(desk, call, token);
-        if (agent.document !== document.id) desk.locks.release(agent);
-        desk.agents.save(Object.assign(agent, { document: document.id, opened: true }));
-        desk.room(document)?.observer.report();
-        desk.dirty.mark(agent, document, document.sections.all(), { clean: true });
+        const agent = agentOf(editor, call, token);
+        if (agent.document !== document.id) editor.locks.release(agent);
+        editor.agents.save(Object.assign(agent, { document: document.id, opened: true }));
+        editor.documentTabs(document)?.editEvents.report();
+        editor.dirty.mark(agent, document, document.sections.all(), { clean: true });
       }
       const { path } = document.info();
       return {

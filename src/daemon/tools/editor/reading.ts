@@ -1,49 +1,49 @@
 import * as z from "zod";
-import { printOf } from "../../editor/agents/dirty-sections.ts";
+import { lineHashes } from "../../editor/agents/dirty-sections.ts";
 import type { Section } from "../../text/sections/section-map.ts";
 import type { Tool } from "../tool.ts";
 import {
+  type EditorCall,
   type EditorParts,
+  editorCall,
   editorTool,
   findSection,
   offsetParameter,
   totals,
-  type Visit,
-  visit,
 } from "./editor-call.ts";
 import { caretSection } from "./locks.ts";
 import { pageOfList, pageOfText } from "./replies.ts";
 
-function entry(at: Visit, section: Section) {
-  const { desk, agent, document } = at;
+function entry(at: EditorCall, section: Section) {
+  const { editor, agent, document } = at;
   const { id, heading, level, lineStart: line_start, lineEnd: line_end } = section;
-  const room = desk.room(document);
-  const person = room?.keptByPerson === id && caretSection(at) === id ? "user" : null;
-  const locked_by = desk.locks.holders(document.id).has(id) ? "agent" : person;
-  const dirty = desk.dirty.linesChanged(agent, document, section) > 0;
+  const documentTabs = editor.documentTabs(document);
+  const person = documentTabs?.keptByPerson === id && caretSection(at) === id ? "user" : null;
+  const locked_by = editor.locks.holders(document.id).has(id) ? "agent" : person;
+  const dirty = editor.dirty.linesChanged(agent, document, section) > 0;
   return { id, heading, level, line_start, line_end, locked: locked_by !== null, locked_by, dirty };
 }
 
-export function dirtySections({ desk, agent, document }: Visit) {
+export function dirtySections({ editor, agent, document }: EditorCall) {
   return document.sections.all().flatMap((section) => {
-    const lines_changed = desk.dirty.linesChanged(agent, document, section);
+    const lines_changed = editor.dirty.linesChanged(agent, document, section);
     return lines_changed > 0 ? [{ id: section.id, heading: section.heading, lines_changed }] : [];
   });
 }
 
 /** A section counts as read once every page of one and the same text was served. */
 function noteReading(
-  { desk, agent, document }: Visit,
+  { editor, agent, document }: EditorCall,
   section: Section,
   offset: number,
   next: number | undefined,
 ): void {
   const { reading } = agent;
-  const print = printOf(document.text, section);
+  const print = lineHashes(document.text, section);
   const unbroken =
     offset === 0 || (reading?.section === section.id && reading.print === print && reading.next === offset);
   agent.reading = unbroken && next !== undefined ? { section: section.id, print, next } : undefined;
-  if (unbroken && next === undefined) desk.dirty.mark(agent, document, [section], { clean: true, known: true });
+  if (unbroken && next === undefined) editor.dirty.mark(agent, document, [section], { clean: true, known: true });
 }
 
 export function readingTools(parts: EditorParts): Tool[] {
@@ -55,13 +55,13 @@ export function readingTools(parts: EditorParts): Tool[] {
       input: { offset: offsetParameter.describe("A reply's next_offset.") },
       async run({ offset }, call, handle) {
         // Later pages belong to the document that the first came from.
-        const at = await visit(parts, call, handle, offset > 0 ? "look" : "read");
-        const { desk, agent, document } = at;
+        const at = await editorCall(parts, call, handle, offset > 0 ? "look" : "read");
+        const { editor, agent, document } = at;
         const page = pageOfText(document.text.toString(), offset, call.budget);
         const served = document.sections
           .all()
           .filter(({ from, to }) => from >= offset && to <= offset + page.content.length);
-        desk.dirty.mark(agent, document, served, { known: true });
+        editor.dirty.mark(agent, document, served, { known: true });
         const { save, title } = document.info();
         return { ...page, ...totals(document), has_unsaved_changes: save !== "saved", title, document: at.handle };
       },
@@ -72,7 +72,7 @@ export function readingTools(parts: EditorParts): Tool[] {
       description: "The editor document's sections. Each ends at the next heading of any level.",
       input: { offset: offsetParameter },
       async run({ offset }, call, handle) {
-        const at = await visit(parts, call, handle, offset > 0 ? "look" : "read");
+        const at = await editorCall(parts, call, handle, offset > 0 ? "look" : "read");
         const { shown, next_offset } = pageOfList(at.document.sections.all(), offset, call.budget, (section) =>
           entry(at, section),
         );
@@ -85,7 +85,7 @@ export function readingTools(parts: EditorParts): Tool[] {
       description: "Read an editor section, by id or heading. Clears its dirty flag.",
       input: { section: z.string().min(1), offset: offsetParameter },
       async run({ section: reference, offset }, call, handle) {
-        const at = await visit(parts, call, handle, offset > 0 ? "look" : "read");
+        const at = await editorCall(parts, call, handle, offset > 0 ? "look" : "read");
         const { text } = at.document;
         const section = findSection(at.document, reference);
         const fields = entry(at, section);
@@ -100,11 +100,11 @@ export function readingTools(parts: EditorParts): Tool[] {
       description: "Editor sections that the person changed since you read them.",
       input: {},
       async run(_args, call, handle) {
-        const at = await visit(parts, call, handle, "look");
+        const at = await editorCall(parts, call, handle, "look");
         const dirty = dirtySections(at);
         const { shown, next_offset } = pageOfList(dirty, 0, call.budget, (section) => ({
           ...section,
-          last_edited: at.desk.dirty.lastEdited(at.document.id, section.id),
+          last_edited: at.editor.dirty.lastEdited(at.document.id, section.id),
         }));
         const clean_sections = at.document.sections.all().length - dirty.length;
         return { dirty_sections: shown, clean_sections, ...(next_offset && { omitted: dirty.length - next_offset }) };

@@ -8,14 +8,14 @@ import { wordChanges } from "../../text/diff/words.ts";
 import { requireNoteSize } from "../../vault/note.ts";
 import type { Tool } from "../tool.ts";
 import { change, plain } from "./apply-edit.ts";
-import { type EditorParts, editorTool, offsetParameter, type Visit, visit } from "./editor-call.ts";
+import { type EditorCall, type EditorParts, editorCall, editorTool, offsetParameter } from "./editor-call.ts";
 import { requireUnlocked } from "./locks.ts";
 import { pageOfList } from "./replies.ts";
 
 class NotYetMade extends Error {}
 
 /** The reply to this very call, if a daemon that has died since carried it out. The person is not asked twice. */
-function earlierReply(at: Visit): Promise<object | undefined> {
+function earlierReply(at: EditorCall): Promise<object | undefined> {
   return change(at, () => {
     throw new NotYetMade();
   }).catch((error) => {
@@ -25,15 +25,15 @@ function earlierReply(at: Visit): Promise<object | undefined> {
 }
 
 async function replaceWhole(
-  at: Visit,
+  at: EditorCall,
   proposed: string,
   reason: string,
   describe: (before: string, lines: number) => object,
 ) {
-  const { desk, call, agent, document } = at;
+  const { editor, call, agent, document } = at;
   requireUnlocked(at, document.sections.all());
   const shown = document.text.toString();
-  await desk.confirm(document, { agent: agent.name, reason, proposed }, call.signal);
+  await editor.confirm(document, { agent: agent.name, reason, proposed }, call.signal);
   return change(
     at,
     (text) => {
@@ -68,7 +68,7 @@ export function wholeTools(parts: EditorParts): Tool[] {
       deadlineS,
       async run({ content }, call, handle) {
         requireNoteSize("The content", Buffer.byteLength(content), settings.maxNoteBytes);
-        const at = await visit(parts, call, handle, "edit");
+        const at = await editorCall(parts, call, handle, "edit");
         const describe = (before: string, lines_before: number) => {
           const { text } = at.document;
           const { insertions, deletions } = countLineChanges(before, text.toString());
@@ -87,7 +87,7 @@ export function wholeTools(parts: EditorParts): Tool[] {
       description: "Save a snapshot of the editor document.",
       input: { label: z.string().min(1).max(200) },
       async run({ label }, call, handle) {
-        const { document } = await visit(parts, call, handle, "edit");
+        const { document } = await editorCall(parts, call, handle, "edit");
         requireMayChange(call.access, document.info());
         const { id, timestamp, lines } = document.snapshots.take(label);
         return { storage: "local", snapshot_id: id, timestamp, lines };
@@ -99,7 +99,7 @@ export function wholeTools(parts: EditorParts): Tool[] {
       description: "The editor document's snapshots, oldest first.",
       input: { offset: offsetParameter },
       async run({ offset }, call, handle) {
-        const { document } = await visit(parts, call, handle, "look");
+        const { document } = await editorCall(parts, call, handle, "look");
         const all = document.snapshots.list().toSorted((a, b) => a.timestamp.localeCompare(b.timestamp));
         const page = pageOfList(all, offset, call.budget, ({ id, label, timestamp, lines }) => ({
           id,
@@ -119,7 +119,7 @@ export function wholeTools(parts: EditorParts): Tool[] {
       aliases: { id: "snapshot_id" },
       deadlineS,
       async run({ snapshot_id: id }, call, handle) {
-        const at = await visit(parts, call, handle, "edit");
+        const at = await editorCall(parts, call, handle, "edit");
         const earlier = await earlierReply(at);
         if (earlier) return earlier;
         const { snapshots } = at.document;

@@ -9,13 +9,13 @@ import { oneLine } from "../../text/markdown/lessons.ts";
 import type { Access } from "../../vault/access.ts";
 import { summarizeProjects } from "../../vault/listing.ts";
 import type { Project } from "../../vault/projects.ts";
+import { optionalText, type Services } from "../parts.ts";
 import { fittingLength } from "../pipeline/reply-budget.ts";
 import { catchUp, notArrived } from "../sharing/pending-project.ts";
 import { shareReports } from "../sharing/reports.ts";
 import { type Call, defineTool, type Tool } from "../tool.ts";
 import { withoutControls } from "../vault/health/format.ts";
 import { projectLines } from "../vault/list.ts";
-import { optionalText, type VaultParts } from "../vault/parts.ts";
 
 const LISTED = 3;
 const AUTHOR_BYTES = 80;
@@ -23,7 +23,7 @@ const AUTHOR_BYTES = 80;
 type Source = Pick<Sharing, "list" | "takeNews">;
 
 /** Folders that wait for an answer come first, then the project's own. */
-export function sharingBlock(sharing: Source, access: Access, project = ""): Block {
+export function sharingBlock(sharing: Source, access: Access, project = ""): BriefingBlock {
   const isOwn = (folder: string) => `${folder}/`.startsWith(`${project}/`) || project.startsWith(`${folder}/`);
   const urgency = ({ question, folder }: ShareReport) => (question ? 2 : 0) + (isOwn(folder) ? 1 : 0);
   const items = shareReports(sharing, access)
@@ -33,7 +33,7 @@ export function sharingBlock(sharing: Source, access: Access, project = ""): Blo
 }
 
 /** Uses the news up, so its first line sums up what the room may cut. */
-export function newsBlock(sharing: Source, access: Access, project: string): Block {
+export function newsBlock(sharing: Source, access: Access, project: string): BriefingBlock {
   const news = sharing.takeNews(project, access).sort((a, b) => Date.parse(b.time) - Date.parse(a.time));
   const authors = [...new Set(news.map(({ author }) => clip(author, AUTHOR_BYTES)))].join(", ");
   const summary = `${news.length} since this machine's last briefing, by ${authors}:`;
@@ -54,7 +54,7 @@ const MAX_LINE_BYTES = 320;
 /** Kept free in each block, for the line that says how much was left out. */
 const MORE_BYTES = 16;
 
-export interface Block {
+export interface BriefingBlock {
   title: string;
   /** Best first. */
   items: string[];
@@ -83,7 +83,15 @@ function lessonItem({ heading, text }: Briefing["lessons"][number]): string {
     .join("\n");
 }
 
-export function briefingBlocks({ tasks, lessons, lessonsFirst, notes, commits, census, problems }: Briefing): Block[] {
+export function briefingBlocks({
+  tasks,
+  lessons,
+  lessonsFirst,
+  notes,
+  commits,
+  census,
+  problems,
+}: Briefing): BriefingBlock[] {
   // A heading of the task list must not pass for one of the briefing's own.
   const taskLines = tasks.slice(0, MAX_TASK_LINES).map((line) => clip(line.replace(/^#{1,6}\s+(.*)/, "**$1**")));
   const memory = [
@@ -113,7 +121,7 @@ export function briefingBlocks({ tasks, lessons, lessonsFirst, notes, commits, c
 }
 
 /** Each block first gets its share; what they leave goes to whichever has more, in order. */
-export function fitBlocks(opening: string, blocks: readonly Block[], bytes: number): string {
+export function fitBlocks(opening: string, blocks: readonly BriefingBlock[], bytes: number): string {
   const head = clip(opening, bytes);
   const room = bytes - Buffer.byteLength(head);
   const fits = blocks.map((block) => ({ block, count: 0, used: 0 }));
@@ -141,7 +149,7 @@ export function fitBlocks(opening: string, blocks: readonly Block[], bytes: numb
 /** No tokenizer is at hand. English runs to about four bytes a token. */
 const BYTES_PER_TOKEN = 4;
 
-export function briefingTool(parts: VaultParts): Tool {
+export function briefingTool(parts: Services): Tool {
   const { vault, sharing } = parts;
 
   async function infer({ caller, access }: Call): Promise<{ project: Project; how: string } | undefined> {

@@ -9,9 +9,9 @@ import type { FoundLesson } from "../../memory/lessons.ts";
 import { oneLine } from "../../text/markdown/lessons.ts";
 import type { Location } from "../../vault/vault.ts";
 import { composeNew } from "../../vault/write/frontmatter-rules.ts";
+import { optionalText, type Services } from "../parts.ts";
 import { type Call, defineTool, type Reply, type Tool } from "../tool.ts";
 import { editNote, requireChangeable } from "../vault/edit-note.ts";
-import { optionalText, type VaultParts } from "../vault/parts.ts";
 import { lessonNotices, shorten } from "../vault/search-reply.ts";
 
 const MAX_BODY_CHARACTERS = 1200;
@@ -97,7 +97,7 @@ function isLookup({ find }: Arguments): boolean {
   return find.trim() !== "";
 }
 
-async function lookUp({ vault, lessons }: VaultParts, args: Arguments, call: Call): Promise<string> {
+async function lookUp({ vault, lessons }: Services, args: Arguments, call: Call): Promise<string> {
   const { access, signal } = call;
   const asked = { text: args.find, order: args.rank_by, limit: args.max_lessons, weighText: false };
   if (args.project === EVERY_PROJECT) {
@@ -109,7 +109,7 @@ async function lookUp({ vault, lessons }: VaultParts, args: Arguments, call: Cal
 }
 
 /** The worker's lessons that are confident enough, and what to say of the rest. */
-async function extract({ worker }: VaultParts, args: Arguments, signal: AbortSignal) {
+async function extract({ worker }: Services, args: Arguments, signal: AbortSignal) {
   try {
     const request = extractionRequest(args.text, args.max_lessons);
     const { output } = await worker.chat({ ...request, task: "capture_lesson", signal });
@@ -130,7 +130,7 @@ async function extract({ worker }: VaultParts, args: Arguments, signal: AbortSig
 }
 
 async function write(
-  parts: VaultParts,
+  parts: Services,
   args: Arguments,
   call: Call,
   location: Location,
@@ -154,7 +154,7 @@ async function write(
   return reply;
 }
 
-export function captureTool(parts: VaultParts): Tool {
+export function captureTool(parts: Services): Tool {
   const { vault, lessons } = parts;
   return defineTool({
     name: "capture_lesson",

@@ -5,7 +5,7 @@ import { HiveError } from "../../../common/errors.ts";
 import { META_FIRST_SENT, META_KEY } from "../../../common/protocol/daemon.ts";
 import type { Settings } from "../../../common/settings/load.ts";
 import { DAY_MS } from "../../../common/time.ts";
-import { Turns } from "../../async/queue.ts";
+import { KeyedQueue } from "../../async/queue.ts";
 import { type Journal, type Receipt, userKey } from "../../vault/write/journal.ts";
 import type { Writer } from "../../vault/write/writer.ts";
 import type { Reply, ToolRequest } from "../tool.ts";
@@ -27,13 +27,13 @@ function firstText(reply: Reply): string {
   return typeof reply === "string" ? reply : (reply.texts[0] ?? "");
 }
 
-export class Once {
+export class Idempotency {
   private readonly parts: { settings: Settings; journal: Journal; writer: Writer; log: Logger };
-  private readonly turns: Turns;
+  private readonly turns: KeyedQueue;
 
-  constructor(parts: Once["parts"]) {
+  constructor(parts: Idempotency["parts"]) {
     this.parts = parts;
-    this.turns = new Turns(parts.settings.toolTimeoutS * 1000);
+    this.turns = new KeyedQueue(parts.settings.toolTimeoutS * 1000);
   }
 
   async run(call: Repeatable, work: (receipt: Receipt | undefined) => Promise<Reply>): Promise<Reply> {

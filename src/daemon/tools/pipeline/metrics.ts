@@ -9,7 +9,7 @@ const MAX_USAGE_ROWS = 10_000;
 const MAX_PROJECT_LENGTH = 100;
 
 /** The replies of one tool about one project on one day. */
-export interface Usage {
+export interface ToolUsage {
   /** Since the epoch. */
   day: number;
   tool: string;
@@ -32,7 +32,7 @@ function percentile(sorted: readonly number[], share: number): number {
 export class Metrics {
   readonly startedAt = new Date();
   toolsRegistered = 0;
-  private readonly replies = new Map<string, Usage>();
+  private readonly replies = new Map<string, ToolUsage>();
   private readonly log: Logger;
   private readonly tallies = new Map<string, Tally>();
   private readonly ghosts: PartsStatus["ghost_responses"] = {
@@ -64,7 +64,7 @@ export class Metrics {
   }
 
   /** Today's replies, and those of that many UTC days before. */
-  usage(days: number): Usage[] {
+  usage(days: number): ToolUsage[] {
     const first = Math.floor(Date.now() / DAY_MS) - days;
     return [...this.replies.values()].filter(({ day }) => day >= first);
   }

@@ -10,7 +10,7 @@ import { explainIoError } from "../../vault/io-errors.ts";
 import type { Receipt } from "../../vault/write/journal.ts";
 import type { Caller, Catalog, Reply, Tool, ToolRequest } from "../tool.ts";
 import { Parameters } from "./arguments.ts";
-import type { Once } from "./idempotency.ts";
+import type { Idempotency } from "./idempotency.ts";
 import type { Metrics } from "./metrics.ts";
 import { countLines, withinBudget } from "./reply-budget.ts";
 
@@ -40,7 +40,7 @@ export class Pipeline implements Catalog {
   readonly instructions = INSTRUCTIONS;
   private readonly parts: {
     settings: Settings;
-    once: Once;
+    idempotency: Idempotency;
     metrics: Metrics;
     log: Logger;
     /** A caller lists or calls tools. */
@@ -145,7 +145,7 @@ export class Pipeline implements Catalog {
   }
 
   private call({ tool, parameters }: Entry, request: ToolRequest): Promise<Reply> {
-    const { settings, once } = this.parts;
+    const { settings, idempotency } = this.parts;
     const { caller, meta, progress = () => {} } = request;
     const args = parameters.parse(request.arguments);
     const reads = tool.effect === "read" || (tool.onlyReads?.(args) ?? false);
@@ -158,7 +158,7 @@ export class Pipeline implements Catalog {
         tool.run(args, { caller, access, signal, receipt, progress, budget: settings.maxReplyBytes });
       if (reads) return run(undefined);
       const key = typeof args.idempotency_key === "string" ? args.idempotency_key : "";
-      return once.run({ content: `${tool.name}${parameters.canonical(args)}`, key, meta, signal }, run);
+      return idempotency.run({ content: `${tool.name}${parameters.canonical(args)}`, key, meta, signal }, run);
     });
   }
 

@@ -2,11 +2,11 @@
 import { shareItems } from "../../../common/protocol/share-report.ts";
 import type { Access } from "../../vault/access.ts";
 import { findOnDisk, foldName } from "../../vault/paths.ts";
+import type { Services } from "../parts.ts";
 import type { Tool } from "../tool.ts";
-import type { VaultParts } from "../vault/parts.ts";
 import { shareReports } from "./reports.ts";
 
-type Parts = Pick<VaultParts, "settings" | "vault" | "sharing">;
+type Parts = Pick<Services, "settings" | "vault" | "sharing">;
 
 const REFRESH_MS = 1000;
 
@@ -35,7 +35,7 @@ export function notArrived({ settings, vault, sharing }: Parts, name: string, ac
 }
 
 /** Has a tool that takes `project` wait briefly for one that is on its way, and then say so instead of failing. */
-export function awaitingArrival(parts: Parts, tool: Tool): Tool {
+export function awaitingPendingProject(parts: Parts, tool: Tool): Tool {
   return {
     ...tool,
     async run(args, call) {

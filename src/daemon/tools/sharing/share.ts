@@ -6,8 +6,8 @@ import { bindingOf } from "../../../common/instance.ts";
 import { SHARE_TOOL, type ShareAnswer, type SharePreview } from "../../../common/protocol/daemon.ts";
 import type { Access } from "../../vault/access.ts";
 import { findOnDisk, foldName, joinTyped, pathWithin } from "../../vault/paths.ts";
+import type { Services } from "../parts.ts";
 import { type Call, defineTool, type Tool } from "../tool.ts";
-import type { VaultParts } from "../vault/parts.ts";
 import { shareReports } from "./reports.ts";
 
 const ACTIONS = ["list", "preview", "add", "remove", "restore", "accept", "allow"] as const;
@@ -19,7 +19,7 @@ function requireRecordable(folder: string): void {
   throw new HiveError("INVALID_REQUEST", `'${folder}' ${fault}, which HIVE_SHARED cannot record. Rename the folder.`);
 }
 
-export function shareTool({ settings, vault, sharing }: VaultParts): Tool {
+export function shareTool({ settings, vault, sharing }: Services): Tool {
   function vaultPath(typed: string): string {
     const within = isAbsolute(typed) ? (pathWithin(vault.root, typed) ?? pathWithin(vault.require(), typed)) : typed;
     return joinTyped("", within ?? typed).normalize("NFC");

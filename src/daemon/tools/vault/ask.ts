@@ -1,10 +1,10 @@
 import * as z from "zod";
 import { HiveError } from "../../../common/errors.ts";
 import { clipLine } from "../../search/keyword/excerpt.ts";
-import type { Answer, Meaning } from "../../search/semantic/ask.ts";
+import type { AskAnswer, Meaning } from "../../search/semantic/ask.ts";
 import type { Passage } from "../../search/semantic/ranking.ts";
+import type { Services } from "../parts.ts";
 import { defineTool, type Tool } from "../tool.ts";
-import type { VaultParts } from "./parts.ts";
 
 const USUAL_PASSAGES = 5;
 const MAX_PASSAGES = 20;
@@ -27,7 +27,7 @@ function meaningNotices(meaning: Meaning): string[] {
   return [`Search by meaning is partial: ${progress}. ${outlook}; keywords cover the rest.`, ...notices];
 }
 
-function notices({ meaning, partial, synthesis }: Answer): string[] {
+function notices({ meaning, partial, synthesis }: AskAnswer): string[] {
   const all = meaningNotices(meaning);
   if (partial) all.push("The vault is still being indexed, so passages may be missing.");
   if (synthesis && "problem" in synthesis)
@@ -44,7 +44,7 @@ function formatPassage({ path, heading, firstLine, lastLine, text, score, focus 
   return `${title}\n${lines}\n> ${clipLine(text, focus, focus, bytes)}`;
 }
 
-function formatAnswer(question: string, answer: Answer): string {
+function formatAnswer(question: string, answer: AskAnswer): string {
   const { passages, synthesis } = answer;
   return [
     `# vault_ask: '${clipLine(question, 0, 0, TITLE_BYTES)}'`,
@@ -54,7 +54,7 @@ function formatAnswer(question: string, answer: Answer): string {
   ].join("\n\n");
 }
 
-export function askTool({ vault, answers }: VaultParts): Tool {
+export function askTool({ vault, ask }: Services): Tool {
   return defineTool({
     name: "vault_ask",
     toolset: "vault",
@@ -75,7 +75,7 @@ export function askTool({ vault, answers }: VaultParts): Tool {
       }
       const folder = project ? vault.project(project, access).folder : "";
       const most = limit > 0 ? Math.min(limit, MAX_PASSAGES) : USUAL_PASSAGES;
-      return formatAnswer(text, await answers.ask({ text, folder, limit: most, access, signal }));
+      return formatAnswer(text, await ask.ask({ text, folder, limit: most, access, signal }));
     },
   });
 }

@@ -1,13 +1,13 @@
 import * as z from "zod";
 import { errorMessage, HiveError } from "../../../common/errors.ts";
-import type { History } from "../../vault/git/commit-scheduler.ts";
-import type { Outcome } from "../../vault/git/committer.ts";
+import type { CommitScheduler } from "../../vault/git/commit-scheduler.ts";
+import type { CommitOutcome } from "../../vault/git/committer.ts";
 import { safeComplaint } from "../../vault/git/queries.ts";
 import { defineTool, type Tool } from "../tool.ts";
 
 const MAX_NAMED = 20;
 
-function report({ sha, committed, leftOut }: Outcome, all: boolean): string {
+function report({ sha, committed, leftOut }: CommitOutcome, all: boolean): string {
   const clean = all
     ? "Nothing to commit: the working tree is clean."
     : "Nothing to commit: Hive's own changes are clean. Pass all=true to commit edits made outside Hive.";
@@ -20,7 +20,7 @@ function report({ sha, committed, leftOut }: Outcome, all: boolean): string {
   return lines.join("\n");
 }
 
-export function commitTool({ vault, history }: { vault: { require(): unknown }; history: History }): Tool {
+export function commitTool({ vault, commits }: { vault: { require(): unknown }; commits: CommitScheduler }): Tool {
   return defineTool({
     name: "vault_commit",
     toolset: "vault",
@@ -37,7 +37,7 @@ export function commitTool({ vault, history }: { vault: { require(): unknown }; 
       const wants = (path: string) => access.canWrite(path);
       const order = { wants, alsoWants: all ? wants : undefined, signature: { message, client: caller.name } };
       try {
-        return report(await history.commit(order, signal), all);
+        return report(await commits.commit(order, signal), all);
       } catch (error) {
         signal.throwIfAborted();
         const code = error instanceof HiveError ? error.code : "GIT_FAILED";

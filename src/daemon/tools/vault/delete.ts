@@ -2,14 +2,14 @@ import * as z from "zod";
 import { HiveError } from "../../../common/errors.ts";
 import { TRASH_DAYS } from "../../vault/versions/trash.ts";
 import { keepUnlessCommitted } from "../../vault/versions/versions.ts";
+import { changeParameters, projectParameter, type Services } from "../parts.ts";
 import { type Call, defineTool, type Tool } from "../tool.ts";
 import { expectedVersion, originOf, requireChangeable } from "./edit-note.ts";
-import { changeParameters, projectParameter, type VaultParts } from "./parts.ts";
 
 const NAMED_LINKS = 20;
 
 /** The lines that name the links to a file. An index that cannot answer does not hold up a deletion. */
-async function brokenLinks({ index }: VaultParts, path: string, { access, signal }: Call): Promise<string[]> {
+async function brokenLinks({ index }: Services, path: string, { access, signal }: Call): Promise<string[]> {
   const all = await index.backlinks(path, access, signal).catch(() => undefined);
   if (!all) return ["Links to it could not be checked; call vault_health."];
   const links = all.filter((link) => link.path !== path).map((link) => `- ${link.path}:${link.line}`);
@@ -23,8 +23,8 @@ async function brokenLinks({ index }: VaultParts, path: string, { access, signal
   ];
 }
 
-export function deleteTool(parts: VaultParts): Tool {
-  const { vault, writer, history, sightings } = parts;
+export function deleteTool(parts: Services): Tool {
+  const { vault, writer, commits, readTracker } = parts;
   return defineTool({
     name: "vault_delete",
     toolset: "vault",
@@ -49,7 +49,7 @@ export function deleteTool(parts: VaultParts): Tool {
         if (!before && !args.idempotency_key) throw await vault.notFound(location, call.access);
         if (!before) return { files: [], subject, reply: `Idempotent no-op: ${label} is already absent.` };
         const expected = expectedVersion(args);
-        if (expected) sightings.requireVersion({ ...before, text: before.bytes.toString() }, expected);
+        if (expected) readTracker.requireVersion({ ...before, text: before.bytes.toString() }, expected);
         const lines = await brokenLinks(parts, path, call);
         const kept = await keepUnlessCommitted(parts, before, call.caller.name, "deleted");
         if (kept)
@@ -58,7 +58,7 @@ export function deleteTool(parts: VaultParts): Tool {
         return { files: [{ path, before, after: undefined }], subject, reply: `Deleted ${label}.${details}`, details };
       });
       if (details === undefined) return reply;
-      return `Deleted ${label}.${await history.commitNow([path], call.signal, call.access)}${details}`;
+      return `Deleted ${label}.${await commits.commitNow([path], call.signal, call.access)}${details}`;
     },
   });
 }

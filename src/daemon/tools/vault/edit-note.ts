@@ -6,8 +6,8 @@ import { asNote, type Note, type VaultFile, versionOf } from "../../vault/note.t
 import { type Location, requireNotFolder } from "../../vault/vault.ts";
 import { requireSoundFrontmatter } from "../../vault/write/frontmatter-rules.ts";
 import type { Origin, Plan } from "../../vault/write/writer.ts";
+import type { Services } from "../parts.ts";
 import type { Call, Reply } from "../tool.ts";
-import type { VaultParts } from "./parts.ts";
 
 /** Leaves the writer's turn, so that saving goes on while the person thinks. */
 class Unconfirmed extends Error {
@@ -21,7 +21,7 @@ class Unconfirmed extends Error {
 
 /** Like `writer.change` for one file. A plan that replaces all of it calls `confirm` first, and may be run again. */
 export async function changeConfirmed<P extends Plan>(
-  { writer, desk }: Pick<VaultParts, "writer" | "desk">,
+  { writer, editor }: Pick<Services, "writer" | "editor">,
   path: string,
   origin: Origin & { signal: AbortSignal },
   plan: (before: VaultFile | undefined, confirm: (after: Uint8Array, reason: string) => void) => Promise<P>,
@@ -37,11 +37,11 @@ export async function changeConfirmed<P extends Plan>(
             `Nothing was written: ${path} changed while the person was being asked. Read it again, then retry.`,
           );
         }
-        const document = desk.shown(path);
+        const document = editor.shown(path);
         if (!document || !before || before.bytes.equals(after)) return;
         const proposed = withLineEnding(decodeNote(Buffer.from(after), path).text, "\n");
         throw new Unconfirmed(async () => {
-          await desk.confirm(document, { agent: origin.author, reason, proposed }, origin.signal);
+          await editor.confirm(document, { agent: origin.author, reason, proposed }, origin.signal);
           confirmed = before.version;
         });
       }),
@@ -92,7 +92,7 @@ export function requireChangeable(location: Location, call: Call): void {
 
 /** Applies `edit` to the note's current text, in its turn. `edit` gets undefined where there is no note. */
 export async function editNote(
-  { settings, writer, desk, history, sightings }: VaultParts,
+  { settings, writer, editor, commits, readTracker }: Services,
   call: Call,
   location: Location,
   terms: Terms,
@@ -103,9 +103,9 @@ export async function editNote(
   const held = terms.commit === false;
   const expected = expectedVersion(terms);
 
-  const done = await changeConfirmed({ writer, desk }, path, originOf(call, held), async (before, confirm) => {
+  const done = await changeConfirmed({ writer, editor }, path, originOf(call, held), async (before, confirm) => {
     const note = before && asNote(before);
-    if (expected && note) sightings.requireVersion(note, expected);
+    if (expected && note) readTracker.requireVersion(note, expected);
     if (expected && !note)
       throw new HiveError("STALE", `Nothing was written: ${path} no longer exists. Leave if_version out to create it.`);
     const { text, summary, subject, whole } = await edit(note);
@@ -113,17 +113,17 @@ export async function editNote(
     const after = encodeNote(text, note?.form ?? PLAIN_FORM);
     if (whole) confirm(after, "replace the whole note");
     const saved = { path, text, version: versionOf(after) };
-    const known = whole || !note || expected !== "" || sightings.knowsAll(call.caller.id, note);
+    const known = whole || !note || expected !== "" || readTracker.knowsAll(call.caller.id, note);
     // A version vouches for having seen the text, so a blind edit earns none.
     const extra = known ? [versionText(saved.version)] : [];
     const unchanged = before?.bytes.equals(after) ?? false;
-    const reply = { texts: [summary + (unchanged ? UNCHANGED : history.pendingSuffix(held, call.access)), ...extra] };
+    const reply = { texts: [summary + (unchanged ? UNCHANGED : commits.pendingSuffix(held, call.access)), ...extra] };
     const seen = known ? saved : undefined;
     return { files: [{ path, before, after }], subject, reply, summary, extra, seen, unchanged };
   });
 
-  if (done.seen) sightings.record(call.caller.id, done.seen);
+  if (done.seen) readTracker.record(call.caller.id, done.seen);
   // A commit takes the whole file, so one for an edit that changed nothing would hold only text that was held back.
   if (!terms.commit || done.unchanged) return done.reply;
-  return { texts: [done.summary + (await history.commitNow([path], call.signal, call.access)), ...done.extra] };
+  return { texts: [done.summary + (await commits.commitNow([path], call.signal, call.access)), ...done.extra] };
 }

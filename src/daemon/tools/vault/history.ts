@@ -5,10 +5,10 @@ import { decodeNote } from "../../text/encoding.ts";
 import { type Address, type Location, requireNotFolder } from "../../vault/vault.ts";
 import { TRASH_DAYS } from "../../vault/versions/trash.ts";
 import { keepUnlessCommitted, type Version, versionsOf } from "../../vault/versions/versions.ts";
+import { changeParameters, optionalText, projectParameter, type Services } from "../parts.ts";
 import { type Call, defineTool, type Tool } from "../tool.ts";
 import { changeConfirmed, originOf, requireChangeable } from "./edit-note.ts";
 import { page } from "./paging.ts";
-import { changeParameters, optionalText, projectParameter, type VaultParts } from "./parts.ts";
 
 const LISTED = 30;
 const MAX_DIFF_LINES = 20_000;
@@ -17,7 +17,7 @@ const MIN_ID_LENGTH = 4;
 const isCommit = ({ id }: Version) => !id.startsWith("trash-");
 const shortId = (version: Version) => (isCommit(version) ? version.id.slice(0, 8) : version.id);
 
-export function historyTool(parts: VaultParts): Tool {
+export function historyTool(parts: Services): Tool {
   return defineTool({
     name: "vault_history",
     toolset: "vault",
@@ -46,7 +46,7 @@ export function historyTool(parts: VaultParts): Tool {
   });
 }
 
-async function findVersions(parts: VaultParts, address: Address, { access, signal }: Call) {
+async function findVersions(parts: Services, address: Address, { access, signal }: Call) {
   const location = parts.vault.locate(address, access);
   requireNotFolder(location);
   const readings = location.visible ? [location] : [];
@@ -108,7 +108,7 @@ async function diff(location: Location, versions: Version[], version: Version): 
   return describeDifference(old, current, MAX_DIFF_LINES) || `Version ${shortId(version)} changed no text.`;
 }
 
-async function restore(parts: VaultParts, call: Call, location: Location, version: Version): Promise<string> {
+async function restore(parts: Services, call: Call, location: Location, version: Version): Promise<string> {
   requireChangeable(location, call);
   const { path, label } = location;
   const after = await version.bytes();
@@ -126,5 +126,5 @@ async function restore(parts: VaultParts, call: Call, location: Location, versio
     return { files: [{ path, before, after, owner: version.owner }], subject, reply: summary + way, summary, way };
   });
   if (!done.summary) return done.reply;
-  return done.summary + (await parts.history.commitNow([path], call.signal, call.access)) + done.way;
+  return done.summary + (await parts.commits.commitNow([path], call.signal, call.access)) + done.way;
 }

@@ -1,9 +1,9 @@
 import * as z from "zod";
 import { HiveError } from "../../../common/errors.ts";
 import { globFolder, listFolder, type ProjectSummary, summarizeProjects } from "../../vault/listing.ts";
+import { optionalText, type Services } from "../parts.ts";
 import { defineTool, type Tool } from "../tool.ts";
 import { page } from "./paging.ts";
-import { optionalText, type VaultParts } from "./parts.ts";
 
 const MAX_GLOB_MATCHES = 500;
 
@@ -13,7 +13,7 @@ export function projectLines(projects: readonly ProjectSummary[]): string[] {
   );
 }
 
-export function listTool({ vault }: VaultParts): Tool {
+export function listTool({ vault }: Services): Tool {
   return defineTool({
     name: "vault_list",
     toolset: "vault",

@@ -13,14 +13,14 @@ import type { Location } from "../../vault/vault.ts";
 import { childPath, isNote } from "../../vault/walk.ts";
 import { requireSoundFrontmatter } from "../../vault/write/frontmatter-rules.ts";
 import type { FileChange } from "../../vault/write/writer.ts";
+import { changeParameters, projectParameter, type Services } from "../parts.ts";
 import { type Call, defineTool, type Tool } from "../tool.ts";
 import { originOf, requireChangeable } from "./edit-note.ts";
-import { changeParameters, projectParameter, type VaultParts } from "./parts.ts";
 
 const SCAN_PATIENCE_MS = 15_000;
 
 /** Links can be missing during the first scan, and during the short one that follows a new folder. */
-async function scanned(index: VaultParts["index"], signal: AbortSignal): Promise<void> {
+async function scanned(index: Services["index"], signal: AbortSignal): Promise<void> {
   const until = Date.now() + SCAN_PATIENCE_MS;
   while (index.status().indexing) {
     if (Date.now() > until) {
@@ -35,7 +35,7 @@ async function scanned(index: VaultParts["index"], signal: AbortSignal): Promise
 
 /** The move as links see it, and the notes whose links it may change: also those that the new name could capture. */
 export async function survey(
-  parts: VaultParts,
+  parts: Services,
   call: Call,
   from: string,
   to: string,
@@ -64,7 +64,7 @@ function readableNote(file: VaultFile): Note | undefined {
   }
 }
 
-export function rewrite({ settings }: VaultParts, file: VaultFile, move: Move): { bytes: Buffer; count: number } {
+export function rewrite({ settings }: Services, file: VaultFile, move: Move): { bytes: Buffer; count: number } {
   const note = readableNote(file);
   if (!note) return { bytes: file.bytes, count: 0 };
   const { text, count } = relink(note.text, file.path, move);
@@ -74,7 +74,7 @@ export function rewrite({ settings }: VaultParts, file: VaultFile, move: Move): 
 }
 
 /** The surveyed notes that do need a change. */
-export async function needingChange(parts: VaultParts, linkers: string[], move: Move): Promise<string[]> {
+export async function needingChange(parts: Services, linkers: string[], move: Move): Promise<string[]> {
   const paths: string[] = [];
   for (const path of linkers) {
     const file = await parts.vault.peek(path);
@@ -92,7 +92,7 @@ export function taken(path: string): HiveError {
 }
 
 export function destination(
-  { vault }: VaultParts,
+  { vault }: Services,
   call: Call,
   source: Location,
   args: { project: string; to: string },
@@ -124,7 +124,7 @@ export function destination(
 const NAMED = 20;
 const ATTEMPTS = 4;
 
-export function moveTool(parts: VaultParts): Tool {
+export function moveTool(parts: Services): Tool {
   return defineTool({
     name: "vault_move",
     toolset: "vault",
@@ -161,8 +161,8 @@ function named(paths: readonly string[]): string {
 }
 
 /** Resolves to nothing, with nothing changed, if another note gained a link while the move waited for its turn. */
-async function tryMove(parts: VaultParts, call: Call, source: Location, to: string): Promise<string | undefined> {
-  const { vault, writer, history } = parts;
+async function tryMove(parts: Services, call: Call, source: Location, to: string): Promise<string | undefined> {
+  const { vault, writer, commits } = parts;
   const from = source.path;
   const first = await survey(parts, call, from, to);
   const linking = await needingChange(parts, first.linkers, first.move);
@@ -210,7 +210,7 @@ async function tryMove(parts: VaultParts, call: Call, source: Location, to: stri
   });
   if (!done.summary) return undefined;
   if (done.oneFile) await writer.respell(from, to, originOf(call));
-  return done.summary + (await history.commitNow(paths, call.signal, call.access)) + done.links;
+  return done.summary + (await commits.commitNow(paths, call.signal, call.access)) + done.links;
 }
 
 /** False for a name that opens a file only because the disk ignores letter case. */

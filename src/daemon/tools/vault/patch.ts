@@ -3,14 +3,14 @@ import { HiveError } from "../../../common/errors.ts";
 import { counted } from "../../../common/wording.ts";
 import { editKeys } from "../../text/frontmatter/edit-keys.ts";
 import { applyPatches } from "../../text/matching/patch.ts";
+import { changeParameters, optionalText, projectParameter, type Services } from "../parts.ts";
 import { defineTool, type Tool } from "../tool.ts";
 import { editNote } from "./edit-note.ts";
-import { changeParameters, optionalText, projectParameter, type VaultParts } from "./parts.ts";
 
 const MAX_PATCHES = 1000;
 const MAX_KEYS = 200;
 
-export function patchTool(parts: VaultParts): Tool {
+export function patchTool(parts: Services): Tool {
   return defineTool({
     name: "vault_patch",
     toolset: "vault",

@@ -4,11 +4,11 @@ import type { SearchIndex } from "../../search/search-index.ts";
 import { formatMeta, noteProperties } from "../../text/frontmatter/properties.ts";
 import { readFrontmatter } from "../../text/frontmatter/read.ts";
 import { findHeading, scanOutline } from "../../text/markdown/outline.ts";
+import { optionalText, projectParameter, type Services } from "../parts.ts";
 import { withinBudget } from "../pipeline/reply-budget.ts";
 import { type Call, defineTool, type Tool } from "../tool.ts";
 import { versionText } from "./edit-note.ts";
 import { page } from "./paging.ts";
-import { optionalText, projectParameter, type VaultParts } from "./parts.ts";
 
 /** The headings that lie between two offsets. */
 export function outlineText(text: string, start: number, end: number): string {
@@ -43,7 +43,7 @@ export async function linksText(
   );
 }
 
-export function queryTool({ settings, vault, index, sightings, lessons, relevance }: VaultParts): Tool {
+export function queryTool({ settings, vault, index, readTracker, lessons, sectionUsage }: Services): Tool {
   function metadata(text: string): string {
     const properties = noteProperties(text, readFrontmatter(text, settings.maxFrontmatterBytes));
     return `**Metadata:** ${formatMeta(properties)}\n\n`;
@@ -92,9 +92,9 @@ export function queryTool({ settings, vault, index, sightings, lessons, relevanc
       const { shown, span } = page(wanted, { ...args, maxLines: args.max_lines, budget });
       if (!args.outline) {
         const seen = [start + span[0], start + span[1]] as const;
-        sightings.record(call.caller.id, note, seen);
+        readTracker.record(call.caller.id, note, seen);
         lessons.shown(note, seen);
-        relevance.read(note.path);
+        sectionUsage.read(note.path);
       }
       return { texts: [lead + shown, versionText(note.version), ...links] };
     },

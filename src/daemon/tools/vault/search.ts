@@ -4,7 +4,7 @@ import type { Settings } from "../../../common/settings/load.ts";
 import { LESSON_ORDERS } from "../../memory/lesson-search.ts";
 import type { Lessons } from "../../memory/lessons.ts";
 import type { SearchIndex } from "../../search/search-index.ts";
-import type { History } from "../../vault/git/commit-scheduler.ts";
+import type { CommitScheduler } from "../../vault/git/commit-scheduler.ts";
 import type { Vault } from "../../vault/vault.ts";
 import { defineTool, type Tool } from "../tool.ts";
 import { formatLessonSearch, formatRecent, formatSearch } from "./search-reply.ts";
@@ -12,7 +12,7 @@ import { formatLessonSearch, formatRecent, formatSearch } from "./search-reply.t
 interface Parts {
   vault: Vault;
   index: SearchIndex;
-  history: Pick<History, "past" | "status">;
+  commits: Pick<CommitScheduler, "queries" | "status">;
   lessons: Lessons;
   settings: Settings;
 }
@@ -21,7 +21,7 @@ interface Parts {
 const MIN_HIT_BYTES = 100;
 const MAX_RANKED_HITS = 200;
 
-export function searchTool({ vault, index, history, lessons, settings }: Parts): Tool {
+export function searchTool({ vault, index, commits, lessons, settings }: Parts): Tool {
   return defineTool({
     name: "vault_search",
     toolset: "vault",
@@ -68,7 +68,7 @@ export function searchTool({ vault, index, history, lessons, settings }: Parts):
         if (args.use_regex && text) {
           throw new HiveError("INVALID_REQUEST", "since_days cannot be combined with a regex. Use words, or drop one.");
         }
-        const logged = history.status().repository ? await history.past.changedSince(days) : undefined;
+        const logged = commits.status().repository ? await commits.queries.changedSince(days) : undefined;
         const request = { days, logged, text, filter, access, limit: Math.min(limit, budget) };
         return formatRecent(days, text, await index.recent(request, signal), room);
       }

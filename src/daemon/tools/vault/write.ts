@@ -3,12 +3,12 @@ import { HiveError } from "../../../common/errors.ts";
 import { appendText, lineEnding, withLineEnding } from "../../text/lines.ts";
 import { appendUnderHeading, replaceUnderHeading } from "../../text/sections/under-heading.ts";
 import { composeNew, requireKeptFrontmatter, requirePlainName } from "../../vault/write/frontmatter-rules.ts";
+import { changeParameters, optionalText, projectParameter, type Services } from "../parts.ts";
 import { defineTool, type Tool } from "../tool.ts";
 import { editNote, expectedVersion } from "./edit-note.ts";
-import { changeParameters, optionalText, projectParameter, type VaultParts } from "./parts.ts";
 
-export function writeTool(parts: VaultParts): Tool {
-  const { settings, vault, sightings } = parts;
+export function writeTool(parts: Services): Tool {
+  const { settings, vault, readTracker } = parts;
   return defineTool({
     name: "vault_write",
     toolset: "vault",
@@ -55,7 +55,7 @@ export function writeTool(parts: VaultParts): Tool {
           return { ...updated, text: place(note.text, heading, content) };
         }
         if (operation === "append") return { ...updated, text: appendText(note.text, content) };
-        if (!expectedVersion(args)) sightings.requireKnown(call.caller.id, note);
+        if (!expectedVersion(args)) readTracker.requireKnown(call.caller.id, note);
         const text = content === note.text ? content : withLineEnding(content, lineEnding(note.text));
         requireKeptFrontmatter(path, note.text, text, settings.maxFrontmatterBytes);
         return { ...updated, text, whole: true };

@@ -4,8 +4,8 @@ import { failedTask, type TaskRecord, type TaskStatus } from "../../../common/pr
 import { startOf } from "../../../common/wording.ts";
 import { splitLines } from "../../text/lines.ts";
 import type { Completion } from "../../worker/worker.ts";
+import { optionalText, type Services } from "../parts.ts";
 import { type Call, defineTool, type Reply, type Tool } from "../tool.ts";
-import { optionalText, type VaultParts } from "../vault/parts.ts";
 
 const STATUS: Partial<Record<ErrorCode, TaskStatus>> = { MODEL_UNAVAILABLE: "pool_unavailable", DEADLINE: "timeout" };
 
@@ -66,7 +66,7 @@ function prose({ model, tokens, durationMs, output, cut }: Completion): string {
   return `${head}\n\n${output}${cut ? `\n\n[${CUT_SHORT}]` : ""}`;
 }
 
-export function delegateTool({ settings, vault, worker }: VaultParts): Tool {
+export function delegateTool({ settings, vault, worker }: Services): Tool {
   async function ask(task: Task, prompt: string, purpose: string, signal: AbortSignal): Promise<Completion> {
     // The default HTTP timeout must not end a call that was given longer. One that the user set does.
     const outlasts = task.timeout_s > 0 && !settings.given.has("httpTimeoutS");

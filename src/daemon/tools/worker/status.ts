@@ -2,8 +2,8 @@ import * as z from "zod";
 import { counted } from "../../../common/wording.ts";
 import { ModelError } from "../../worker/failure.ts";
 import { type Totals, thisMonth } from "../../worker/usage.ts";
+import type { Services } from "../parts.ts";
 import { defineTool, type Tool } from "../tool.ts";
-import type { VaultParts } from "../vault/parts.ts";
 
 /** A gateway offers hundreds. */
 const MAX_MODELS = 100;
@@ -16,7 +16,7 @@ function spending({ request_count: requests, total_tokens: tokens }: Totals): st
   return `${counted(requests, "request")}, ${tokens} tokens`;
 }
 
-export function workerStatusTool({ settings, worker }: VaultParts): Tool {
+export function workerStatusTool({ settings, worker }: Services): Tool {
   const { url, model } = worker.target;
 
   async function probe(signal: AbortSignal): Promise<{ reachable: string; models?: string[] }> {

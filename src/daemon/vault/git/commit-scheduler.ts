@@ -7,8 +7,8 @@ import type { Settings } from "../../../common/settings/load.ts";
 import type { Access } from "../access.ts";
 import type { Changes } from "../changes.ts";
 import type { Backlog } from "../write/journal.ts";
-import { Committer, externalCommitInterval, type Order, type Outcome, owedPaths } from "./committer.ts";
-import { Past, safeComplaint } from "./queries.ts";
+import { type CommitOutcome, Committer, externalCommitInterval, type Order, owedPaths } from "./committer.ts";
+import { GitQueries, safeComplaint } from "./queries.ts";
 import { activityStamp, findRepository, isLocked, type Repository } from "./repository.ts";
 
 const MAX_TICK_S = 300;
@@ -33,8 +33,8 @@ export type HistoryStatus = PartsStatus["git"] & {
   external_committer: { interval_minutes: number; deferring: boolean } | null;
 };
 
-export class History {
-  readonly past: Past;
+export class CommitScheduler {
+  readonly queries: GitQueries;
   private readonly committer: Committer;
   private readonly stopListening: () => void;
   private readonly stopping = new AbortController();
@@ -45,7 +45,7 @@ export class History {
   private line: Promise<unknown> = Promise.resolve();
   private passes = 0;
   /** The pass that has not started yet, and which `commitNow` callers can still join. */
-  private shared: { named: Set<string>; outcome: Promise<Outcome | undefined> } | undefined;
+  private shared: { named: Set<string>; outcome: Promise<CommitOutcome | undefined> } | undefined;
   private problem: string | null = null;
   private failures = 0;
   private deferredUntil = 0;
@@ -54,7 +54,7 @@ export class History {
   private examined = "";
 
   constructor(private readonly parts: HistoryParts) {
-    this.past = new Past({ ...parts, repository: () => this.repository(), deadline: () => this.deadline() });
+    this.queries = new GitQueries({ ...parts, repository: () => this.repository(), deadline: () => this.deadline() });
     this.committer = new Committer(parts.settings, parts.backlog);
     this.ticks = parts.settings.commitTickS <= MAX_TICK_S;
     this.stopListening = parts.changes.listen(({ origin }) => {
@@ -89,7 +89,7 @@ export class History {
   }
 
   /** Makes a commit of its own for this order, unless the signal is aborted before its turn. */
-  async commit(order: Order, signal: AbortSignal): Promise<Outcome> {
+  async commit(order: Order, signal: AbortSignal): Promise<CommitOutcome> {
     const outcome = await this.inTurn(async () => {
       await this.outwaitLock();
       signal.throwIfAborted();
@@ -182,7 +182,7 @@ export class History {
   }
 
   /** Resolves to nothing when the vault has no repository. */
-  private async pass(order: Order): Promise<Outcome | undefined> {
+  private async pass(order: Order): Promise<CommitOutcome | undefined> {
     const { backlog, settings, log } = this.parts;
     try {
       this.stopping.signal.throwIfAborted();
@@ -245,7 +245,7 @@ function partial(reason: string): string {
   return ` (partial state — disk write succeeded; ${reason})`;
 }
 
-function suffixOf(outcome: Outcome | undefined, paths: readonly string[]): string {
+function suffixOf(outcome: CommitOutcome | undefined, paths: readonly string[]): string {
   if (!outcome) return ` (uncommitted: ${NO_REPOSITORY})`;
   const path = paths.find((candidate) => outcome.leftOut.has(candidate));
   if (path !== undefined) return ` (uncommitted: ${path} is ${outcome.leftOut.get(path)})`;

@@ -7,7 +7,7 @@ import { HiveError } from "../../../common/errors.ts";
 import type { Settings } from "../../../common/settings/load.ts";
 import type { Backlog, OwedCommit } from "../write/journal.ts";
 import { commitMessage, type Signature } from "./message.ts";
-import { isFolder, nestedPaths, type Repository, unrest } from "./repository.ts";
+import { isFolder, nestedPaths, operationInProgress, type Repository } from "./repository.ts";
 import { type Difference, WorkingTree } from "./working-tree.ts";
 
 const minutes = z.number().positive().optional().catch(undefined);
@@ -42,7 +42,7 @@ export interface Order {
   signature?: Signature;
 }
 
-export interface Outcome {
+export interface CommitOutcome {
   committed: string[];
   /** Only for an order with a signature. */
   sha?: string;
@@ -74,8 +74,8 @@ export class Committer {
   ) {}
 
   /** Throws BUSY while the repository is not at rest. Calls must not overlap. */
-  async run(repository: Repository, order: Order, signal: AbortSignal): Promise<Outcome> {
-    const outcome: Outcome = { committed: [], leftOut: new Map() };
+  async run(repository: Repository, order: Order, signal: AbortSignal): Promise<CommitOutcome> {
+    const outcome: CommitOutcome = { committed: [], leftOut: new Map() };
     const owed = this.withoutRepeats(this.backlog.owed());
     if (owed.length === 0 && !order.alsoWants) return outcome;
     requireRest(repository);
@@ -153,7 +153,7 @@ export class Committer {
 }
 
 function requireRest(repository: Repository, includingLock = true): void {
-  const reason = unrest(repository, includingLock);
+  const reason = operationInProgress(repository, includingLock);
   if (reason) throw new HiveError("BUSY", reason);
 }
 

@@ -13,7 +13,7 @@ export interface Touch {
   renamedFrom?: string;
 }
 
-export interface Commit {
+export interface LogEntry {
   hash: string;
   /** ISO 8601, in the committer's time zone. */
   time: string;
@@ -24,10 +24,10 @@ export interface Commit {
   touches: Touch[];
 }
 
-function parseLog(output: string): Commit[] {
+function parseLog(output: string): LogEntry[] {
   const fields = output.split("\0").reverse();
   const next = () => fields.pop() ?? "";
-  const commits: Commit[] = [];
+  const commits: LogEntry[] = [];
   while (fields.length > 0) {
     const field = next();
     const status = STATUS.exec(field)?.[1];
@@ -48,7 +48,7 @@ export class GitLog {
   ) {}
 
   /** The commits that touch a file or folder, newest first. With `whole`, each lists all that it touches. */
-  touching(path: string, { from = "HEAD", count = -1, skip = 0, whole = false } = {}): Promise<Commit[]> {
+  touching(path: string, { from = "HEAD", count = -1, skip = 0, whole = false } = {}): Promise<LogEntry[]> {
     const options = ["--no-renames", `--max-count=${count}`, `--skip=${skip}`, ...(whole ? ["--full-diff"] : [])];
     return this.log([...options, from, "--", path ? `:(literal)${path}` : "."]);
   }
@@ -70,7 +70,7 @@ export class GitLog {
     return runGitForBytes(["cat-file", "--filters", `${hash}:${this.repository.prefix}${path}`], this.run());
   }
 
-  private async log(args: readonly string[]): Promise<Commit[]> {
+  private async log(args: readonly string[]): Promise<LogEntry[]> {
     return parseLog(await runGit(["log", "--ignore-missing", ...FORMAT, ...args], this.run()));
   }
 

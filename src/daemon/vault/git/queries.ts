@@ -7,7 +7,7 @@ import type { Settings } from "../../../common/settings/load.ts";
 import { DAY_MS } from "../../../common/time.ts";
 import { type Access, isReserved } from "../access.ts";
 import type { Backlog } from "../write/journal.ts";
-import { type Commit, GitLog } from "./log.ts";
+import { GitLog, type LogEntry } from "./log.ts";
 import { activityStamp, type Repository } from "./repository.ts";
 import { WorkingTree } from "./working-tree.ts";
 
@@ -22,7 +22,7 @@ export interface RecentCommit {
 }
 
 /** A subject is free text, so it is withheld when the commit touches a hidden path or one of its words is one. */
-function safeSubject({ subject, touches }: Commit, access: Access): string {
+function safeSubject({ subject, touches }: LogEntry, access: Access): string {
   if (!access.hidesAny) return subject;
   const words = subject.split(/[\s"'`(),:;]+/).map((word) => word.replace(/\.$/, ""));
   const names = [...touches.map(({ path }) => path), ...words];
@@ -41,7 +41,7 @@ export async function recentCommits(
   access: Access,
 ): Promise<RecentCommit[]> {
   const inFolder = (path: string) => folder === "" || path.startsWith(`${folder}/`);
-  const found: Commit[] = [];
+  const found: LogEntry[] = [];
   for (let skip = 0, batch = count; found.length < count && skip < MAX_EXAMINED; skip += batch, batch *= 4) {
     const commits = await log.touching(folder, { count: batch, skip, whole: access.hidesAny });
     found.push(...commits.filter(({ touches }) => touches.some(({ path }) => inFolder(path) && access.canSee(path))));
@@ -65,7 +65,7 @@ interface PastParts {
   deadline(): AbortSignal;
 }
 
-export class Past {
+export class GitQueries {
   private activity = { stamp: "", answers: new Map<string, Promise<RecentCommit[]>>() };
 
   constructor(private readonly parts: PastParts) {}

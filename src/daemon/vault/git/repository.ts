@@ -57,7 +57,7 @@ export function isLocked({ gitDir }: Repository): boolean {
 }
 
 /** Why no commit may be made now, if there is a reason. */
-export function unrest(repository: Repository, includingLock = true): string | undefined {
+export function operationInProgress(repository: Repository, includingLock = true): string | undefined {
   const { gitDir } = repository;
   const operation = Object.entries(OPERATIONS).find(([marker]) => existsSync(join(gitDir, marker)));
   if (operation) return `${operation[1]} is in progress; finish or abort it`;

@@ -2,14 +2,14 @@
 import { HiveError } from "../../../common/errors.ts";
 import type { Settings } from "../../../common/settings/load.ts";
 import type { Access } from "../access.ts";
-import type { History } from "../git/commit-scheduler.ts";
-import type { Commit, GitLog } from "../git/log.ts";
+import type { CommitScheduler } from "../git/commit-scheduler.ts";
+import type { GitLog, LogEntry } from "../git/log.ts";
 import { clientsOf, movesOf } from "../git/message.ts";
 import { requireNoteSize, type VaultFile } from "../note.ts";
 import { TRASH_DAYS, type Trash, type TrashCause } from "./trash.ts";
 
 export interface Revision {
-  commit: Commit;
+  commit: LogEntry;
   /** The file's name in that commit. */
   path: string;
   author: string;
@@ -20,7 +20,7 @@ export interface Revision {
 }
 
 /** Hive's own record comes first: git cannot tell that a short note whose links were rewritten is the same note. */
-async function movesIn(log: GitLog, commit: Commit): Promise<[string, string][]> {
+async function movesIn(log: GitLog, commit: LogEntry): Promise<[string, string][]> {
   const touches = await log.withRenames(commit.hash);
   const seen = touches.flatMap(({ renamedFrom, path }): [string, string][] =>
     renamedFrom ? [[renamedFrom, path]] : [],
@@ -72,7 +72,7 @@ export interface Version {
 
 interface Sources {
   settings: Settings;
-  history: History;
+  commits: CommitScheduler;
   trash: Trash;
 }
 
@@ -84,12 +84,12 @@ function gone(id: string): never {
 
 /** Newest first. */
 export async function versionsOf(
-  { settings, history, trash }: Sources,
+  { settings, commits, trash }: Sources,
   path: string,
   access: Access,
   signal: AbortSignal,
 ): Promise<Version[]> {
-  const log = history.past.log(signal);
+  const log = commits.queries.log(signal);
   const revisions = log ? await lineage(log, path, access) : [];
   const versions = revisions.map(({ commit, path: name, author, event, removed }): Version => {
     const holder = removed ? `${commit.hash}^` : commit.hash;
@@ -122,13 +122,13 @@ export async function versionsOf(
 
 /** Call it before the file is deleted or replaced. Resolves to the version's id, or to nothing if git has these bytes. */
 export async function keepUnlessCommitted(
-  { history, trash }: Sources,
+  { commits, trash }: Sources,
   file: VaultFile,
   author: string,
   cause: TrashCause,
 ): Promise<string | undefined> {
   // Whatever keeps git from answering, the text goes to the trash.
-  const committed = await history.past
+  const committed = await commits.queries
     .log()
     ?.bytes("HEAD", file.path)
     .catch(() => undefined);

@@ -5,7 +5,7 @@ import { setImmediate } from "node:timers/promises";
 import type { Logger } from "pino";
 import { errorMessage, HiveError } from "../../../common/errors.ts";
 import type { Settings } from "../../../common/settings/load.ts";
-import { Turns } from "../../async/queue.ts";
+import { KeyedQueue } from "../../async/queue.ts";
 import type { Access } from "../access.ts";
 import { explainIoError } from "../io-errors.ts";
 import { requireNoteSize, type VaultFile } from "../note.ts";
@@ -65,7 +65,7 @@ export class Writer {
   private readonly journal: Journal;
   private readonly log: Logger;
   private readonly maxNoteBytes: number;
-  private readonly turns: Turns;
+  private readonly queue: KeyedQueue;
   /** Temporary names carry the instance, so that two profiles on one vault leave each other's alone, and the run. */
   private readonly instancePrefix: string;
   private readonly runPrefix: string;
@@ -82,7 +82,7 @@ export class Writer {
     this.journal = journal;
     this.log = parts.log;
     this.maxNoteBytes = settings.maxNoteBytes;
-    this.turns = new Turns(settings.lockTimeoutS * 1000);
+    this.queue = new KeyedQueue(settings.lockTimeoutS * 1000);
     this.instancePrefix = `.hive-${createHash("sha256").update(settings.stateDir).digest("hex").slice(0, 6)}-`;
     this.runPrefix = `${this.instancePrefix}${randomBytes(4).toString("hex")}-`;
     this.unsettled = journal.unfinished();
@@ -130,7 +130,7 @@ export class Writer {
   ): Promise<P> {
     for (const path of paths) origin.access.requireWritable(path);
     for (const path of paths) await this.vault.flush(path);
-    return this.turns.take(paths.map(foldName), origin.signal, async () => {
+    return this.queue.take(paths.map(foldName), origin.signal, async () => {
       await this.settled();
       for (let attempt = 0; attempt < ATTEMPTS; attempt++) {
         const current: (VaultFile | undefined)[] = [];
@@ -152,7 +152,7 @@ export class Writer {
    */
   async respell(from: string, to: string, origin: Origin): Promise<void> {
     for (const path of [from, to]) origin.access.requireWritable(path);
-    await this.turns.take([foldName(from)], undefined, async () => {
+    await this.queue.take([foldName(from)], undefined, async () => {
       const root = this.vault.require();
       renameSync(join(root, from), join(root, to));
       const steps = [from, to].map((path) => ({ path, was: null, temporary: null }));
@@ -163,7 +163,7 @@ export class Writer {
 
   async close(): Promise<void> {
     this.closing.abort();
-    await this.turns.drained();
+    await this.queue.drained();
     if (this.swept) this.journal.markSwept();
   }
 

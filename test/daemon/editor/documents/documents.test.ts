@@ -105,7 +105,7 @@ describe("saving", () => {
       await type(document, { from: 0, insert: "x" });
       vi.advanceTimersByTime(500);
     }
-    await document.saver.check();
+    await document.fileSync.check();
     expect(hive.read("a/n.md")).toContain("xxxxxx");
   });
 
@@ -226,7 +226,7 @@ describe("changes on disk", () => {
   });
 
   test.each([
-    ["a look at the disk", 0, (document) => document.saver.check()],
+    ["a look at the disk", 0, (document) => document.fileSync.check()],
     ["the last look before a save", 1, (document) => document.save()],
   ])("a save that is half written at %s is taken in only once it is whole", async (_when, earlier, look) => {
     const { hive, document, file } = await opened();

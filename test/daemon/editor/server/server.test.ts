@@ -6,7 +6,7 @@ import { expect, onTestFinished, test, vi } from "vitest";
 import { WebSocket } from "ws";
 import { HiveError } from "../../../../src/common/errors.ts";
 import { prove } from "../../../../src/common/protocol/editor-auth.ts";
-import { Door } from "../../../../src/daemon/editor/server/server.ts";
+import { EditorServer } from "../../../../src/daemon/editor/server/server.ts";
 import { tempFolder } from "../../../support/files.ts";
 import { silent, testSettings } from "../../../support/parts.ts";
 
@@ -14,14 +14,14 @@ const OPEN = { readOnly: false, hiddenPaths: [], writablePaths: [] };
 const NARROW = { ...OPEN, hiddenPaths: ["diary"] };
 
 async function started(settings = testSettings(tempFolder())) {
-  const desk = {
+  const daemonEditor = {
     attach: vi.fn((send) => ({ receive: (message) => send({ echo: message }), close: vi.fn() })),
     takeOver: vi.fn(async () => {}),
   };
-  const door = new Door({ settings, log: silent, desk });
-  onTestFinished(() => door.close());
-  await door.start();
-  return { door, desk, settings, file: join(settings.stateDir, "editor-tabs.json") };
+  const editorServer = new EditorServer({ settings, log: silent, daemonEditor });
+  onTestFinished(() => editorServer.close());
+  await editorServer.start();
+  return { editorServer, daemonEditor, settings, file: join(settings.stateDir, "editor-tabs.json") };
 }
 
 function parts(link) {
@@ -42,8 +42,8 @@ async function dial(port, options = { origin: `http://127.0.0.1:${port}` }) {
   return { socket, closed, ask };
 }
 
-async function enter(door, access = [NARROW]) {
-  const { port, ticket } = parts(await door.link({ access }));
+async function enter(editorServer, access = [NARROW]) {
+  const { port, ticket } = parts(await editorServer.link({ access }));
   const line = await dial(port);
   return { ...line, port, ticket, ...(await line.ask({ type: "ticket", ticket })) };
 }
@@ -65,25 +65,25 @@ const status = (port, path, headers = {}) =>
   });
 
 test("a ticket lets one tab in, with the policy of whoever asked, and its key serves reloads", async () => {
-  const { door, desk } = await started();
-  const tab = await enter(door);
+  const { editorServer, daemonEditor } = await started();
+  const tab = await enter(editorServer);
   expect(await tab.ask({ type: "front" })).toEqual({ echo: { type: "front" } });
   expect(await (await dial(tab.port)).ask({ type: "ticket", ticket: tab.ticket })).toMatchObject({ type: "denied" });
   expect(await (await dial(tab.port)).ask({ type: "key", key: tab.key })).toMatchObject({ type: "welcome" });
-  expect(desk.attach.mock.calls.map(([, access]) => access)).toEqual([[NARROW], [NARROW]]);
+  expect(daemonEditor.attach.mock.calls.map(([, access]) => access)).toEqual([[NARROW], [NARROW]]);
 });
 
 test("a ticket expires after two minutes", async () => {
-  const { door } = await started();
-  const { port, ticket } = parts(await door.link({ access: [] }));
+  const { editorServer } = await started();
+  const { port, ticket } = parts(await editorServer.link({ access: [] }));
   const clock = vi.spyOn(Date, "now").mockReturnValue(Date.now() + 120_000);
   onTestFinished(() => clock.mockRestore());
   expect((await (await dial(port)).ask({ type: "ticket", ticket })).message).toContain("hive edit");
 });
 
 test("another Host or Origin is refused, and there is no MCP route", async () => {
-  const { door } = await started();
-  const { port } = parts(await door.link({ access: [] }));
+  const { editorServer } = await started();
+  const { port } = parts(await editorServer.link({ access: [] }));
   for (const origin of [
     undefined,
     "null",
@@ -101,33 +101,33 @@ test("another Host or Origin is refused, and there is no MCP route", async () =>
 });
 
 test("nothing reaches the desk before a proof, and a message past the limit ends the socket", async () => {
-  const { door, desk } = await started(testSettings(tempFolder(), { HIVE_MAX_REQUEST_BYTES: "4096" }));
-  const { port } = parts(await door.link({ access: [] }));
+  const { editorServer, daemonEditor } = await started(testSettings(tempFolder(), { HIVE_MAX_REQUEST_BYTES: "4096" }));
+  const { port } = parts(await editorServer.link({ access: [] }));
   for (const message of ["{", "null", { type: "front" }, { type: "move", push: {} }, { type: "key", key: "" }]) {
     expect(await (await dial(port)).ask(message)).toMatchObject({ type: "denied" });
   }
-  expect(desk.attach).not.toHaveBeenCalled();
-  expect(desk.takeOver).not.toHaveBeenCalled();
-  const tab = await enter(door);
+  expect(daemonEditor.attach).not.toHaveBeenCalled();
+  expect(daemonEditor.takeOver).not.toHaveBeenCalled();
+  const tab = await enter(editorServer);
   tab.socket.send("x".repeat(4097));
   expect(await tab.closed).toBe(1009);
 });
 
 test("a tab resumes after a lost connection, but not with a proof for another port", async () => {
-  const { door, desk } = await started();
-  const tab = await enter(door);
+  const { editorServer, daemonEditor } = await started();
+  const tab = await enter(editorServer);
   tab.socket.terminate();
-  await expect.poll(() => desk.attach.mock.results[0].value.close).toHaveBeenCalledOnce();
+  await expect.poll(() => daemonEditor.attach.mock.results[0].value.close).toHaveBeenCalledOnce();
   expect((await resume(tab, tab.port + 1)).answer.type).toBe("denied");
   expect((await resume(tab)).answer.type).toBe("resumed");
 });
 
 test("after a restart the old port only moves its tabs, under both policies, and then closes", async () => {
   const first = await started();
-  const tab = await enter(first.door);
-  await first.door.close();
+  const tab = await enter(first.editorServer);
+  await first.editorServer.close();
   if (process.platform !== "win32") expect(statSync(first.file).mode & 0o777).toBe(0o600);
-  const { desk } = await started({ ...first.settings, readOnly: true });
+  const { daemonEditor } = await started({ ...first.settings, readOnly: true });
   expect(await status(tab.port, "/main.js")).toBe(404);
   expect((await (await dial(tab.port)).ask({ type: "key", key: tab.key })).type).toBe("denied");
 
@@ -135,37 +135,37 @@ test("after a restart the old port only moves its tabs, under both policies, and
   expect(line.answer.type).toBe("elsewhere");
   const { port, ticket } = parts((await line.ask({ type: "move", push: { version: 3 } })).link);
   const both = [{ ...OPEN, readOnly: true }, NARROW];
-  expect(desk.takeOver.mock.calls).toEqual([[{ version: 3 }, both]]);
+  expect(daemonEditor.takeOver.mock.calls).toEqual([[{ version: 3 }, both]]);
   expect(port).not.toBe(tab.port);
   await (await dial(port)).ask({ type: "ticket", ticket });
-  expect(desk.attach.mock.calls[0][1]).toEqual(both);
+  expect(daemonEditor.attach.mock.calls[0][1]).toEqual(both);
   line.socket.close(1001);
   await expect.poll(() => status(tab.port, "/")).toBe("ECONNREFUSED");
 });
 
 test("a tab whose text cannot be taken over gets no link, so that it keeps the text", async () => {
   const first = await started();
-  const tab = await enter(first.door);
-  await first.door.close();
-  const { desk } = await started(first.settings);
-  desk.takeOver.mockRejectedValue(new HiveError("FORBIDDEN", "Read-only."));
+  const tab = await enter(first.editorServer);
+  await first.editorServer.close();
+  const { daemonEditor } = await started(first.settings);
+  daemonEditor.takeOver.mockRejectedValue(new HiveError("FORBIDDEN", "Read-only."));
   expect(await (await resume(tab)).ask({ type: "move", push: {} })).toEqual({ type: "denied", message: "Read-only." });
 });
 
 test("a tab that moves while the daemon is stopping is not turned away for good", async () => {
   const first = await started();
-  const tab = await enter(first.door);
-  await first.door.close();
-  const { desk } = await started(first.settings);
-  desk.takeOver.mockRejectedValue(new HiveError("BUSY", "Hive is stopping."));
+  const tab = await enter(first.editorServer);
+  await first.editorServer.close();
+  const { daemonEditor } = await started(first.settings);
+  daemonEditor.takeOver.mockRejectedValue(new HiveError("BUSY", "Hive is stopping."));
   const line = await resume(tab);
   expect(await Promise.race([line.ask({ type: "move", push: {} }), line.closed])).toBe(1006);
 });
 
 test("an old port that another program holds is taken once it is free", async () => {
   const first = await started();
-  const { port } = await enter(first.door);
-  await first.door.close();
+  const { port } = await enter(first.editorServer);
+  await first.editorServer.close();
   const holder = createServer().listen(port, "127.0.0.1");
   await once(holder, "listening");
   await started(first.settings);
@@ -174,9 +174,9 @@ test("an old port that another program holds is taken once it is free", async ()
 });
 
 test("a closed tab is forgotten, and a damaged record stops nothing", async () => {
-  const { door, file, settings } = await started();
-  (await enter(door)).socket.close(1001);
+  const { editorServer, file, settings } = await started();
+  (await enter(editorServer)).socket.close(1001);
   await expect.poll(() => existsSync(file)).toBe(false);
   writeFileSync(file, "[{");
-  expect((await enter((await started(settings)).door)).type).toBe("welcome");
+  expect((await enter((await started(settings)).editorServer)).type).toBe("welcome");
 });

@@ -2,7 +2,7 @@ import { existsSync, readFileSync, rmSync, symlinkSync, utimesSync } from "node:
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { Documents } from "../../../../src/daemon/editor/documents/documents.ts";
-import { Library } from "../../../../src/daemon/editor/tabs/requests.ts";
+import { TabRequests } from "../../../../src/daemon/editor/tabs/requests.ts";
 import { Notebook } from "../../../../src/daemon/notebook/notebook.ts";
 import { SearchIndex } from "../../../../src/daemon/search/search-index.ts";
 import { Access } from "../../../../src/daemon/vault/access.ts";
@@ -22,7 +22,7 @@ const FILES = {
   "trips/keys.txt": "keys",
 };
 
-async function library({ files = FILES, env = {}, prepare = (_root) => {} } = {}) {
+async function requests({ files = FILES, env = {}, prepare = (_root) => {} } = {}) {
   const root = tempFolder(files);
   prepare(root);
   const settings = testSettings(root, env);
@@ -38,7 +38,7 @@ async function library({ files = FILES, env = {}, prepare = (_root) => {} } = {}
   await writer.start();
   await documents.start();
   await expect.poll(() => index.status().indexing).toBe(false);
-  const subject = new Library({ settings, vault, writer, index, documents });
+  const subject = new TabRequests({ settings, vault, writer, index, documents });
   const under = (rules) => (method, params) =>
     subject.answer(method, params, new Access([{ readOnly: false, hiddenPaths: [], writablePaths: [], ...rules }]));
   const ask = under({});
@@ -47,7 +47,7 @@ async function library({ files = FILES, env = {}, prepare = (_root) => {} } = {}
 }
 
 test("notes are found by name, closest and newest first, with their shortest link", async () => {
-  const { ask, names } = await library({ prepare: (root) => utimesSync(join(root, "work/Plan.md"), 1, 1) });
+  const { ask, names } = await requests({ prepare: (root) => utimesSync(join(root, "work/Plan.md"), 1, 1) });
   expect(await ask("findNotes", { query: "plan" })).toEqual([
     { path: "trips/Plan.md", link: "trips/Plan" },
     { path: "work/Plan.md", link: "work/Plan" },
@@ -60,7 +60,7 @@ test("notes are found by name, closest and newest first, with their shortest lin
 });
 
 test("the names follow new notes and removed folders", async () => {
-  const { ask, names, root, vault } = await library();
+  const { ask, names, root, vault } = await requests();
   expect(await names("idea")).toEqual([]);
   await ask("openNote", { path: "work/Idea", create: true });
   expect(await names("idea")).toEqual(["work/Idea.md"]);
@@ -70,7 +70,7 @@ test("the names follow new notes and removed folders", async () => {
 });
 
 test("creating a note that exists opens it unchanged, and a folder's name can be a note's", async () => {
-  const { ask, root } = await library();
+  const { ask, root } = await requests();
   expect(await ask("openNote", { path: "WORK/plan", create: true })).toMatchObject({ path: "work/Plan.md" });
   expect(readFileSync(join(root, "work/Plan.md"), "utf8")).toBe("Budget\n");
   expect(await ask("openNote", { path: "work", create: true })).toMatchObject({ path: "work.md" });
@@ -78,7 +78,7 @@ test("creating a note that exists opens it unchanged, and a folder's name can be
 });
 
 test("a hidden note is absent from names, search, links, images and snapshots", async () => {
-  const { ask, under } = await library();
+  const { ask, under } = await requests();
   const guest = under({ hiddenPaths: ["private"] });
   const { id: document } = await ask("openNote", { path: "trips/Plan.md" });
   const diary = await ask("openNote", { path: "private/Diary.md" });
@@ -95,7 +95,7 @@ test("a hidden note is absent from names, search, links, images and snapshots", 
 });
 
 test("nothing is created, saved or deleted outside the writable paths", async () => {
-  const { under, root } = await library();
+  const { under, root } = await requests();
   const ask = under({ writablePaths: ["work"] });
   const note = await ask("openNote", { path: "trips/Plan" });
   const scratch = await ask("newScratch", { text: "x" });
@@ -112,7 +112,7 @@ test("nothing is created, saved or deleted outside the writable paths", async ()
 });
 
 test("only images of a known type and bounded size are served", async () => {
-  const { ask } = await library({
+  const { ask } = await requests({
     files: { ...FILES, "full.png": Buffer.alloc(10 << 20), "huge.png": Buffer.alloc((10 << 20) + 1) },
     prepare: (root) => symlinkSync(join(root, "trips/keys.txt"), join(root, "trips/keys.png")),
   });
@@ -125,7 +125,7 @@ test("only images of a known type and bounded size are served", async () => {
 });
 
 test("a scratch document takes snapshots, and is deleted or saved as a new note", async () => {
-  const { ask, root } = await library();
+  const { ask, root } = await requests();
   const { id: document } = await ask("newScratch", { title: "Draft", text: "words\n" });
   const { id } = await ask("takeSnapshot", { document, label: "First" });
   expect(await ask("readSnapshot", { document, id })).toEqual({ text: "words\n" });
@@ -143,7 +143,7 @@ test("a scratch document takes snapshots, and is deleted or saved as a new note"
 });
 
 test("malformed and oversized requests are refused", async () => {
-  const { ask } = await library({ env: { HIVE_MAX_NOTE_BYTES: "100000" } });
+  const { ask } = await requests({ env: { HIVE_MAX_NOTE_BYTES: "100000" } });
   for (const [method, params] of [
     ["constructor", {}],
     ["search", null],

@@ -47,7 +47,7 @@ it.each([
   commit("ours.md");
   if (line.includes("autostash")) write("a.md");
   git(line);
-  expect([watch.unrest(), watch.upheavalSince(mark)]).toEqual([undefined, undefined]);
+  expect([watch.operationInProgress(), watch.switchOrResetSince(mark)]).toEqual([undefined, undefined]);
 });
 
 it.each([
@@ -60,8 +60,8 @@ it.each([
   const { git, watch } = cloned();
   const mark = watch.mark();
   for (const line of lines.split(";")) git(line);
-  expect(watch.upheavalSince(mark)).toMatch(reason);
-  expect(watch.upheavalSince(watch.mark())).toBeUndefined();
+  expect(watch.switchOrResetSince(mark)).toMatch(reason);
+  expect(watch.switchOrResetSince(watch.mark())).toBeUndefined();
 });
 
 it.each([
@@ -72,11 +72,13 @@ it.each([
   commit("theirs.md");
   const before = watch.mark();
   expect(() => git(pull)).toThrow();
-  expect(watch.unrest()).toContain(`a ${operation} is in progress`);
+  expect(watch.operationInProgress()).toContain(`a ${operation} is in progress`);
   const during = watch.mark();
   git("add -A");
   git(`${operation} --continue`);
-  expect([watch.unrest(), watch.upheavalSince(before), watch.upheavalSince(during)].filter(Boolean)).toEqual([]);
+  expect(
+    [watch.operationInProgress(), watch.switchOrResetSince(before), watch.switchOrResetSince(during)].filter(Boolean),
+  ).toEqual([]);
 });
 
 it("watches a linked worktree apart from the main one", () => {
@@ -85,9 +87,9 @@ it("watches a linked worktree apart from the main one", () => {
   const watch = new GitWatch(join(root, "linked/vault"));
   const mark = watch.mark();
   git("checkout HEAD~");
-  expect(watch.upheavalSince(mark)).toBeUndefined();
+  expect(watch.switchOrResetSince(mark)).toBeUndefined();
   git("reset --hard HEAD~", "linked");
-  expect(watch.upheavalSince(mark)).toMatch(/reset/);
+  expect(watch.switchOrResetSince(mark)).toMatch(/reset/);
 });
 
 it("sees a switch without a reflog", () => {
@@ -96,11 +98,11 @@ it("sees a switch without a reflog", () => {
   rmSync(join(root, "clone/.git/logs"), { recursive: true });
   const mark = watch.mark();
   git("switch -c other");
-  expect(watch.upheavalSince(mark)).toBe("git switched the vault from main to other");
+  expect(watch.switchOrResetSince(mark)).toBe("git switched the vault from main to other");
 });
 
 it("is calm without git, and without a vault", () => {
   for (const watch of [new GitWatch(scratch()), new GitWatch(join(scratch(), "gone"))]) {
-    expect([watch.unrest(), watch.upheavalSince(watch.mark())]).toEqual([undefined, undefined]);
+    expect([watch.operationInProgress(), watch.switchOrResetSince(watch.mark())]).toEqual([undefined, undefined]);
   }
 });

@@ -2,7 +2,7 @@ import { readdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { shareLines } from "../../../../src/common/protocol/share-report.ts";
-import { Attendance } from "../../../../src/daemon/sharing/fast-poll.ts";
+import { FastPoll } from "../../../../src/daemon/sharing/fast-poll.ts";
 import { tempFolder, writeFiles } from "../../../support/files.ts";
 import { hive } from "../../../support/parts.ts";
 
@@ -125,10 +125,10 @@ test("a relay keeps the poll brisk until it leaves", () => {
   vi.useFakeTimers();
   onTestFinished(() => vi.useRealTimers());
   const touch = vi.fn();
-  const attendance = new Attendance({ touch });
-  attendance.attached("relay");
+  const fastPoll = new FastPoll({ touch });
+  fastPoll.attached("relay");
   vi.advanceTimersByTime(10_000);
-  attendance.left("relay");
+  fastPoll.left("relay");
   vi.advanceTimersByTime(60_000);
   expect(touch).toHaveBeenCalledTimes(3);
 });

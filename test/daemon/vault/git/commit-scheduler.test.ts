@@ -167,7 +167,7 @@ describe("when git cannot commit", () => {
     write("a.md", "x", { held: true });
     expect(history.pendingSuffix(false)).toContain("not a git repository");
     await expect.poll(() => owed.size).toBe(0);
-    expect(await history.past.changedSince(1)).toEqual([]);
+    expect(await history.queries.changedSince(1)).toEqual([]);
     initRepository(root);
     write("b.md", "x");
     expect(await now("b.md")).toBe("");
@@ -191,6 +191,6 @@ describe("when git cannot commit", () => {
     write("a.md", "x");
     expect(await now("a.md")).toContain("git program was not found");
     expect(history.busy()).toBe(false);
-    expect(await history.past.changedSince(1)).toEqual([]);
+    expect(await history.queries.changedSince(1)).toEqual([]);
   });
 });

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { onTestFinished, vi } from "vitest";
 import { loadSettings } from "../../../../src/common/settings/load.ts";
 import { Changes } from "../../../../src/daemon/vault/changes.ts";
-import { History } from "../../../../src/daemon/vault/git/commit-scheduler.ts";
+import { CommitScheduler } from "../../../../src/daemon/vault/git/commit-scheduler.ts";
 import { git, initRepository, tempFolder, writeFiles } from "../../../support/files.ts";
 
 export const NO_TIMER = { HIVE_COMMIT_TICK_S: "301" };
@@ -39,7 +39,7 @@ export function open(root, env = {}, owed = new Map()) {
     },
   };
   const changes = new Changes();
-  const history = new History({ settings, backlog, changes, log: { warn() {}, info() {} } });
+  const history = new CommitScheduler({ settings, backlog, changes, log: { warn() {}, info() {} } });
   onTestFinished(() => history.close());
   let id = Math.max(0, ...owed.keys());
   function write(path, text, { held = false, author = "host" } = {}) {

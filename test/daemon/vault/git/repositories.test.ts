@@ -23,7 +23,7 @@ it("commits odd names, and thousands of them", async () => {
   for (const path of odd) write(path, "x");
   expect(await now()).toBe("");
   expect(changedIn(root).sort()).toEqual(odd.sort());
-  expect(await history.past.changedSince(1)).toEqual([...odd, "a.md", "b.md"].sort());
+  expect(await history.queries.changedSince(1)).toEqual([...odd, "a.md", "b.md"].sort());
   for (let index = 0; index < 2000; index++) write(`many/note ${index}.md`, "x");
   expect(await now()).toBe("");
   expect(changedIn(root)).toHaveLength(2000);
@@ -38,7 +38,7 @@ it("works in a subfolder, reached through a symlink", async () => {
   write("gone.md", null);
   expect(await now()).toBe("");
   expect(changedIn(top)).toEqual(["docs/vault/gone.md", "docs/vault/new/b.md"]);
-  expect(await history.past.changedSince(1)).toEqual(["a.md", "gone.md", "new/b.md"]);
+  expect(await history.queries.changedSince(1)).toEqual(["a.md", "gone.md", "new/b.md"]);
 });
 
 it("works in a linked worktree", async () => {
@@ -57,7 +57,7 @@ it("makes the first commit of an unborn branch, under a fallback identity", asyn
   git(root, "init", "-q");
   git(root, "add", "theirs.md");
   const { history, write, now } = open(root);
-  expect(await history.past.changedSince(1)).toEqual([]);
+  expect(await history.queries.changedSince(1)).toEqual([]);
   write("a.md", "x");
   expect(await now()).toBe("");
   expect(changedIn(root)).toEqual(["a.md"]);
@@ -139,6 +139,6 @@ it("lists only what changed within the period", async () => {
   const { history, write, now } = open(repository());
   write("b.md", null);
   await now();
-  expect(await history.past.changedSince(7)).toEqual(["b.md"]);
-  expect(await history.past.changedSince(1e9)).toEqual(["a.md", "b.md"]);
+  expect(await history.queries.changedSince(7)).toEqual(["b.md"]);
+  expect(await history.queries.changedSince(1e9)).toEqual(["a.md", "b.md"]);
 });

@@ -1,7 +1,7 @@
 import { mkdirSync, readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, it, onTestFinished } from "vitest";
-import { Turns } from "../../../../src/daemon/async/queue.ts";
+import { KeyedQueue } from "../../../../src/daemon/async/queue.ts";
 import { Access } from "../../../../src/daemon/vault/access.ts";
 import { versionOf } from "../../../../src/daemon/vault/note.ts";
 import { Vault } from "../../../../src/daemon/vault/vault.ts";
@@ -190,17 +190,17 @@ describe("a start after a crash", () => {
 
 describe("turns", () => {
   it("keep their order when one in the middle gives up", async () => {
-    const turns = new Turns(60_000);
+    const queue = new KeyedQueue(60_000);
     const order = [];
     let release;
-    const first = turns.take(["k"], undefined, () =>
+    const first = queue.take(["k"], undefined, () =>
       new Promise((resolve) => {
         release = resolve;
       }).then(() => order.push(1)),
     );
     const cancel = new AbortController();
-    const second = turns.take(["k"], cancel.signal, async () => order.push(2));
-    const third = turns.take(["k", "other"], undefined, async () => order.push(3));
+    const second = queue.take(["k"], cancel.signal, async () => order.push(2));
+    const third = queue.take(["k", "other"], undefined, async () => order.push(3));
     cancel.abort();
     await expect(second).rejects.toThrow();
     release();
@@ -209,8 +209,8 @@ describe("turns", () => {
   });
 
   it("answer 'Server busy' after the lock timeout", async () => {
-    const turns = new Turns(1);
-    void turns.take(["k"], undefined, () => new Promise(() => {}));
-    await expect(turns.take(["k"], undefined, async () => {})).rejects.toThrow("Server busy");
+    const queue = new KeyedQueue(1);
+    void queue.take(["k"], undefined, () => new Promise(() => {}));
+    await expect(queue.take(["k"], undefined, async () => {})).rejects.toThrow("Server busy");
   });
 });

@@ -6,15 +6,15 @@ import { VERSION } from "../../../../common/system/installation.ts";
 import type { Access } from "../../../vault/access.ts";
 import { safeComplaint } from "../../../vault/git/queries.ts";
 import { thisMonth } from "../../../worker/usage.ts";
-import type { Usage } from "../../pipeline/metrics.ts";
+import type { Services } from "../../parts.ts";
+import type { ToolUsage } from "../../pipeline/metrics.ts";
 import { shareReports } from "../../sharing/reports.ts";
-import type { VaultParts } from "../parts.ts";
 import { block } from "./format.ts";
 
 const LISTED = 20;
 const TOKENS_A_LINE = 10;
 
-export function serverBlock({ settings, worker, metrics }: VaultParts): string {
+export function serverBlock({ settings, worker, metrics }: Services): string {
   return block("server", {
     version: VERSION,
     node: process.versions.node,
@@ -31,7 +31,7 @@ function guardedProblem(problem: string | null | undefined, hides: boolean) {
   return problemField(problem && hides ? "withheld, as it may show a hidden note; the daemon's log has it" : problem);
 }
 
-function indexBlocks({ index }: VaultParts, access: Access): string[] {
+function indexBlocks({ index }: Services, access: Access): string[] {
   const { indexing, notes, skipped } = index.status();
   const down = skipped.find(({ path }) => path === "");
   const files = skipped.filter(({ path }) => path !== "" && access.canSee(path));
@@ -44,10 +44,10 @@ function indexBlocks({ index }: VaultParts, access: Access): string[] {
   return [...blocks, block("skipped_files", {}, lines)];
 }
 
-export function stateBlocks(parts: VaultParts, access: Access): string[] {
+export function stateBlocks(parts: Services, access: Access): string[] {
   const watcher = parts.watcher.status();
-  const { repository, queued, held, oldest_age_s, problem, external_committer } = parts.history.status();
-  const { enabled, embedded, total, problem: embeddingProblem } = parts.answers.status();
+  const { repository, queued, held, oldest_age_s, problem, external_committer } = parts.commits.status();
+  const { enabled, embedded, total, problem: embeddingProblem } = parts.ask.status();
   const ghosts = parts.metrics.report().ghost_responses;
   // What the daemon's own policy hides is never embedded, so only a caller's policy counts there.
   const hidesEmbedded = access.layers.slice(1).some(({ hiddenPaths }) => hiddenPaths.length > 0);
@@ -77,7 +77,7 @@ export function stateBlocks(parts: VaultParts, access: Access): string[] {
   return blocks;
 }
 
-function usageLines(title: string, rows: readonly Usage[], nameOf: (row: Usage) => string): string[] {
+function usageLines(title: string, rows: readonly ToolUsage[], nameOf: (row: ToolUsage) => string): string[] {
   const sums = new Map<string, { calls: number; lines: number }>();
   for (const row of rows) {
     const { calls = 0, lines = 0 } = sums.get(nameOf(row)) ?? {};
@@ -90,7 +90,7 @@ function usageLines(title: string, rows: readonly Usage[], nameOf: (row: Usage) 
   return lines.length > 0 ? [`### ${title}`, ...lines] : [];
 }
 
-export function usageBlock({ metrics, vault }: VaultParts, days: number, access: Access): string {
+export function usageBlock({ metrics, vault }: Services, days: number, access: Access): string {
   const rows = metrics.usage(days);
   const lines = rows.reduce((sum, row) => sum + row.lines, 0);
   const isVisible = (project: string) => {
@@ -132,8 +132,8 @@ function walBytes(stateDir: string): number | null {
 }
 
 /** One daemon owns the vault and never takes a lock from another, so the fields about that are null. */
-export function runtimeBlock({ settings, metrics, history, worker }: VaultParts): string {
-  const git = history.status();
+export function runtimeBlock({ settings, metrics, commits, worker }: Services): string {
+  const git = commits.status();
   const { request_count, total_tokens } = worker.usage();
   return block("runtime", {
     uptime_s: Math.round((Date.now() - metrics.startedAt.getTime()) / 1000),

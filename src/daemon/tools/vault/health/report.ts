@@ -4,15 +4,15 @@ import { join, posix } from "node:path";
 import { setImmediate } from "node:timers/promises";
 import * as z from "zod";
 import { HiveError } from "../../../../common/errors.ts";
-import { CHECKS, type Check, type Finding } from "../../../search/links/audit.ts";
+import { type AuditCheck, type AuditFinding, CHECKS } from "../../../search/links/audit.ts";
 import { didYouMean } from "../../../text/matching/did-you-mean.ts";
 import type { Access } from "../../../vault/access.ts";
 import { foldName } from "../../../vault/paths.ts";
 import type { Project } from "../../../vault/projects.ts";
 import type { Vault } from "../../../vault/vault.ts";
 import { inSlices, isUnscanned, walk } from "../../../vault/walk.ts";
+import { optionalText, type Services } from "../../parts.ts";
 import { type Call, defineTool, type Tool } from "../../tool.ts";
-import { optionalText, type VaultParts } from "../parts.ts";
 import { runtimeBlock, serverBlock, stateBlocks, usageBlock } from "./daemon-state.ts";
 import { block, fitting, withoutControls } from "./format.ts";
 
@@ -20,7 +20,7 @@ const LISTED_NAMES = 10;
 const LISTED_FOLDERS = 3;
 const LISTED_STALE = 5;
 
-async function projectBlock({ vault, index }: VaultParts, project: Project, { access, signal }: Call): Promise<string> {
+async function projectBlock({ vault, index }: Services, project: Project, { access, signal }: Call): Promise<string> {
   const { notes, lines, stale } = await index.census(project.folder, access, signal);
   const context = vault.locate({ project: project.name, path: "", section: "context" }, access);
   const oldest = stale > 0 ? await index.stalest(project.folder, LISTED_STALE, access, signal) : [];
@@ -34,7 +34,7 @@ async function projectBlock({ vault, index }: VaultParts, project: Project, { ac
 }
 
 /** A bare project name finds only one of the folders that share it within a scope. */
-async function duplicateNames({ vault, settings }: VaultParts, access: Access, signal: AbortSignal): Promise<string[]> {
+async function duplicateNames({ vault, settings }: Services, access: Access, signal: AbortSignal): Promise<string[]> {
   const lines: string[] = [];
   for (const [scope, configured] of settings.vaultScopes) {
     const top = vault.projects(access).find(`./${configured}`);
@@ -61,7 +61,7 @@ async function duplicateNames({ vault, settings }: VaultParts, access: Access, s
 }
 
 export async function projectBlocks(
-  parts: VaultParts,
+  parts: Services,
   only: Project | undefined,
   room: number,
   call: Call,
@@ -88,7 +88,7 @@ export async function projectBlocks(
 
 interface IssuesRequest {
   folder: string;
-  checks: readonly Check[];
+  checks: readonly AuditCheck[];
   maxIssues: number;
   /** In bytes. */
   room: number;
@@ -118,7 +118,7 @@ function labeller(vault: Vault, access: Access): (path: string) => string {
 }
 
 export async function issuesBlock(
-  { vault, index }: VaultParts,
+  { vault, index }: Services,
   { folder, checks, maxIssues, room }: IssuesRequest,
   { access, signal }: Call,
 ): Promise<string> {
@@ -139,7 +139,8 @@ export async function issuesBlock(
     return ["## checks", ...(partial ? caveat : [`Vault clean: no issues in ${checks.join(", ")}.`])].join("\n");
   }
   const label = labeller(vault, access);
-  const line = ({ severity, path, message }: Finding) => withoutControls(`[${severity}] ${label(path)}: ${message}`);
+  const line = ({ severity, path, message }: AuditFinding) =>
+    withoutControls(`[${severity}] ${label(path)}: ${message}`);
   const lines = fitting(first.map(line), room);
   const cure = lines.length < maxIssues ? "Narrow" : "Raise max_issues, or narrow";
   const rest = lines.length < total ? [`… and ${total - lines.length} more. ${cure} with project or checks.`] : [];
@@ -147,7 +148,7 @@ export async function issuesBlock(
   return ["## checks", summary, ...caveat, ...lines, ...rest].join("\n");
 }
 
-function parseChecks(names: readonly string[]): Check[] {
+function parseChecks(names: readonly string[]): AuditCheck[] {
   return names.map((name) => {
     const check = CHECKS.find((known) => known === name.trim().toLowerCase());
     if (check) return check;
@@ -156,7 +157,7 @@ function parseChecks(names: readonly string[]): Check[] {
   });
 }
 
-export function healthTool(parts: VaultParts): Tool {
+export function healthTool(parts: Services): Tool {
   return defineTool({
     name: "vault_health",
     toolset: "vault",

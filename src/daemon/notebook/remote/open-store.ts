@@ -7,7 +7,7 @@ import type { Store } from "../store/store.ts";
 
 const PROBE_TIMEOUT_MS = 30_000;
 
-export class Connection {
+export class OpenStore {
   /** By kind: get, put, swap, list and delete. The probe's are left out. */
   readonly requests: Record<string, number> = {};
   /** Why the store could not be opened, until it can. */

@@ -1,0 +1,49 @@
+import * as z from "zod";
+import type { Settings } from "../../common/settings/load.ts";
+import type { Editor } from "../editor/editor.ts";
+import type { Lessons } from "../memory/lessons.ts";
+import type { SectionUsage } from "../memory/section-usage.ts";
+import type { SearchIndex } from "../search/search-index.ts";
+import type { Ask } from "../search/semantic/ask.ts";
+import type { Sharing } from "../sharing/sharing.ts";
+import type { CommitScheduler } from "../vault/git/commit-scheduler.ts";
+import type { ReadTracker } from "../vault/read-tracker.ts";
+import type { Vault } from "../vault/vault.ts";
+import type { Trash } from "../vault/versions/trash.ts";
+import type { Watcher } from "../vault/watch/watcher.ts";
+import type { Writer } from "../vault/write/writer.ts";
+import type { ModelClient } from "../worker/worker.ts";
+import type { Metrics } from "./pipeline/metrics.ts";
+
+/** What the vault's tools work with. */
+export interface Services {
+  settings: Settings;
+  vault: Vault;
+  writer: Writer;
+  commits: CommitScheduler;
+  index: SearchIndex;
+  readTracker: ReadTracker;
+  watcher: Watcher;
+  metrics: Metrics;
+  worker: ModelClient;
+  lessons: Lessons;
+  sectionUsage: SectionUsage;
+  ask: Ask;
+  trash: Trash;
+  editor: Editor;
+  sharing: Sharing;
+}
+
+export const optionalText = (description: string) => z.string().default("").describe(description);
+
+export const projectParameter = optionalText("Project name. Omit with a vault-relative path.");
+
+/** The parameters of every tool that changes a note. */
+export const changeParameters = {
+  commit: z
+    .boolean()
+    .optional()
+    .describe("Omit: git commit in the background. true: wait for it. false: hold for vault_commit."),
+  if_version: optionalText("Refuse unless the note is still at this version, from vault_query."),
+  idempotency_key: optionalText("A repeat with the same key changes nothing."),
+};
