@@ -1,5 +1,6 @@
 /** Waiting that a caller can give up, without giving it up for the others who wait for the same thing. */
 import { setTimeout as sleep } from "node:timers/promises";
+import { backoffMs } from "../../common/backoff.ts";
 
 export type Progress = (done: number, total?: number, message?: string) => void;
 
@@ -11,6 +12,26 @@ export function unlessAborted<T>(work: Promise<T>, signal: AbortSignal): Promise
     signal.addEventListener("abort", giveUp, { once: true });
     work.then(resolve, reject).finally(() => signal.removeEventListener("abort", giveUp));
   });
+}
+
+/** Runs work under a signal that fires with any of `causes`, or after `ms` with the error that `overdue` makes. */
+export async function withDeadline<T>(
+  ms: number,
+  overdue: () => Error,
+  causes: readonly AbortSignal[],
+  work: (signal: AbortSignal) => Promise<T>,
+): Promise<T> {
+  const stop = new AbortController();
+  const forward = () => stop.abort(causes.find((cause) => cause.aborted)?.reason);
+  if (causes.some((cause) => cause.aborted)) forward();
+  for (const cause of causes) cause.addEventListener("abort", forward);
+  const timer = setTimeout(() => stop.abort(overdue()), ms).unref();
+  try {
+    return await work(stop.signal);
+  } finally {
+    clearTimeout(timer);
+    for (const cause of causes) cause.removeEventListener("abort", forward);
+  }
 }
 
 /** Runs work for several callers, under a signal that fires when the last of them has left, or with `closing`. */
@@ -37,35 +58,6 @@ export async function onBehalfOf<T>(
 
 /** The pause after lost attempt number `losses`. It ends early, and quietly, with the signal. */
 export async function backOff(losses: number, signal: AbortSignal): Promise<void> {
-  const longest = Math.min(2000, 25 * 2 ** (losses - 1));
+  const longest = backoffMs(25, 2, 2000, losses - 1);
   await sleep(Math.random() * longest, undefined, { signal }).catch(() => {});
-}
-
-/** Starts nothing more after a failure, and throws it once all that had started has ended. */
-export async function inParallel<T>(
-  items: readonly T[],
-  width: number,
-  work: (item: T) => Promise<void>,
-): Promise<void> {
-  const queue = items.values();
-  const failures: unknown[] = [];
-  async function lane() {
-    for (const item of queue) {
-      if (failures.length > 0) return;
-      await work(item).catch((error) => failures.push(error));
-    }
-  }
-  await Promise.all(Array.from({ length: Math.min(width, items.length) }, lane));
-  if (failures.length > 0) throw failures[0];
-}
-
-/** Runs work one piece at a time, in order of arrival. */
-export class Queue {
-  private last: Promise<unknown> = Promise.resolve();
-
-  join<T>(work: () => Promise<T>): Promise<T> {
-    const result = this.last.then(work);
-    this.last = result.catch(() => {});
-    return result;
-  }
 }

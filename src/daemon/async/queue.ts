@@ -1,4 +1,16 @@
+/** Limits how much work runs at once. */
 import { HiveError } from "../../common/errors.ts";
+
+/** Runs work one piece at a time, in order of arrival. */
+export class Queue {
+  private last: Promise<unknown> = Promise.resolve();
+
+  join<T>(work: () => Promise<T>): Promise<T> {
+    const result = this.last.then(work);
+    this.last = result.catch(() => {});
+    return result;
+  }
+}
 
 /** First come, first served, for each key. A caller joins all of its queues at once, so no two can deadlock. */
 export class KeyedQueue {
@@ -48,4 +60,22 @@ export class KeyedQueue {
       void ahead.then(go);
     });
   }
+}
+
+/** Starts nothing more after a failure, and throws it once all that had started has ended. */
+export async function inParallel<T>(
+  items: readonly T[],
+  width: number,
+  work: (item: T) => Promise<void>,
+): Promise<void> {
+  const queue = items.values();
+  const failures: unknown[] = [];
+  async function lane() {
+    for (const item of queue) {
+      if (failures.length > 0) return;
+      await work(item).catch((error) => failures.push(error));
+    }
+  }
+  await Promise.all(Array.from({ length: Math.min(width, items.length) }, lane));
+  if (failures.length > 0) throw failures[0];
 }

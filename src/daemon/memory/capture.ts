@@ -1,6 +1,7 @@
 /** Works out what a capture does to a lessons file, and which earlier lesson it seems to repeat. */
 import { distance } from "fastest-levenshtein";
 import { HiveError } from "../../common/errors.ts";
+import { inSlices } from "../async/slices.ts";
 import { fold } from "../search/words/folding.ts";
 import { isStopWord, splitFinely } from "../search/words/words.ts";
 import {
@@ -16,7 +17,6 @@ import {
   parseLessons,
 } from "../text/markdown/lessons.ts";
 import { didYouMean } from "../text/matching/did-you-mean.ts";
-import { inSlices } from "../vault/walk.ts";
 import { wordRoot } from "./lesson-search.ts";
 
 const THRESHOLDS = { title: 0.7, problem: 0.65, text: 0.6, keywords: 0.6 };

@@ -1,11 +1,11 @@
 /** Publishes local changes exactly once, merged onto whatever the notebook holds by then. */
 import { setImmediate } from "node:timers/promises";
+import { inSlices } from "../async/slices.ts";
 import { NotebookError, Overtaken } from "../notebook/failure.ts";
 import type { ObjectId } from "../notebook/git/objects.ts";
 import type { Tree } from "../notebook/git/tree.ts";
 import type { Head } from "../notebook/remote/remote.ts";
 import { conflictCopyPath } from "../vault/conflict-copy.ts";
-import { inSlices } from "../vault/walk.ts";
 import type { LocalChange, Sent } from "./database.ts";
 import { mergeNote } from "./merge/note.ts";
 import type { FolderParts, Skipped } from "./parts.ts";

@@ -3,11 +3,12 @@ import { readdir } from "node:fs/promises";
 import { join } from "node:path";
 import picomatch from "picomatch";
 import { HiveError } from "../../common/errors.ts";
+import { inSlices } from "../async/slices.ts";
 import type { Access } from "./access.ts";
 import { explainIoError } from "./io-errors.ts";
 import type { Project } from "./projects.ts";
 import { SECTIONS, type Vault } from "./vault.ts";
-import { childPath, inSlices, isNote, walk } from "./walk.ts";
+import { childPath, isNote, walk } from "./walk.ts";
 
 const MAX_PATTERN_LENGTH = 200;
 /** A glob becomes a regex, whose worst case grows with the power of its stars and braces. */

@@ -2,13 +2,14 @@ import { lstatSync, realpathSync, statSync } from "node:fs";
 import { basename, isAbsolute, join } from "node:path";
 import { HiveError } from "../../common/errors.ts";
 import type { Settings } from "../../common/settings/load.ts";
+import { inSlices } from "../async/slices.ts";
 import { didYouMean, nearest } from "../text/matching/did-you-mean.ts";
 import { type Access, isReserved } from "./access.ts";
 import { Changes } from "./changes.ts";
 import { asNote, type Note, readVaultFile, type VaultFile } from "./note.ts";
 import { findOnDisk, joinTyped, LESSONS_FILE, namesOtherFile, type OnDisk, pathWithin } from "./paths.ts";
 import { type Project, Projects } from "./projects.ts";
-import { childPath, inSlices, walk } from "./walk.ts";
+import { childPath, walk } from "./walk.ts";
 
 /** A project's standing notes. A file with the bare name, such as context.md, wins where it exists. */
 export const SECTIONS: ReadonlyMap<string, string> = new Map([

@@ -1,11 +1,9 @@
 import { type Dirent, readdirSync } from "node:fs";
 import { join } from "node:path";
-import { setImmediate } from "node:timers/promises";
 import { isAbsent } from "../../common/errors.ts";
 import { isReserved } from "./access.ts";
 
 const TOOL_FOLDER = /(?:^|\/)(?:\.[^/]*|node_modules|dist|build|venv)\//;
-const SLICE_MS = 4;
 
 export function isNote(path: string): boolean {
   return /\.md$/i.test(path);
@@ -49,17 +47,5 @@ export function* walk(root: string, folder = "", skip: (path: string) => boolean
       } else if (entry.isFile()) yield { kind: "file", path };
       else if (entry.isSymbolicLink()) yield { kind: "symlink", path };
     }
-  }
-}
-
-/** Visits items on the main thread, letting other calls in every few milliseconds. */
-export async function inSlices<T>(items: Iterable<T>, visit: (item: T) => void, signal?: AbortSignal): Promise<void> {
-  let pauseAt = performance.now() + SLICE_MS;
-  for (const item of items) {
-    visit(item);
-    if (performance.now() < pauseAt) continue;
-    await setImmediate();
-    signal?.throwIfAborted();
-    pauseAt = performance.now() + SLICE_MS;
   }
 }

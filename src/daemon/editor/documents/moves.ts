@@ -1,10 +1,11 @@
 import { statSync } from "node:fs";
 import { join } from "node:path";
+import { inSlices } from "../../async/slices.ts";
 import type { VaultChange } from "../../vault/changes.ts";
 import { asNote } from "../../vault/note.ts";
 import { foldName } from "../../vault/paths.ts";
 import type { Vault } from "../../vault/vault.ts";
-import { childPath, inSlices, isNote, walk } from "../../vault/walk.ts";
+import { childPath, isNote, walk } from "../../vault/walk.ts";
 
 const RECENT_MS = 3000;
 const RECENT_PATHS = 256;

@@ -1,9 +1,10 @@
 /** Finds notes by name, for quick open and wikilink completion. */
 import { statSync } from "node:fs";
 import { join } from "node:path";
+import { inSlices } from "../../async/slices.ts";
 import type { Access } from "../../vault/access.ts";
 import type { Vault } from "../../vault/vault.ts";
-import { inSlices, isNote, isUnscanned, walk } from "../../vault/walk.ts";
+import { isNote, isUnscanned, walk } from "../../vault/walk.ts";
 
 interface Entry {
   path: string;

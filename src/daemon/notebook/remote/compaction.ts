@@ -1,7 +1,8 @@
 /** Folds the tail into a checkpoint, then deletes the packs that no chain needs. */
 import { v7 as uuid } from "uuid";
-import { backOff, type Queue } from "../../async/abort.ts";
-import { inSlices } from "../../vault/walk.ts";
+import { backOff } from "../../async/abort.ts";
+import type { Queue } from "../../async/queue.ts";
+import { inSlices } from "../../async/slices.ts";
 import type { GitObject, ObjectId } from "../git/objects.ts";
 import { Tree } from "../git/tree.ts";
 import {

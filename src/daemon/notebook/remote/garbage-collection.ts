@@ -1,5 +1,5 @@
 /** Frees the stored objects that no pin, recent commit or call under way can need. */
-import { inSlices } from "../../vault/walk.ts";
+import { inSlices } from "../../async/slices.ts";
 import { type ObjectId, parseCommit } from "../git/objects.ts";
 import { allPacks } from "../manifest.ts";
 import type { State } from "./loader.ts";

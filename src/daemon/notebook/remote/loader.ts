@@ -1,6 +1,7 @@
 /** Reads `current`, and keeps the newest state that has passed every check. */
 import { errorMessage } from "../../../common/errors.ts";
-import { onBehalfOf, type Progress, Queue, unlessAborted } from "../../async/abort.ts";
+import { onBehalfOf, type Progress, unlessAborted } from "../../async/abort.ts";
+import { Queue } from "../../async/queue.ts";
 import { type Manifest, parseManifest } from "../manifest.ts";
 import { PackGone } from "./packs.ts";
 import type { RemoteParts } from "./parts.ts";

@@ -1,6 +1,6 @@
 /** Recent commits and the files that they changed. */
 import { setImmediate } from "node:timers/promises";
-import { inSlices } from "../../vault/walk.ts";
+import { inSlices } from "../../async/slices.ts";
 import type { ObjectId } from "../git/objects.ts";
 import { allPacks, positionOf } from "../manifest.ts";
 import { compareBytes } from "../names.ts";

@@ -1,5 +1,5 @@
 /** The git objects that this machine holds, and the trees that workspaces have pinned. */
-import { inSlices } from "../../vault/walk.ts";
+import { inSlices } from "../../async/slices.ts";
 import { type GitObject, makeObject, type ObjectId } from "../git/objects.ts";
 import { Tree } from "../git/tree.ts";
 import { contentProblem } from "../names.ts";

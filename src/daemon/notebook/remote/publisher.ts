@@ -1,7 +1,8 @@
 /** Group commit: the commits that wait together are proposed in order and go out in one swap. */
 import { setImmediate } from "node:timers/promises";
 import { errorCode } from "../../../common/errors.ts";
-import { backOff, onBehalfOf, type Progress, type Queue, unlessAborted } from "../../async/abort.ts";
+import { backOff, onBehalfOf, type Progress, unlessAborted } from "../../async/abort.ts";
+import type { Queue } from "../../async/queue.ts";
 import { NotebookError } from "../failure.ts";
 import type { ObjectId } from "../git/objects.ts";
 import type { Tree } from "../git/tree.ts";

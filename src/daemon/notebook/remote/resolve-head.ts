@@ -1,7 +1,7 @@
 /** From a manifest to its head tree: fetches what is lacking, and checks what is new. */
 
 import type { Progress } from "../../async/abort.ts";
-import { inSlices } from "../../vault/walk.ts";
+import { inSlices } from "../../async/slices.ts";
 import { damaged, type ObjectId } from "../git/objects.ts";
 import { Tree } from "../git/tree.ts";
 import type { Manifest } from "../manifest.ts";

@@ -1,6 +1,6 @@
 /** Holds a tree's contents to the rules and limits, looking only at what changed. */
 import type { Settings } from "../../../common/settings/load.ts";
-import { inSlices } from "../../vault/walk.ts";
+import { inSlices } from "../../async/slices.ts";
 import { NotebookError } from "../failure.ts";
 import type { Tree } from "../git/tree.ts";
 import type { ObjectDatabase } from "./objects.ts";

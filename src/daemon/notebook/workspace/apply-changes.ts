@@ -20,7 +20,7 @@ import {
 import { dirname, join } from "node:path";
 import { promisify } from "node:util";
 import { errorCode, isAbsent } from "../../../common/errors.ts";
-import { inSlices } from "../../vault/walk.ts";
+import { inSlices } from "../../async/slices.ts";
 import { syncFolders, writeSynced } from "../../vault/write/disk-steps.ts";
 import { makeObject, type ObjectId } from "../git/objects.ts";
 import { type Contents, foldersAbove } from "./baseline.ts";

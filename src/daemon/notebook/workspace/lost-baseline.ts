@@ -1,5 +1,5 @@
 /** Works out what local files descend from, once a damaged database has taken their baseline. */
-import { inSlices } from "../../vault/walk.ts";
+import { inSlices } from "../../async/slices.ts";
 import type { Tree } from "../git/tree.ts";
 import type { Remote } from "../remote/remote.ts";
 import type { Contents } from "./baseline.ts";

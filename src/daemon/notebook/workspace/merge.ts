@@ -1,7 +1,7 @@
 /** The three-way merge of a workspace's files with the notebook's, path by path. It changes nothing. */
 
+import { inSlices } from "../../async/slices.ts";
 import { type MergePart, mergeLines } from "../../text/diff/merge-lines.ts";
-import { inSlices } from "../../vault/walk.ts";
 import type { FileAtFault } from "../failure.ts";
 import type { ObjectId } from "../git/objects.ts";
 import type { Tree } from "../git/tree.ts";

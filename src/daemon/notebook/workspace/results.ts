@@ -1,7 +1,7 @@
 /** What the notebook's calls take and return. */
 
+import { inSlices } from "../../async/slices.ts";
 import { countLineChanges } from "../../text/diff/lines.ts";
-import { inSlices } from "../../vault/walk.ts";
 import { type FileAtFault, NotebookError } from "../failure.ts";
 import type { ObjectId } from "../git/objects.ts";
 import type { Contents } from "./baseline.ts";

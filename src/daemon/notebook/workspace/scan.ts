@@ -2,7 +2,7 @@
 import { closeSync, constants, type Dirent, lstatSync, openSync, readdirSync, readFileSync, type Stats } from "node:fs";
 import { errorCode, isAbsent } from "../../../common/errors.ts";
 import type { Settings } from "../../../common/settings/load.ts";
-import { inSlices } from "../../vault/walk.ts";
+import { inSlices } from "../../async/slices.ts";
 import { type FileAtFault, NotebookError } from "../failure.ts";
 import { makeObject, type ObjectId } from "../git/objects.ts";
 import type { Tree } from "../git/tree.ts";

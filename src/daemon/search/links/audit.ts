@@ -2,9 +2,9 @@
 
 import { posix } from "node:path";
 import { DAY_MS } from "../../../common/time.ts";
+import { inSlices } from "../../async/slices.ts";
 import { anchorFinder } from "../../text/markdown/anchors.ts";
 import type { Access } from "../../vault/access.ts";
-import { inSlices } from "../../vault/walk.ts";
 import { pathsBelow } from "../filter.ts";
 import type { Flaw } from "../indexing/frontmatter-checks.ts";
 import type { SkippedNote } from "../indexing/index-writer.ts";

@@ -2,9 +2,9 @@
 
 import { posix } from "node:path";
 import { DAY_MS } from "../../../common/time.ts";
+import { inSlices } from "../../async/slices.ts";
 import type { Access } from "../../vault/access.ts";
 import { foldName } from "../../vault/paths.ts";
-import { inSlices } from "../../vault/walk.ts";
 import { pathsBelow } from "../filter.ts";
 import type { Reader } from "../reader.ts";
 import { addFile, type FileLookup, fileKey, LinkResolver, mentionToken, unpackLinks } from "./resolver.ts";

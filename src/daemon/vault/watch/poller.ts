@@ -1,7 +1,8 @@
 import { lstatSync } from "node:fs";
 import { join } from "node:path";
 import { isAbsent } from "../../../common/errors.ts";
-import { inSlices, walk } from "../walk.ts";
+import { inSlices } from "../../async/slices.ts";
+import { walk } from "../walk.ts";
 
 const FOLDER = -1;
 

@@ -22,9 +22,10 @@ import { setTimeout } from "node:timers/promises";
 import { promisify } from "node:util";
 import type { Logger } from "pino";
 import { errorCode, isAbsent } from "../../../common/errors.ts";
+import { inSlices } from "../../async/slices.ts";
 import { isReserved } from "../access.ts";
 import { type VaultFile, versionOf } from "../note.ts";
-import { inSlices, walk } from "../walk.ts";
+import { walk } from "../walk.ts";
 import type { Intent, Journal, Step } from "./journal.ts";
 
 const syncFile = promisify(fsync);
