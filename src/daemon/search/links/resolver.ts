@@ -34,7 +34,7 @@ export function addFile(byKey: Map<string, string[]>, path: string, key = fileKe
   if (!byKey.get(key)?.push(path)) byKey.set(key, [path]);
 }
 
-/** Finds the file that a link means, as Obsidian does. docs/health.md lists the rules. */
+/** Finds the file that a link means, as Obsidian does. docs/vault.md lists the rules. */
 export class LinkResolver {
   private readonly lookup: FileLookup;
   private readonly scopes: ReadonlyMap<string, string>;
