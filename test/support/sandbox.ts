@@ -88,19 +88,19 @@ export async function sandbox({ files = {}, git = false, env: extra = {} } = {})
     status: () => getJson("/status", { authorization: `Bearer ${token()}` }),
 
     /** Runs one command to its end. */
-    run: (args, { env: more = {}, cwd = home, input = "" } = {}) =>
+    run: (args, { env: more = {}, cwd = home, input = "", program = LAUNCHER } = {}) =>
       new Promise((resolve) => {
         const options = { env: { ...env, ...more }, cwd, maxBuffer: 1 << 28 };
-        const child = execFile(process.execPath, [LAUNCHER, ...args], options, (_error, stdout, stderr) =>
+        const child = execFile(process.execPath, [program, ...args], options, (_error, stdout, stderr) =>
           resolve({ code: child.exitCode, stdout, stderr }),
         );
         child.stdin.on("error", () => {}).end(input);
       }),
 
     /** Starts `hive serve`, and waits until its first scan is done. */
-    async serve({ args = [], env: more = {}, launcher = [] } = {}) {
-      const [program, ...words] = [...launcher, process.execPath, LAUNCHER, "serve", ...args];
-      const child = spawn(program, words, { env: { ...env, ...more }, cwd: home });
+    async serve({ args = [], env: more = {}, launcher = [], program = LAUNCHER } = {}) {
+      const [command, ...words] = [...launcher, process.execPath, program, "serve", ...args];
+      const child = spawn(command, words, { env: { ...env, ...more }, cwd: home });
       let output = "";
       const keep = (chunk) => {
         output += chunk;
@@ -127,11 +127,12 @@ export async function sandbox({ files = {}, git = false, env: extra = {} } = {})
       name = "test-host",
       roots = undefined,
       stateless = false,
+      program = LAUNCHER,
     } = {}) =>
       (stateless ? connectStateless : connect)(
         new (stateless ? StdioV2 : StdioClientTransport)({
           command: process.execPath,
-          args: [LAUNCHER, ...args],
+          args: [program, ...args],
           env: { ...env, ...more },
           cwd,
         }),
