@@ -1,10 +1,12 @@
 /** Starts a daemon, through its service or else on demand, and stops one. */
+
 import { spawn } from "node:child_process";
 import { randomUUID } from "node:crypto";
 import { closeSync, openSync, readSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join, parse } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
+import { backoffMs } from "../common/backoff.ts";
 import { errorMessage, HiveError } from "../common/errors.ts";
 import { STOP_ROUTE, type StatusReport } from "../common/protocol/daemon.ts";
 import { path } from "../common/settings/kinds.ts";
@@ -95,7 +97,8 @@ async function launch(settings: Settings, env: Environment): Promise<StatusRepor
 /** Resolves once a daemon answers. That may be one that another process started at the same time. */
 export async function startDaemon(settings: Settings, env: Environment): Promise<StatusReport> {
   const deadline = Date.now() + LOCK_HELD_MS;
-  for (let pause = 250; Date.now() < deadline; pause = Math.min(pause * 2, 2000)) {
+  for (let failures = 0; Date.now() < deadline; failures++) {
+    const pause = backoffMs(250, 2, 2000, failures);
     const service = installedService(settings, env);
     if (service) return startService(service, settings, START_MS);
     let status = await launch(settings, env);

@@ -11,6 +11,7 @@ import { SectionUsage } from "./memory/section-usage.ts";
 import { Notebook } from "./notebook/notebook.ts";
 import { SearchIndex } from "./search/search-index.ts";
 import { Ask } from "./search/semantic/ask.ts";
+import type { CallerHooks } from "./server/mcp/callers.ts";
 import { FastPoll } from "./sharing/fast-poll.ts";
 import { Sharing } from "./sharing/sharing.ts";
 import { allTools } from "./tools/all.ts";
@@ -32,7 +33,8 @@ import { ModelClient } from "./worker/worker.ts";
 
 export interface Parts {
   catalog: Catalog;
-  /** Cheap, since starters and supervisors ask again and again. */
+  callerHooks: CallerHooks;
+  /** This must stay cheap, since clients and supervisors poll it while the daemon starts. */
   health(): Pick<PartsStatus, "ready" | "indexing">;
   status(): PartsStatus;
   /** The editor is open in a browser. */
@@ -43,7 +45,7 @@ export interface Parts {
   close(): Promise<void>;
 }
 
-export async function startParts(settings: Settings, log: Logger): Promise<Parts> {
+export async function startParts(settings: Settings, log: Logger): Promise<Parts & { editor: Editor }> {
   const opened: { close(): unknown }[] = [];
   function keep<Part extends { close(): unknown }>(part: Part): Part {
     opened.push(part);
@@ -114,21 +116,14 @@ export async function startParts(settings: Settings, log: Logger): Promise<Parts
       trash,
     });
     const fastPoll = keep(new FastPoll(sharing));
-    function onLeft(callerId: string): void {
-      fastPoll.left(callerId);
-      editor.left(callerId);
-    }
-    const catalog = keep(
-      new Pipeline(tools, {
-        settings,
-        idempotency,
-        metrics,
-        log,
-        onSeen: () => sharing.touch(),
-        onAttached: (callerId) => fastPoll.attached(callerId),
-        onLeft,
-      }),
-    );
+    const callerHooks: CallerHooks = {
+      attached: (callerId) => fastPoll.attached(callerId),
+      left(callerId) {
+        fastPoll.left(callerId);
+        editor.left(callerId);
+      },
+    };
+    const catalog = keep(new Pipeline(tools, { settings, idempotency, metrics, log, onSeen: () => sharing.touch() }));
     const access = new Access([settings]);
 
     const health = () => ({ ready: vault.exists(), indexing: index.status().indexing });
@@ -147,6 +142,8 @@ export async function startParts(settings: Settings, log: Logger): Promise<Parts
     }
     return {
       catalog,
+      callerHooks,
+      editor,
       health,
       status,
       hasTabs: () => editor.hasTabs(),

@@ -2,7 +2,6 @@
 import { randomUUID } from "node:crypto";
 import { ChangeSet, Text } from "@codemirror/state";
 import { expect, vi } from "vitest";
-import { Editor } from "../../src/daemon/editor/editor.ts";
 import { hive } from "./parts.ts";
 
 export const PLAN = "# Plan\nintro\n\n## Goals\nship the editor\n\n## Risks\nnone yet\n";
@@ -79,13 +78,7 @@ function attach(daemonEditor, rules) {
 
 export async function editor({ files = { "plan.md": PLAN, "other.md": "# Other\ntext\n" }, ...options } = {}) {
   const box = await hive({ files, ...options });
-  function daemonEditor() {
-    const left = vi.spyOn(Editor.prototype, "left");
-    box.parts().catalog.left("nobody");
-    const [found] = left.mock.contexts;
-    left.mockRestore();
-    return found;
-  }
+  const daemonEditor = () => box.parts().editor;
   /** A caller whose replies are parsed. */
   function agent(id, more) {
     const call = box.as(id, more);

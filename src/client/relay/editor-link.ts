@@ -16,5 +16,5 @@ export function hasDesktop(env: Environment, platform = process.platform): boole
 export function linkIn(message: Buffer): string | undefined {
   if (!message.subarray(0, HEAD_BYTES).includes(OPEN_LINK)) return undefined;
   const { method, params } = parseFields(message);
-  return method === OPEN_LINK ? String(fieldsOf(params).reconnector) : undefined;
+  return method === OPEN_LINK ? String(fieldsOf(params).link) : undefined;
 }

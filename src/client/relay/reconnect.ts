@@ -1,5 +1,7 @@
 /** Keeps a session with the daemon through restarts, so that the host sees one unbroken server. */
+
 import { promises as timers } from "node:timers";
+import { backoffMs } from "../../common/backoff.ts";
 import { HiveError } from "../../common/errors.ts";
 import { parseFields } from "../../common/json.ts";
 import { CALLER_HEADER, type CallerIntroduction, type StatusReport } from "../../common/protocol/daemon.ts";
@@ -21,7 +23,7 @@ export interface SettingSources {
   flags: Flags;
 }
 
-export interface LinkOptions {
+export interface ReconnectOptions {
   sources: SettingSources;
   /** Start a daemon when none runs, and replace an unused one that serves something else. */
   onDemand: boolean;
@@ -29,14 +31,14 @@ export interface LinkOptions {
   isCommand?: true;
   toHost: (message: Buffer) => void;
   /** Puts a link to the editor before the person. Without it, the daemon sends none. */
-  onLink?: ((reconnector: string) => void) | undefined;
+  onLink?: ((link: string) => void) | undefined;
 }
 
 interface Attached {
   session: RelaySession;
   /** The host's `initialize` that this session began with, and the daemon's answer. */
-  initializeParams: Request | undefined;
-  welcome: Buffer | undefined;
+  initializeRequest: Request | undefined;
+  initializeAnswer: Buffer | undefined;
 }
 
 /** Without a refusal, the daemon would do, but a new one would be better. */
@@ -46,12 +48,17 @@ function isUnused({ mode, relays }: StatusReport): boolean {
   return mode === "on-demand" && relays === 0;
 }
 
+/** Waits before the next try, without keeping the process alive. */
+function pauseAfter(failures: number): Promise<void> {
+  return timers.setTimeout(backoffMs(RETRY_MS, 2, SLOWEST_RETRY_MS, failures), undefined, { ref: false });
+}
+
 export class Reconnector {
   readonly callerId: string;
-  readonly #options: LinkOptions;
+  readonly #options: ReconnectOptions;
   readonly #headers: Record<string, string>;
   #settings: Settings;
-  #initializeParams: Request | undefined;
+  #initializeRequest: Request | undefined;
   #initialized: Notice | undefined;
   #logLevel: Request | undefined;
   #attached: Attached | undefined;
@@ -61,7 +68,7 @@ export class Reconnector {
   #reattaching = false;
   #closed = false;
 
-  constructor(callerId: string, options: LinkOptions) {
+  constructor(callerId: string, options: ReconnectOptions) {
     this.callerId = callerId;
     this.#options = options;
     this.#settings = loadSettings(options.sources.env, options.sources.flags);
@@ -86,7 +93,7 @@ export class Reconnector {
   /** The session in use, without connecting. */
   get current(): RelaySession | undefined {
     const attached = this.#attached;
-    return attached?.session.isOpen && attached.initializeParams === this.#initializeParams
+    return attached?.session.isOpen && attached.initializeRequest === this.#initializeRequest
       ? attached.session
       : undefined;
   }
@@ -101,11 +108,11 @@ export class Reconnector {
 
   /** Begins a session with the host's `initialize`, which also begins every later one. Resolves with the answer. */
   async sendInitialize(request: Request): Promise<Buffer> {
-    this.#initializeParams = request;
+    this.#initializeRequest = request;
     this.#initialized = undefined;
     this.#logLevel = undefined;
-    const { initializeParams, welcome } = await this.#reach(this.deadline());
-    if (initializeParams === request && welcome) return welcome;
+    const { initializeRequest, initializeAnswer } = await this.#reach(this.deadline());
+    if (initializeRequest === request && initializeAnswer) return initializeAnswer;
     throw new HiveError("INVALID_REQUEST", "A later initialize took the place of this one. Send only one.");
   }
 
@@ -114,7 +121,7 @@ export class Reconnector {
    * keeps it attached and tells it of a restart. A later `initialize` of the host's takes its place.
    */
   initializeForHost(): void {
-    this.#initializeParams ??= ownInitialize();
+    this.#initializeRequest ??= ownInitialize();
   }
 
   /** The host's `logging/setLevel`, which every later session is given too. */
@@ -130,8 +137,9 @@ export class Reconnector {
   /** A session for a request, waiting for the daemon or starting it if need be. `checkWanted` throws to give up. */
   async session(deadline: number, checkWanted: () => void): Promise<RelaySession> {
     if (this.current) return this.current;
-    const { session, welcome } = await this.#reach(deadline, checkWanted);
-    if (welcome && "error" in parseFields(welcome)) throw new HiveError("BUSY", messageOf(welcome));
+    const { session, initializeAnswer } = await this.#reach(deadline, checkWanted);
+    if (initializeAnswer && "error" in parseFields(initializeAnswer))
+      throw new HiveError("BUSY", messageOf(initializeAnswer));
     return session;
   }
 
@@ -144,13 +152,13 @@ export class Reconnector {
     const { onDemand } = this.#options;
     // Bounded, so that two relays with different vaults cannot replace each other's daemon forever.
     let starts = onDemand ? 2 : 0;
-    for (let pause = RETRY_MS; ; pause = Math.min(pause * 1.5, SLOWEST_RETRY_MS / 4)) {
+    for (let failures = 0; ; failures++) {
       checkWanted?.();
       const attempt = await this.#attach().catch((error) => {
         if (!isDown(error) || (starts <= 0 && Date.now() >= deadline)) throw error;
       });
       if (attempt && "session" in attempt) {
-        if (attempt.initializeParams === this.#initializeParams) return attempt;
+        if (attempt.initializeRequest === this.#initializeRequest) return attempt;
       } else if (attempt) {
         if (attempt.refusal && !(starts > 0 && isUnused(attempt.status))) throw attempt.refusal;
         starts--;
@@ -159,7 +167,7 @@ export class Reconnector {
         starts--;
         await this.#start({ replace: false });
       } else {
-        await timers.setTimeout(pause);
+        await timers.setTimeout(backoffMs(RETRY_MS, 1.5, SLOWEST_RETRY_MS / 4, failures));
       }
     }
   }
@@ -197,9 +205,9 @@ export class Reconnector {
     const isFirstContact = !this.#hadContact;
     this.#hadContact = true;
     const session = new RelaySession(connection, (message) => {
-      const reconnector = linkIn(message);
-      if (reconnector === undefined) toHost(message);
-      else onLink?.(reconnector);
+      const link = linkIn(message);
+      if (link === undefined) toHost(message);
+      else onLink?.(link);
     });
     // A command names its folder itself, so the daemon's root is nothing to it.
     const refusal = mismatch(this.#settings, status) ?? (isCommand ? undefined : otherRoot(this.#settings, status));
@@ -209,31 +217,31 @@ export class Reconnector {
       session.retire();
       return { refusal, status };
     }
-    const initializeParams = this.#initializeParams;
-    const outcome = initializeParams && (await session.initialize(initializeParams));
+    const initializeRequest = this.#initializeRequest;
+    const outcome = initializeRequest && (await session.initialize(initializeRequest));
     if (outcome && outcome.kind !== "answered") {
       session.retire();
       throw daemonDown(this.#settings, outcome.kind === "lost" ? "does not answer" : outcome.why);
     }
     if (this.#initialized && session.isOpen) await session.tell(this.#initialized);
     if (this.#logLevel && session.isOpen) await session.tell(this.#logLevel);
-    this.#attached = { session, initializeParams, welcome: outcome?.answer };
+    this.#attached = { session, initializeRequest, initializeAnswer: outcome?.answer };
     if (session.isOpen) void this.#listen(session);
     return this.#attached;
   }
 
   /** The daemon counts a relay as attached while this stream is open. */
   async #listen(session: RelaySession): Promise<void> {
-    for (let pause = RETRY_MS; session.isOpen; pause = Math.min(pause * 2, SLOWEST_RETRY_MS)) {
+    for (let failures = 0; session.isOpen; failures++) {
       await session.listen();
-      await timers.setTimeout(pause, undefined, { ref: false });
+      await pauseAfter(failures);
     }
     if (this.#reattaching) return;
     this.#reattaching = true;
     // Only a request starts a daemon, so one that the user has stopped stays stopped until then.
-    for (let pause = RETRY_MS; !this.#closed && !this.current; pause = Math.min(pause * 2, SLOWEST_RETRY_MS)) {
+    for (let failures = 0; !this.#closed && !this.current; failures++) {
       await this.#attach().catch(() => {});
-      if (!this.current) await timers.setTimeout(pause, undefined, { ref: false });
+      if (!this.current) await pauseAfter(failures);
     }
     this.#reattaching = false;
   }

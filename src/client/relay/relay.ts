@@ -14,9 +14,9 @@ import {
   type Request,
   revisionOf,
 } from "./messages.ts";
-import { type LinkOptions, Reconnector } from "./reconnect.ts";
+import { type ReconnectOptions, Reconnector } from "./reconnect.ts";
 
-export interface RelayOptions extends LinkOptions {
+export interface RelayOptions extends ReconnectOptions {
   /** Told of each failure, after the request has been answered with it. */
   onFailure?: (error: unknown) => void;
 }

@@ -40,9 +40,9 @@ export async function runRelay(sources: SettingSources, onDemand: boolean): Prom
     leave = resolve;
   });
   const finish = () => void relay.settled().then(leave);
-  const openLink = (reconnector: string): void =>
+  const openLink = (link: string): void =>
     void import("../browser.ts")
-      .then(({ openInBrowser }) => openInBrowser(reconnector, relay.settings.stateDir))
+      .then(({ openInBrowser }) => openInBrowser(link, relay.settings.stateDir))
       .catch((error) => stderr.write(`hive: Cannot start a browser (${errorMessage(error)}). Run \`hive edit\`.\n`));
 
   const relay = new Relay({

@@ -3,7 +3,9 @@
  * It holds on local disks only. Nothing else may open or unlink that file, because closing any
  * descriptor of a file drops the process's POSIX locks on it.
  */
+
 import { setTimeout as sleep } from "node:timers/promises";
+import { backoffMs } from "../backoff.ts";
 import { errorCode, errorMessage, HiveError } from "../errors.ts";
 import { isCorruption, openSqlite } from "./sqlite.ts";
 
@@ -34,10 +36,10 @@ function tryLock(file: string): OsLock | undefined {
  */
 export async function acquireOsLock(file: string, waitMs: number): Promise<OsLock | undefined> {
   const deadline = performance.now() + waitMs;
-  for (let pauseMs = 2; ; pauseMs = Math.min(pauseMs * 2, 32)) {
+  for (let failures = 0; ; failures++) {
     const isLastTry = performance.now() >= deadline;
     const lock = tryLock(file);
     if (lock || isLastTry) return lock;
-    await sleep(1 + Math.random() * pauseMs);
+    await sleep(1 + Math.random() * backoffMs(2, 2, 32, failures));
   }
 }

@@ -1,4 +1,5 @@
 /** The daemon's TLS listener, its routes, and who may use them. */
+
 import { timingSafeEqual } from "node:crypto";
 import type { IncomingHttpHeaders } from "node:http";
 import type { Socket } from "node:net";
@@ -20,6 +21,7 @@ import { VERSION } from "../../common/system/installation.ts";
 import type { Catalog } from "../tools/tool.ts";
 import { HttpError, stopping } from "./http-error.ts";
 import { listen, type Patience } from "./lifecycle/listen.ts";
+import type { CallerHooks } from "./mcp/callers.ts";
 import { McpEndpoint } from "./mcp/endpoint.ts";
 
 type Check = (headers: IncomingHttpHeaders) => void;
@@ -61,6 +63,7 @@ export interface ServerOptions {
   log: Logger;
   parts: {
     catalog: Catalog;
+    callerHooks: CallerHooks;
     health(): Pick<PartsStatus, "ready" | "indexing">;
     status(): PartsStatus;
     hasTabs(): boolean;
@@ -133,7 +136,7 @@ function createApp(options: ServerOptions) {
 export async function startServer(options: ServerOptions): Promise<DaemonServer> {
   const { settings, parts, mode, log } = options;
   const app = createApp(options);
-  const mcp = new McpEndpoint(parts.catalog, settings, log);
+  const mcp = new McpEndpoint(parts.catalog, parts.callerHooks, settings, log);
   const startedAt = performance.now();
   const about = () => ({ version: VERSION, uptime_s: Math.round(performance.now() - startedAt) / 1000 });
   let draining = false;

@@ -1,6 +1,3 @@
-import type { Documents } from "../editor/documents/documents.ts";
-import type { EditorServer } from "../editor/server/server.ts";
-import type { Notebook } from "../notebook/notebook.ts";
 import { editorTools } from "./editor/tools.ts";
 import { briefingTool } from "./memory/briefing.ts";
 import { captureTool } from "./memory/capture.ts";
@@ -24,9 +21,7 @@ import { delegateTool } from "./worker/delegate.ts";
 import { workerStatusTool } from "./worker/status.ts";
 
 /** Every tool, in the order in which hosts list them. */
-export function allTools(
-  parts: Services & { notebook: Notebook; documents: Documents; editorServer: EditorServer },
-): Tool[] {
+export function allTools(parts: Services): Tool[] {
   return [
     briefingTool,
     () => awaitingPendingProject(parts, searchTool(parts)),

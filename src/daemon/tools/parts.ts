@@ -1,8 +1,11 @@
 import * as z from "zod";
 import type { Settings } from "../../common/settings/load.ts";
+import type { Documents } from "../editor/documents/documents.ts";
 import type { Editor } from "../editor/editor.ts";
+import type { EditorServer } from "../editor/server/server.ts";
 import type { Lessons } from "../memory/lessons.ts";
 import type { SectionUsage } from "../memory/section-usage.ts";
+import type { Notebook } from "../notebook/notebook.ts";
 import type { SearchIndex } from "../search/search-index.ts";
 import type { Ask } from "../search/semantic/ask.ts";
 import type { Sharing } from "../sharing/sharing.ts";
@@ -15,7 +18,7 @@ import type { Writer } from "../vault/write/writer.ts";
 import type { ModelClient } from "../worker/worker.ts";
 import type { Metrics } from "./pipeline/metrics.ts";
 
-/** What the vault's tools work with. */
+/** The parts of the daemon that tools work with. Each tool picks those that it needs. */
 export interface Services {
   settings: Settings;
   vault: Vault;
@@ -32,6 +35,9 @@ export interface Services {
   trash: Trash;
   editor: Editor;
   sharing: Sharing;
+  notebook: Notebook;
+  documents: Documents;
+  editorServer: EditorServer;
 }
 
 export const optionalText = (description: string) => z.string().default("").describe(description);

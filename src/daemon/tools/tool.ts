@@ -42,13 +42,6 @@ export interface Catalog {
   listTools(caller: Caller): ToolListing[];
   /** Never rejects: a failure is a result with `isError`. */
   callTool(request: ToolRequest): Promise<CallToolResult>;
-  /** A relay has opened its stream, as it does unasked after a restart. It may say nothing more until it leaves. */
-  attached?(callerId: string): void;
-  /**
-   * The caller's last session has ended, or its stream has been away for 10 s. Both may happen to one caller,
-   * and it may still come back. A daemon that stops does not call this.
-   */
-  left?(callerId: string): void;
 }
 
 /** What a handler knows of the call that it serves. */

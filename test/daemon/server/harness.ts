@@ -48,13 +48,13 @@ export async function prepare({ env: extra = {}, mode = "foreground", vault = tr
   const events = [];
   const departed = [];
   const steer = { busy: false, hasTabs: false, close: async () => {} };
+  const callerHooks = { attached() {}, left: (id) => departed.push(id) };
   const catalog = {
     instructions: "Be brief.",
     listTools: (caller) => [
       { name: "echo", description: caller.id, inputSchema: { type: "object" } },
       { name: "look", inputSchema: { type: "object" }, annotations: { readOnlyHint: true } },
     ],
-    left: (id) => departed.push(id),
     async callTool(call) {
       await new Promise((release) => {
         calls.push({ ...call, release });
@@ -78,7 +78,15 @@ export async function prepare({ env: extra = {}, mode = "foreground", vault = tr
         events.push(`start ${settings.vaultPath}`);
         const close = () => steer.close().then(() => events.push("close"));
         const health = () => ({ ready: true, indexing: false });
-        return { catalog, health, status: health, hasTabs: () => steer.hasTabs, busy: () => steer.busy, close };
+        return {
+          catalog,
+          callerHooks,
+          health,
+          status: health,
+          hasTabs: () => steer.hasTabs,
+          busy: () => steer.busy,
+          close,
+        };
       },
     });
     onTestFinished(async () => {

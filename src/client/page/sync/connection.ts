@@ -1,4 +1,5 @@
 /** The page's link to the daemon, through lost connections and restarts. */
+import { backoffMs } from "../../../common/backoff.ts";
 import type { DaemonMessage, Push, Requests, TabMessage } from "../../../common/protocol/editor.ts";
 import {
   type DoorStep,
@@ -174,7 +175,8 @@ export class PageConnection {
     for (const { reject } of this.#asked.values()) reject(new Error(NOT_CONNECTED));
     this.#asked.clear();
     this.#become("reconnecting");
-    for (let pause = FIRST_RETRY_MS; ; pause = Math.min(pause * 1.3, SLOWEST_RETRY_MS)) {
+    for (let failures = 0; ; failures++) {
+      const pause = backoffMs(FIRST_RETRY_MS, 1.3, SLOWEST_RETRY_MS, failures);
       await new Promise((resolve) => setTimeout(resolve, pause));
       if (!(await isPortOpen())) continue;
       const pageSocket = new PageSocket();

@@ -2,6 +2,7 @@ import { EventEmitter, once } from "node:events";
 import { setTimeout as delay } from "node:timers/promises";
 import { Worker } from "node:worker_threads";
 import type { Logger } from "pino";
+import { backoffMs } from "../../../common/backoff.ts";
 import { type ErrorCode, errorMessage, HiveError } from "../../../common/errors.ts";
 import { threadFile } from "../../../common/system/installation.ts";
 import type { VaultChange } from "../../vault/changes.ts";
@@ -65,7 +66,8 @@ export class Indexer extends EventEmitter<{ progress: []; reset: [] }> {
   private run: Run | undefined;
   private stopped: Promise<unknown> = Promise.resolve();
   private restartTimer: NodeJS.Timeout | undefined;
-  private pauseMs = 0;
+  /** How often the thread was restarted since it last finished a scan. */
+  private restarts = 0;
   private closed = false;
   private readonly options: IndexOptions;
   private readonly log: Logger;
@@ -137,7 +139,7 @@ export class Indexer extends EventEmitter<{ progress: []; reset: [] }> {
       if ("failure" in report) return this.restart(report);
       run.progress = report;
       this.failure = undefined;
-      if (!report.scanning) this.pauseMs = 0;
+      if (!report.scanning) this.restarts = 0;
       this.emit("progress");
     };
     worker.on("message", receive);
@@ -158,12 +160,13 @@ export class Indexer extends EventEmitter<{ progress: []; reset: [] }> {
   private restart({ failure, code, damaged }: Failure): void {
     this.log.warn({ reason: failure }, damaged ? "rebuilding the search index" : "the search index failed");
     this.stop();
-    if (!damaged || this.pauseMs > FIRST_PAUSE_MS) {
+    if (!damaged || this.restarts > 1) {
       const cure = code === "IO_ERROR" ? " Check the space and rights of HIVE_CACHE_DIR; Hive keeps trying." : "";
       this.failure = new HiveError(code, `The search index is unavailable: ${failure.replace(/\.$/, "")}.${cure}`);
     }
-    const pause = this.pauseMs;
-    this.pauseMs = Math.min(Math.max(FIRST_PAUSE_MS, pause * 2), LONGEST_PAUSE_MS);
+    // The first restart is immediate.
+    const pause = this.restarts === 0 ? 0 : backoffMs(FIRST_PAUSE_MS, 2, LONGEST_PAUSE_MS, this.restarts - 1);
+    this.restarts++;
     void this.stopped.then(() => {
       if (!this.closed) this.restartTimer = setTimeout(() => this.start(damaged), pause);
     });

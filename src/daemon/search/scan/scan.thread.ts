@@ -26,12 +26,12 @@ function matchingLines(text: string, pattern: RegExp): ExcerptLine[] {
   return lines;
 }
 
-function scan({ file, pattern, literal, filter, layers, limit }: ScanOrder, gate: SqliteGuard): Hit[] {
+function scan({ file, pattern, literal, filter, layers, limit }: ScanOrder, guard: SqliteGuard): Hit[] {
   const access = new Access(layers);
   const { sql, values } = filterSql(filter);
-  const db = gate.through(() => openForReading(file, CACHE_KIB));
+  const db = guard.through(() => openForReading(file, CACHE_KIB));
   try {
-    const notes = gate.through(() =>
+    const notes = guard.through(() =>
       db
         .prepare<string[], { path: string; properties: string; text: string }>(
           `SELECT path, properties, text FROM files CROSS JOIN texts ON file = id WHERE 1 ${sql} ORDER BY path`,
@@ -41,7 +41,7 @@ function scan({ file, pattern, literal, filter, layers, limit }: ScanOrder, gate
     try {
       const hits: Hit[] = [];
       while (hits.length < limit) {
-        const { done, value: note } = gate.through(() => notes.next());
+        const { done, value: note } = guard.through(() => notes.next());
         if (done) break;
         // A regex sees one line at a time, so only a literal can be ruled out on the whole text.
         if ((access.hidesAny && !access.canSee(note.path)) || (literal && !pattern.test(note.text))) continue;
@@ -50,10 +50,10 @@ function scan({ file, pattern, literal, filter, layers, limit }: ScanOrder, gate
       }
       return hits;
     } finally {
-      gate.through(() => notes.return?.());
+      guard.through(() => notes.return?.());
     }
   } finally {
-    gate.through(() => db.close());
+    guard.through(() => db.close());
   }
 }
 

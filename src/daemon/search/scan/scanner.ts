@@ -3,6 +3,7 @@ import { type ResourceLimits, Worker } from "node:worker_threads";
 import { errorMessage, HiveError } from "../../../common/errors.ts";
 import type { AccessRules } from "../../../common/protocol/daemon.ts";
 import { threadFile } from "../../../common/system/installation.ts";
+import { withDeadline } from "../../async/abort.ts";
 import type { Filter } from "../filter.ts";
 import type { Hit } from "../keyword/rank.ts";
 import { SqliteGuard } from "./sqlite-guard.ts";
@@ -20,7 +21,7 @@ export type ScanAnswer = { hits: Hit[] } | { failure: string; damaged: boolean }
 
 interface ScanThread {
   worker: Worker;
-  gate: SqliteGuard;
+  guard: SqliteGuard;
 }
 
 const MAX_THREADS = 4;
@@ -68,42 +69,39 @@ export class Scanner {
   }
 
   async scan(order: ScanOrder, cancelled: AbortSignal): Promise<ScanAnswer> {
-    const stop = new AbortController();
     const causes = [cancelled, this.closing.signal];
-    const forward = () => stop.abort(causes.find((cause) => cause.aborted)?.reason);
-    if (causes.some((cause) => cause.aborted)) forward();
-    cancelled.addEventListener("abort", forward);
-    this.vacancies.on("close", forward);
-    let timer: NodeJS.Timeout | undefined;
-    let thread: ScanThread | undefined;
+    const stopped = () => causes.find((cause) => cause.aborted);
+    // Closing ends the running scans, and their vacancies wake those that wait here.
+    while (!stopped() && this.busy.size >= MAX_THREADS) {
+      await once(this.vacancies, "vacancy", { signal: cancelled }).catch(() => {});
+    }
+    stopped()?.throwIfAborted();
+    const thread = this.spare ?? this.startThread();
+    this.spare = undefined;
+    this.busy.add(thread);
     try {
-      while (this.busy.size >= MAX_THREADS) await once(this.vacancies, "vacancy", stop);
-      stop.signal.throwIfAborted();
-      thread = this.spare ?? this.startThread();
-      this.spare = undefined;
-      this.busy.add(thread);
-      timer = setTimeout(() => stop.abort(this.overdue()), this.timeoutS * 1000);
-      thread.worker.postMessage(order);
-      const [answer] = await once(thread.worker, "message", stop);
+      const [answer] = await withDeadline(
+        this.timeoutS * 1000,
+        () => this.overdue(),
+        causes,
+        (signal) => {
+          thread.worker.postMessage(order);
+          return once(thread.worker, "message", { signal }).catch((error) => {
+            throw signal.aborted ? signal.reason : error;
+          });
+        },
+      );
       if (!this.spare && !this.closing.signal.aborted) this.keep(thread);
       return answer;
-    } catch (error) {
-      throw stop.signal.aborted ? stop.signal.reason : error;
     } finally {
-      clearTimeout(timer);
-      cancelled.removeEventListener("abort", forward);
-      this.vacancies.off("close", forward);
-      if (thread) {
-        if (thread !== this.spare) await endThread(thread);
-        this.busy.delete(thread);
-        this.vacancies.emit("vacancy");
-      }
+      if (thread !== this.spare) await endThread(thread);
+      this.busy.delete(thread);
+      this.vacancies.emit("vacancy");
     }
   }
 
   async close(): Promise<void> {
     this.closing.abort(new HiveError("BUSY", "Hive is stopping. Search again in a moment."));
-    this.vacancies.emit("close");
     await this.dropSpare();
     while (this.busy.size > 0) await once(this.vacancies, "vacancy");
   }
@@ -116,13 +114,13 @@ export class Scanner {
   }
 
   private startThread(): ScanThread {
-    const gate = new SqliteGuard();
-    const worker = new Worker(threadFile("scan"), { workerData: gate.memory, resourceLimits: this.limits });
+    const guard = new SqliteGuard();
+    const worker = new Worker(threadFile("scan"), { workerData: guard.memory, resourceLimits: this.limits });
     // A scan under way hears of an error by itself. Without a listener, one at any other time would end the daemon.
     worker.on("error", () => {
       if (this.spare?.worker === worker) this.spare = undefined;
     });
-    return { worker, gate };
+    return { worker, guard };
   }
 
   private keep(thread: ScanThread): void {
@@ -139,7 +137,7 @@ export class Scanner {
   }
 }
 
-async function endThread({ worker, gate }: ScanThread): Promise<void> {
-  await gate.shut(() => worker.threadId < 0);
+async function endThread({ worker, guard }: ScanThread): Promise<void> {
+  await guard.shut(() => worker.threadId < 0);
   await worker.terminate();
 }

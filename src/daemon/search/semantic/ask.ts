@@ -4,6 +4,7 @@ import { join } from "node:path";
 import type { Logger } from "pino";
 import { errorMessage, HiveError } from "../../../common/errors.ts";
 import type { Settings } from "../../../common/settings/load.ts";
+import { withDeadline } from "../../async/abort.ts";
 import { Access } from "../../vault/access.ts";
 import type { Vault } from "../../vault/vault.ts";
 import type { ModelClient } from "../../worker/worker.ts";
@@ -95,19 +96,12 @@ async function within<T>(
   work: (signal: AbortSignal) => Promise<T>,
 ): Promise<T> {
   cancelled.throwIfAborted();
-  const stop = new AbortController();
-  const forward = () => stop.abort(cancelled.reason);
-  const late = () => stop.abort(new HiveError("DEADLINE", `The endpoint did not answer within ${seconds} s.`));
-  const timer = setTimeout(late, seconds * 1000);
-  cancelled.addEventListener("abort", forward);
-  try {
-    return await work(stop.signal);
-  } catch (error) {
-    throw stop.signal.aborted ? stop.signal.reason : error;
-  } finally {
-    clearTimeout(timer);
-    cancelled.removeEventListener("abort", forward);
-  }
+  const late = () => new HiveError("DEADLINE", `The endpoint did not answer within ${seconds} s.`);
+  return withDeadline(seconds * 1000, late, [cancelled], (signal) =>
+    work(signal).catch((error) => {
+      throw signal.aborted ? signal.reason : error;
+    }),
+  );
 }
 
 /** Answers questions with cited passages: by keywords always, and by meaning when embeddings are set. */

@@ -1,7 +1,9 @@
 /** Embeds the vault's passages in the background, and keeps up with its changes. */
+
 import { EventEmitter, once } from "node:events";
 import { setTimeout as delay } from "node:timers/promises";
 import type { Logger } from "pino";
+import { backoffMs } from "../../../common/backoff.ts";
 import { errorMessage } from "../../../common/errors.ts";
 import { ModelError } from "../../worker/failure.ts";
 import type { ModelClient } from "../../worker/worker.ts";
@@ -117,7 +119,7 @@ export class Embedder {
   private async backOff(error: unknown, failures: number): Promise<void> {
     this.problem = errorMessage(error);
     if (failures === 0) this.parts.log.warn({ problem: this.problem }, "embedding is paused");
-    const usual = Math.min(FIRST_PAUSE_MS * 2 ** failures, LONGEST_PAUSE_MS);
+    const usual = backoffMs(FIRST_PAUSE_MS, 2, LONGEST_PAUSE_MS, failures);
     const demanded = Math.min(detail(error, "retryAfterMs"), LONGEST_RETRY_AFTER_MS);
     this.notBefore = Date.now() + (demanded || (detail(error, "status") === 429 ? usual : 0));
     this.pause = new AbortController();

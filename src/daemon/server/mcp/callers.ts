@@ -3,6 +3,17 @@ import type { Session } from "./session.ts";
 /** How long a caller's stream may be away before the caller counts as gone. */
 const RETURN_MS = 10_000;
 
+/** How the server tells the daemon's parts that a caller has come or gone. */
+export interface CallerHooks {
+  /** A relay has opened its stream, as it does unasked after a restart. It may say nothing more until it leaves. */
+  attached(callerId: string): void;
+  /**
+   * The caller's last session has ended, or its stream has been away for 10 s. Both may happen to one caller,
+   * and it may still come back. A daemon that stops does not call this.
+   */
+  left(callerId: string): void;
+}
+
 interface Present {
   /** A relay that reconnects has more than one for a while. */
   sessions: Set<Session>;

@@ -12,7 +12,7 @@ import { CALLER_HEADER, type CallerIntroduction } from "../../../common/protocol
 import type { Settings } from "../../../common/settings/load.ts";
 import type { Catalog } from "../../tools/tool.ts";
 import { HttpError, stopping } from "../http-error.ts";
-import { Presence } from "./callers.ts";
+import { type CallerHooks, Presence } from "./callers.ts";
 import { firstProblem, isRequest, parseIntroduction, parseJson, parseMessages, requestIdOf } from "./messages.ts";
 import { bindCatalog } from "./sdk-server.ts";
 import { Session } from "./session.ts";
@@ -26,7 +26,7 @@ type Limits = Pick<Settings, "maxConnections" | "connectionIdleS">;
 export class McpEndpoint {
   readonly #sessions = new Map<string, Session>();
   readonly #serverFor: ReturnType<typeof bindCatalog>;
-  readonly #catalog: Catalog;
+  readonly #callerHooks: CallerHooks;
   readonly #presence: Presence;
   readonly #stateless: Stateless;
   readonly #limits: Limits;
@@ -39,17 +39,17 @@ export class McpEndpoint {
   #usedAt = performance.now();
   #draining = false;
 
-  constructor(catalog: Catalog, limits: Limits, log: Logger) {
+  constructor(catalog: Catalog, callerHooks: CallerHooks, limits: Limits, log: Logger) {
     this.#presence = new Presence((callerId) => {
       try {
-        catalog.left?.(callerId);
+        callerHooks.left(callerId);
       } catch (error) {
         log.error({ err: error }, "cannot clear up after a caller");
       }
     });
     this.#serverFor = bindCatalog(catalog, this.#presence);
     this.#stateless = new Stateless(catalog, log);
-    this.#catalog = catalog;
+    this.#callerHooks = callerHooks;
     this.#limits = limits;
     this.#log = log;
     this.#sweeper = setInterval(() => this.#expire(), Math.min(limits.connectionIdleS * 500, 60_000)).unref();
@@ -102,7 +102,7 @@ export class McpEndpoint {
     if (this.#draining) throw stopping();
     const session = this.#find(request);
     session.attach(reply.hijack().raw);
-    if (session.isRelayAttached) this.#catalog.attached?.(session.callerId);
+    if (session.isRelayAttached) this.#callerHooks.attached(session.callerId);
   }
 
   delete(request: FastifyRequest, reply: FastifyReply): void {

@@ -1,7 +1,9 @@
 /** Sets and removes top-level frontmatter keys, changing no byte that belongs to another key. */
+
 import { inspect, isDeepStrictEqual } from "node:util";
 import { isMap, isScalar, isSeq, type Pair, type ParsedNode, parse, parseDocument } from "yaml";
 import { HiveError } from "../../../common/errors.ts";
+import { isFields } from "../../../common/json.ts";
 import { lineEnding } from "../lines.ts";
 import { applySplices, type Splice } from "../splices.ts";
 import { locateFrontmatter, readFrontmatter } from "./read.ts";
@@ -9,10 +11,6 @@ import { locateFrontmatter, readFrontmatter } from "./read.ts";
 const UNPRINTABLE = /[\p{Cc}\p{Cs}\p{Zl}\p{Zp}\uFEFF\uFFFE\uFFFF]/gu;
 /** What YAML 1.1, which many other programs read, takes for a boolean or a number. */
 const OLD_MEANINGS = /^(?:yes|no|on|off|y|n|\d[\d_]*(?::[\d_]+)*)$/i;
-
-export function isFields(value: unknown): value is Record<string, unknown> {
-  return typeof value === "object" && value !== null && !Array.isArray(value);
-}
 
 function doubleQuoted(text: string): string {
   return JSON.stringify(text).replace(UNPRINTABLE, (mark) => `\\u${mark.charCodeAt(0).toString(16).padStart(4, "0")}`);

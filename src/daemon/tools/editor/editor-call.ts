@@ -2,18 +2,18 @@
 import * as z from "zod";
 import { maySee } from "../../editor/access.ts";
 import type { Agent } from "../../editor/agents/agents.ts";
-import type { Documents } from "../../editor/documents/documents.ts";
 import type { LiveDocument } from "../../editor/documents/live-document.ts";
 import type { Editor } from "../../editor/editor.ts";
 import { EditorError } from "../../editor/errors.ts";
-import type { EditorServer } from "../../editor/server/server.ts";
-import type { Notebook } from "../../notebook/notebook.ts";
 import type { Section } from "../../text/sections/section-map.ts";
 import type { Services } from "../parts.ts";
 import { type Call, defineTool, type Tool } from "../tool.ts";
 import { failureReply, toJson } from "./replies.ts";
 
-export type EditorParts = Services & { notebook: Notebook; documents: Documents; editorServer: EditorServer };
+export type EditorParts = Pick<
+  Services,
+  "settings" | "vault" | "notebook" | "sharing" | "documents" | "editor" | "editorServer"
+>;
 
 /** A handle is a document's id. For a caller with no id, this mark and a token that stands in for one follow. */
 const TOKEN_MARK = "~";

@@ -149,7 +149,9 @@ export function fitBlocks(opening: string, blocks: readonly BriefingBlock[], byt
 /** No tokenizer is at hand. English runs to about four bytes a token. */
 const BYTES_PER_TOKEN = 4;
 
-export function briefingTool(parts: Services): Tool {
+export function briefingTool(
+  parts: Pick<Services, "settings" | "vault" | "index" | "commits" | "lessons" | "sectionUsage" | "sharing">,
+): Tool {
   const { vault, sharing } = parts;
 
   async function infer({ caller, access }: Call): Promise<{ project: Project; how: string } | undefined> {

@@ -14,6 +14,11 @@ import { type Call, defineTool, type Reply, type Tool } from "../tool.ts";
 import { editNote, requireChangeable } from "../vault/edit-note.ts";
 import { lessonNotices, shorten } from "../vault/search-reply.ts";
 
+type Parts = Pick<
+  Services,
+  "vault" | "lessons" | "worker" | "settings" | "writer" | "editor" | "commits" | "readTracker"
+>;
+
 const MAX_BODY_CHARACTERS = 1200;
 /** Kept free for the line that says what was left out. */
 const CLOSING_BYTES = 100;
@@ -97,7 +102,11 @@ function isLookup({ find }: Arguments): boolean {
   return find.trim() !== "";
 }
 
-async function lookUp({ vault, lessons }: Services, args: Arguments, call: Call): Promise<string> {
+async function lookUp(
+  { vault, lessons }: Pick<Services, "vault" | "lessons">,
+  args: Arguments,
+  call: Call,
+): Promise<string> {
   const { access, signal } = call;
   const asked = { text: args.find, order: args.rank_by, limit: args.max_lessons, weighText: false };
   if (args.project === EVERY_PROJECT) {
@@ -109,7 +118,7 @@ async function lookUp({ vault, lessons }: Services, args: Arguments, call: Call)
 }
 
 /** The worker's lessons that are confident enough, and what to say of the rest. */
-async function extract({ worker }: Services, args: Arguments, signal: AbortSignal) {
+async function extract({ worker }: Pick<Services, "worker">, args: Arguments, signal: AbortSignal) {
   try {
     const request = extractionRequest(args.text, args.max_lessons);
     const { output } = await worker.chat({ ...request, task: "capture_lesson", signal });
@@ -130,7 +139,7 @@ async function extract({ worker }: Services, args: Arguments, signal: AbortSigna
 }
 
 async function write(
-  parts: Services,
+  parts: Parts,
   args: Arguments,
   call: Call,
   location: Location,
@@ -154,7 +163,7 @@ async function write(
   return reply;
 }
 
-export function captureTool(parts: Services): Tool {
+export function captureTool(parts: Parts): Tool {
   const { vault, lessons } = parts;
   return defineTool({
     name: "capture_lesson",

@@ -1,7 +1,7 @@
 /** A tool's parameters: the schema that hosts see, and the repair and validation of what they send. */
 import * as z from "zod";
 import { HiveError } from "../../../common/errors.ts";
-import { isFields } from "../../text/frontmatter/edit-keys.ts";
+import { isFields } from "../../../common/json.ts";
 import { didYouMean } from "../../text/matching/did-you-mean.ts";
 import type { Tool } from "../tool.ts";
 

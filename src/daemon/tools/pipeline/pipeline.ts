@@ -1,9 +1,11 @@
 /** The one path of every tool call: policy, arguments, idempotency, deadline, budget, errors and metrics. */
+
 import type { CallToolResult, Tool as ToolListing } from "@modelcontextprotocol/sdk/types.js";
 import type { Logger } from "pino";
 import { errorMessage, HiveError } from "../../../common/errors.ts";
 import { META_ERROR } from "../../../common/protocol/daemon.ts";
 import type { Settings } from "../../../common/settings/load.ts";
+import { withDeadline } from "../../async/abort.ts";
 import { didYouMean } from "../../text/matching/did-you-mean.ts";
 import { Access } from "../../vault/access.ts";
 import { explainIoError } from "../../vault/io-errors.ts";
@@ -45,8 +47,6 @@ export class Pipeline implements Catalog {
     log: Logger;
     /** A caller lists or calls tools. */
     onSeen?(): void;
-    onAttached?(callerId: string): void;
-    onLeft?(callerId: string): void;
   };
   private readonly entries = new Map<string, Entry>();
   private readonly access: Access;
@@ -88,14 +88,6 @@ export class Pipeline implements Catalog {
     }
     if (entry) this.count(request, result, performance.now() - started);
     return result;
-  }
-
-  attached(callerId: string): void {
-    this.parts.onAttached?.(callerId);
-  }
-
-  left(callerId: string): void {
-    this.parts.onLeft?.(callerId);
   }
 
   busy(): boolean {
@@ -168,34 +160,31 @@ export class Pipeline implements Catalog {
     seconds: number,
     work: (signal: AbortSignal) => Promise<Reply>,
   ): Promise<Reply> {
-    const stop = new AbortController();
-    const cancel = () => stop.abort(cancellation.reason);
-    if (cancellation.aborted) cancel();
-    cancellation.addEventListener("abort", cancel);
-    let overdue = false;
-
     return new Promise((resolve, reject) => {
-      let timer = setTimeout(() => {
+      let grace: NodeJS.Timeout | undefined;
+      let overdue = false;
+      function startGrace(): HiveError {
         const advice =
           tool.effect === "read" ? "Narrow the request." : "It may still take effect: check before you retry.";
         const late = new HiveError(
           "DEADLINE",
           `${tool.name} timed out after ${seconds} s (HIVE_TOOL_TIMEOUT). ${advice}`,
         );
-        stop.abort(late);
-        timer = setTimeout(() => {
+        grace = setTimeout(() => {
           overdue = true;
           reject(late);
         }, GRACE_MS);
-      }, seconds * 1000);
+        return late;
+      }
 
-      const ended = work(stop.signal)
-        .then(resolve, (error) =>
-          reject(stop.signal.aborted && !(error instanceof HiveError) ? stop.signal.reason : error),
-        )
+      const ended = withDeadline(seconds * 1000, startGrace, [cancellation], (signal) =>
+        work(signal).catch((error) => {
+          throw signal.aborted && !(error instanceof HiveError) ? signal.reason : error;
+        }),
+      )
+        .then(resolve, reject)
         .finally(() => {
-          clearTimeout(timer);
-          cancellation.removeEventListener("abort", cancel);
+          clearTimeout(grace);
           this.running.delete(ended);
           if (cancellation.aborted) this.parts.metrics.ghost(tool.name, "cancellation");
           else if (overdue) this.parts.metrics.ghost(tool.name, "deadline");

@@ -19,7 +19,7 @@ function requireRecordable(folder: string): void {
   throw new HiveError("INVALID_REQUEST", `'${folder}' ${fault}, which HIVE_SHARED cannot record. Rename the folder.`);
 }
 
-export function shareTool({ settings, vault, sharing }: Services): Tool {
+export function shareTool({ settings, vault, sharing }: Pick<Services, "settings" | "vault" | "sharing">): Tool {
   function vaultPath(typed: string): string {
     const within = isAbsolute(typed) ? (pathWithin(vault.root, typed) ?? pathWithin(vault.require(), typed)) : typed;
     return joinTyped("", within ?? typed).normalize("NFC");

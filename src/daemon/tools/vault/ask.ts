@@ -54,7 +54,7 @@ function formatAnswer(question: string, answer: AskAnswer): string {
   ].join("\n\n");
 }
 
-export function askTool({ vault, ask }: Services): Tool {
+export function askTool({ vault, ask }: Pick<Services, "vault" | "ask">): Tool {
   return defineTool({
     name: "vault_ask",
     toolset: "vault",

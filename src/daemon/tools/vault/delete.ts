@@ -9,7 +9,11 @@ import { expectedVersion, originOf, requireChangeable } from "./edit-note.ts";
 const NAMED_LINKS = 20;
 
 /** The lines that name the links to a file. An index that cannot answer does not hold up a deletion. */
-async function brokenLinks({ index }: Services, path: string, { access, signal }: Call): Promise<string[]> {
+async function brokenLinks(
+  { index }: Pick<Services, "index">,
+  path: string,
+  { access, signal }: Call,
+): Promise<string[]> {
   const all = await index.backlinks(path, access, signal).catch(() => undefined);
   if (!all) return ["Links to it could not be checked; call vault_health."];
   const links = all.filter((link) => link.path !== path).map((link) => `- ${link.path}:${link.line}`);
@@ -23,7 +27,9 @@ async function brokenLinks({ index }: Services, path: string, { access, signal }
   ];
 }
 
-export function deleteTool(parts: Services): Tool {
+export function deleteTool(
+  parts: Pick<Services, "settings" | "vault" | "writer" | "commits" | "readTracker" | "index" | "trash">,
+): Tool {
   const { vault, writer, commits, readTracker } = parts;
   return defineTool({
     name: "vault_delete",

@@ -9,6 +9,8 @@ import type { Origin, Plan } from "../../vault/write/writer.ts";
 import type { Services } from "../parts.ts";
 import type { Call, Reply } from "../tool.ts";
 
+type EditParts = Pick<Services, "settings" | "writer" | "editor" | "commits" | "readTracker">;
+
 /** Leaves the writer's turn, so that saving goes on while the person thinks. */
 class Unconfirmed extends Error {
   readonly ask: () => Promise<void>;
@@ -92,7 +94,7 @@ export function requireChangeable(location: Location, call: Call): void {
 
 /** Applies `edit` to the note's current text, in its turn. `edit` gets undefined where there is no note. */
 export async function editNote(
-  { settings, writer, editor, commits, readTracker }: Services,
+  { settings, writer, editor, commits, readTracker }: EditParts,
   call: Call,
   location: Location,
   terms: Terms,

@@ -10,6 +10,8 @@ import { type Call, defineTool, type Tool } from "../tool.ts";
 import { changeConfirmed, originOf, requireChangeable } from "./edit-note.ts";
 import { page } from "./paging.ts";
 
+type Parts = Pick<Services, "settings" | "vault" | "writer" | "editor" | "commits" | "trash">;
+
 const LISTED = 30;
 const MAX_DIFF_LINES = 20_000;
 const MIN_ID_LENGTH = 4;
@@ -17,7 +19,7 @@ const MIN_ID_LENGTH = 4;
 const isCommit = ({ id }: Version) => !id.startsWith("trash-");
 const shortId = (version: Version) => (isCommit(version) ? version.id.slice(0, 8) : version.id);
 
-export function historyTool(parts: Services): Tool {
+export function historyTool(parts: Parts): Tool {
   return defineTool({
     name: "vault_history",
     toolset: "vault",
@@ -46,7 +48,7 @@ export function historyTool(parts: Services): Tool {
   });
 }
 
-async function findVersions(parts: Services, address: Address, { access, signal }: Call) {
+async function findVersions(parts: Parts, address: Address, { access, signal }: Call) {
   const location = parts.vault.locate(address, access);
   requireNotFolder(location);
   const readings = location.visible ? [location] : [];
@@ -108,7 +110,7 @@ async function diff(location: Location, versions: Version[], version: Version): 
   return describeDifference(old, current, MAX_DIFF_LINES) || `Version ${shortId(version)} changed no text.`;
 }
 
-async function restore(parts: Services, call: Call, location: Location, version: Version): Promise<string> {
+async function restore(parts: Parts, call: Call, location: Location, version: Version): Promise<string> {
   requireChangeable(location, call);
   const { path, label } = location;
   const after = await version.bytes();

@@ -13,7 +13,7 @@ export function projectLines(projects: readonly ProjectSummary[]): string[] {
   );
 }
 
-export function listTool({ vault }: Services): Tool {
+export function listTool({ vault }: Pick<Services, "vault">): Tool {
   return defineTool({
     name: "vault_list",
     toolset: "vault",

@@ -17,6 +17,8 @@ import { changeParameters, projectParameter, type Services } from "../parts.ts";
 import { type Call, defineTool, type Tool } from "../tool.ts";
 import { originOf, requireChangeable } from "./edit-note.ts";
 
+type Parts = Pick<Services, "settings" | "vault" | "writer" | "commits" | "index">;
+
 const SCAN_PATIENCE_MS = 15_000;
 
 /** Links can be missing during the first scan, and during the short one that follows a new folder. */
@@ -35,7 +37,7 @@ async function scanned(index: Services["index"], signal: AbortSignal): Promise<v
 
 /** The move as links see it, and the notes whose links it may change: also those that the new name could capture. */
 export async function survey(
-  parts: Services,
+  parts: Parts,
   call: Call,
   from: string,
   to: string,
@@ -64,7 +66,11 @@ function readableNote(file: VaultFile): Note | undefined {
   }
 }
 
-export function rewrite({ settings }: Services, file: VaultFile, move: Move): { bytes: Buffer; count: number } {
+export function rewrite(
+  { settings }: Pick<Services, "settings">,
+  file: VaultFile,
+  move: Move,
+): { bytes: Buffer; count: number } {
   const note = readableNote(file);
   if (!note) return { bytes: file.bytes, count: 0 };
   const { text, count } = relink(note.text, file.path, move);
@@ -74,7 +80,7 @@ export function rewrite({ settings }: Services, file: VaultFile, move: Move): { 
 }
 
 /** The surveyed notes that do need a change. */
-export async function needingChange(parts: Services, linkers: string[], move: Move): Promise<string[]> {
+export async function needingChange(parts: Parts, linkers: string[], move: Move): Promise<string[]> {
   const paths: string[] = [];
   for (const path of linkers) {
     const file = await parts.vault.peek(path);
@@ -92,7 +98,7 @@ export function taken(path: string): HiveError {
 }
 
 export function destination(
-  { vault }: Services,
+  { vault }: Pick<Services, "vault">,
   call: Call,
   source: Location,
   args: { project: string; to: string },
@@ -124,7 +130,7 @@ export function destination(
 const NAMED = 20;
 const ATTEMPTS = 4;
 
-export function moveTool(parts: Services): Tool {
+export function moveTool(parts: Parts): Tool {
   return defineTool({
     name: "vault_move",
     toolset: "vault",
@@ -161,7 +167,7 @@ function named(paths: readonly string[]): string {
 }
 
 /** Resolves to nothing, with nothing changed, if another note gained a link while the move waited for its turn. */
-async function tryMove(parts: Services, call: Call, source: Location, to: string): Promise<string | undefined> {
+async function tryMove(parts: Parts, call: Call, source: Location, to: string): Promise<string | undefined> {
   const { vault, writer, commits } = parts;
   const from = source.path;
   const first = await survey(parts, call, from, to);

@@ -10,7 +10,9 @@ import { editNote } from "./edit-note.ts";
 const MAX_PATCHES = 1000;
 const MAX_KEYS = 200;
 
-export function patchTool(parts: Services): Tool {
+export function patchTool(
+  parts: Pick<Services, "vault" | "settings" | "writer" | "editor" | "commits" | "readTracker">,
+): Tool {
   return defineTool({
     name: "vault_patch",
     toolset: "vault",

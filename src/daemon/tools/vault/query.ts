@@ -43,7 +43,14 @@ export async function linksText(
   );
 }
 
-export function queryTool({ settings, vault, index, readTracker, lessons, sectionUsage }: Services): Tool {
+export function queryTool({
+  settings,
+  vault,
+  index,
+  readTracker,
+  lessons,
+  sectionUsage,
+}: Pick<Services, "settings" | "vault" | "index" | "readTracker" | "lessons" | "sectionUsage">): Tool {
   function metadata(text: string): string {
     const properties = noteProperties(text, readFrontmatter(text, settings.maxFrontmatterBytes));
     return `**Metadata:** ${formatMeta(properties)}\n\n`;

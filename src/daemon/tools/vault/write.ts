@@ -7,7 +7,9 @@ import { changeParameters, optionalText, projectParameter, type Services } from 
 import { defineTool, type Tool } from "../tool.ts";
 import { editNote, expectedVersion } from "./edit-note.ts";
 
-export function writeTool(parts: Services): Tool {
+export function writeTool(
+  parts: Pick<Services, "vault" | "settings" | "writer" | "editor" | "commits" | "readTracker">,
+): Tool {
   const { settings, vault, readTracker } = parts;
   return defineTool({
     name: "vault_write",

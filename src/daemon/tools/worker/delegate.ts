@@ -66,7 +66,7 @@ function prose({ model, tokens, durationMs, output, cut }: Completion): string {
   return `${head}\n\n${output}${cut ? `\n\n[${CUT_SHORT}]` : ""}`;
 }
 
-export function delegateTool({ settings, vault, worker }: Services): Tool {
+export function delegateTool({ settings, vault, worker }: Pick<Services, "settings" | "vault" | "worker">): Tool {
   async function ask(task: Task, prompt: string, purpose: string, signal: AbortSignal): Promise<Completion> {
     // The default HTTP timeout must not end a call that was given longer. One that the user set does.
     const outlasts = task.timeout_s > 0 && !settings.given.has("httpTimeoutS");

@@ -16,7 +16,7 @@ function spending({ request_count: requests, total_tokens: tokens }: Totals): st
   return `${counted(requests, "request")}, ${tokens} tokens`;
 }
 
-export function workerStatusTool({ settings, worker }: Services): Tool {
+export function workerStatusTool({ settings, worker }: Pick<Services, "settings" | "worker">): Tool {
   const { url, model } = worker.target;
 
   async function probe(signal: AbortSignal): Promise<{ reachable: string; models?: string[] }> {

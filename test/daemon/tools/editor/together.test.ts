@@ -53,7 +53,7 @@ test("a lock shows in the page, keeps other agents out, and ends by release, lea
   expect(await bob("get_section", { section: id })).toMatchObject({ locked_by: "agent" });
   expect(await ann("release_lock", { section: "Goals" })).toEqual({ released: [id] });
   await bob("request_edit_lock", { section: id });
-  parts().catalog.left("bob");
+  parts().callerHooks.left("bob");
   expect(await ann("request_edit_lock", { section: id, ttl: 1 })).toMatchObject({ locked: true });
   await expect.poll(async () => (await bob("get_section", { section: id })).locked, { timeout: 10_000 }).toBe(false);
 });

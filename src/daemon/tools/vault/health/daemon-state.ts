@@ -14,7 +14,7 @@ import { block } from "./format.ts";
 const LISTED = 20;
 const TOKENS_A_LINE = 10;
 
-export function serverBlock({ settings, worker, metrics }: Services): string {
+export function serverBlock({ settings, worker, metrics }: Pick<Services, "settings" | "worker" | "metrics">): string {
   return block("server", {
     version: VERSION,
     node: process.versions.node,
@@ -31,7 +31,7 @@ function guardedProblem(problem: string | null | undefined, hides: boolean) {
   return problemField(problem && hides ? "withheld, as it may show a hidden note; the daemon's log has it" : problem);
 }
 
-function indexBlocks({ index }: Services, access: Access): string[] {
+function indexBlocks({ index }: Pick<Services, "index">, access: Access): string[] {
   const { indexing, notes, skipped } = index.status();
   const down = skipped.find(({ path }) => path === "");
   const files = skipped.filter(({ path }) => path !== "" && access.canSee(path));
@@ -44,7 +44,10 @@ function indexBlocks({ index }: Services, access: Access): string[] {
   return [...blocks, block("skipped_files", {}, lines)];
 }
 
-export function stateBlocks(parts: Services, access: Access): string[] {
+export function stateBlocks(
+  parts: Pick<Services, "watcher" | "commits" | "ask" | "metrics" | "index" | "sharing">,
+  access: Access,
+): string[] {
   const watcher = parts.watcher.status();
   const { repository, queued, held, oldest_age_s, problem, external_committer } = parts.commits.status();
   const { enabled, embedded, total, problem: embeddingProblem } = parts.ask.status();
@@ -90,7 +93,11 @@ function usageLines(title: string, rows: readonly ToolUsage[], nameOf: (row: Too
   return lines.length > 0 ? [`### ${title}`, ...lines] : [];
 }
 
-export function usageBlock({ metrics, vault }: Services, days: number, access: Access): string {
+export function usageBlock(
+  { metrics, vault }: Pick<Services, "metrics" | "vault">,
+  days: number,
+  access: Access,
+): string {
   const rows = metrics.usage(days);
   const lines = rows.reduce((sum, row) => sum + row.lines, 0);
   const isVisible = (project: string) => {
@@ -132,7 +139,12 @@ function walBytes(stateDir: string): number | null {
 }
 
 /** One daemon owns the vault and never takes a lock from another, so the fields about that are null. */
-export function runtimeBlock({ settings, metrics, commits, worker }: Services): string {
+export function runtimeBlock({
+  settings,
+  metrics,
+  commits,
+  worker,
+}: Pick<Services, "settings" | "metrics" | "commits" | "worker">): string {
   const git = commits.status();
   const { request_count, total_tokens } = worker.usage();
   return block("runtime", {

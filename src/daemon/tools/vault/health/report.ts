@@ -17,11 +17,20 @@ import { type Call, defineTool, type Tool } from "../../tool.ts";
 import { runtimeBlock, serverBlock, stateBlocks, usageBlock } from "./daemon-state.ts";
 import { block, fitting, withoutControls } from "./format.ts";
 
+type Parts = Pick<
+  Services,
+  "settings" | "vault" | "index" | "worker" | "metrics" | "watcher" | "commits" | "ask" | "sharing"
+>;
+
 const LISTED_NAMES = 10;
 const LISTED_FOLDERS = 3;
 const LISTED_STALE = 5;
 
-async function projectBlock({ vault, index }: Services, project: Project, { access, signal }: Call): Promise<string> {
+async function projectBlock(
+  { vault, index }: Pick<Services, "vault" | "index">,
+  project: Project,
+  { access, signal }: Call,
+): Promise<string> {
   const { notes, lines, stale } = await index.census(project.folder, access, signal);
   const context = vault.locate({ project: project.name, path: "", section: "context" }, access);
   const oldest = stale > 0 ? await index.stalest(project.folder, LISTED_STALE, access, signal) : [];
@@ -35,7 +44,11 @@ async function projectBlock({ vault, index }: Services, project: Project, { acce
 }
 
 /** A bare project name finds only one of the folders that share it within a scope. */
-async function duplicateNames({ vault, settings }: Services, access: Access, signal: AbortSignal): Promise<string[]> {
+async function duplicateNames(
+  { vault, settings }: Pick<Services, "vault" | "settings">,
+  access: Access,
+  signal: AbortSignal,
+): Promise<string[]> {
   const lines: string[] = [];
   for (const [scope, configured] of settings.vaultScopes) {
     const top = vault.projects(access).find(`./${configured}`);
@@ -62,7 +75,7 @@ async function duplicateNames({ vault, settings }: Services, access: Access, sig
 }
 
 export async function projectBlocks(
-  parts: Services,
+  parts: Parts,
   only: Project | undefined,
   room: number,
   call: Call,
@@ -119,7 +132,7 @@ function labeller(vault: Vault, access: Access): (path: string) => string {
 }
 
 export async function issuesBlock(
-  { vault, index }: Services,
+  { vault, index }: Pick<Services, "vault" | "index">,
   { folder, checks, maxIssues, room }: IssuesRequest,
   { access, signal }: Call,
 ): Promise<string> {
@@ -158,7 +171,7 @@ function parseChecks(names: readonly string[]): AuditCheck[] {
   });
 }
 
-export function healthTool(parts: Services): Tool {
+export function healthTool(parts: Parts): Tool {
   return defineTool({
     name: "vault_health",
     toolset: "vault",
