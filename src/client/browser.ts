@@ -7,9 +7,9 @@ import { setTimeout as sleep } from "node:timers/promises";
 import open from "open";
 import { makePrivateFolder, writePrivateFile } from "../common/security/private-files.ts";
 
-/** By then a file's ticket is worthless. */
+/** By then the ticket in a redirect file has expired. */
 const STALE_MS = 5 * 60_000;
-/** An opener fails at once, or else it may run for as long as the browser does. */
+/** A program that opens links either fails at once, or may run for as long as the browser does. */
 const FAILS_WITHIN_MS = 1000;
 
 function writeRedirect(link: string, stateDir: string): string {

@@ -148,7 +148,7 @@ export async function install(installation: Installation): Promise<StatusReport 
     );
   }
   const prefix = pinPrefix(installation.execPrefix ?? readRecord(settings).exec_prefix, env);
-  // Whatever else holds the port, the new daemon names it.
+  // If another program holds the port, the new daemon reports which one.
   const running = await probe(settings).catch(() => undefined);
   if (enable && running?.mode === "foreground") {
     throw new HiveError(

@@ -79,7 +79,7 @@ async function launch(settings: Settings, env: Environment): Promise<StatusRepor
     });
     child.unref();
     for (const deadline = Date.now() + START_MS; Date.now() < deadline; await sleep(POLL_MS)) {
-      // The daemon's own account of a port that is taken says more than a failed proof.
+      // The daemon's own error about a taken port is more useful than a failed identity check.
       const status = await probe(settings).catch(() => undefined);
       if (status) return status;
       if (child.exitCode === 0) return undefined;

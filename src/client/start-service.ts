@@ -1,4 +1,4 @@
-/** Starts the daemon through its supervisor, and waits for the listener's proof. */
+/** Starts the daemon through its supervisor, and waits until it answers and has proved its identity. */
 import { readdirSync, readFileSync, statSync } from "node:fs";
 import { join, parse } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
@@ -11,7 +11,7 @@ import { probe } from "./https/client.ts";
 
 const POLL_MS = 50;
 const ASK_SUPERVISOR_MS = 1000;
-/** A start does nothing while the last daemon is still leaving, so one more follows when it has left. */
+/** A start request does nothing while the previous daemon is still exiting, so it is repeated after that exit. */
 const MAX_STARTS = 2;
 
 /** The reason that a daemon has logged for its failure since then. */
@@ -36,7 +36,7 @@ export async function startService(supervisor: Supervisor, settings: Settings, w
   let starts = 1;
   let askedAt = Date.now();
   for (; Date.now() < since + waitMs; await sleep(POLL_MS)) {
-    // The daemon's own account of a port that is taken says more than a failed proof.
+    // The daemon's own error about a taken port is more useful than a failed identity check.
     const status = await probe(settings).catch(() => undefined);
     if (status) return status;
     if (Date.now() - askedAt < ASK_SUPERVISOR_MS) continue;

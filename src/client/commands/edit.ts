@@ -6,7 +6,7 @@ import { hasDesktop } from "../relay/editor-link.ts";
 import { callTool, printReply } from "./call-tool.ts";
 import { addSettingFlags, type CommandContext, type DefineCommand, INSTANCE } from "./command.ts";
 
-/** A file that exists from here is meant before a note of the same name. */
+/** A path that exists relative to the working directory wins over a note of the same name. */
 function sourceOf(note: string | undefined): string | undefined {
   return note && existsSync(note) && statSync(note).isFile() ? resolve(note) : note;
 }

@@ -13,7 +13,7 @@ import { mismatch } from "../settings-mismatch.ts";
 import { addSettingFlags, type DefineCommand } from "./command.ts";
 
 /** The notes that a new vault begins with, by path. */
-export function starterNotes(scopes: ReadonlyMap<string, string>, today: string): Record<string, string> {
+function starterNotes(scopes: ReadonlyMap<string, string>, today: string): Record<string, string> {
   const note = (id: string, type: string, body: string) =>
     `---\nid: ${id}\ntype: ${type}\nstatus: active\ncreated: "${today}"\n---\n\n${body}\n`;
   const projects = scopes.get("projects") ?? [...scopes].find(([name]) => name !== "meta")?.[1];

@@ -1,4 +1,4 @@
-/** The notebook, for people. */
+/** The commands with which a person uses the notebook from a terminal. */
 import { resolve } from "node:path";
 import { type Command, Option } from "commander";
 import { HiveError } from "../../common/errors.ts";

@@ -17,7 +17,7 @@ import { addSettingFlags, type DefineCommand, INSTANCE } from "./command.ts";
 const RESTART_MS = 90_000;
 const POLL_MS = 25;
 
-/** The daemon's own terminal or supervisor keeps it: it reads its settings again in the same process. */
+/** A daemon in a terminal or under a supervisor restarts within its own process, and reads its settings again. */
 async function restartInPlace(settings: Settings): Promise<StatusReport> {
   const { connection, status: before } = await contact(settings);
   const answer = await connection.control("POST", RESTART_ROUTE).finally(() => connection.close());

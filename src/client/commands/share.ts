@@ -38,13 +38,13 @@ export function record({ envFile, home }: Settings, folder: string, shared: bool
   return true;
 }
 
-export function overrideWarnings({ given, envFile }: Settings): string[] {
+function overrideWarnings({ given, envFile }: Settings): string[] {
   if (given.get("shared")?.source !== "environment") return [];
   return [`${VARIABLE} is set in the environment, which overrides ${envFile} at the next start. Unset it.`];
 }
 
-/** What the running daemon has, and one that is started from hive.env alone would lack. */
-export function lossWarnings(settings: Settings, env: Environment, running: Binding): string[] {
+/** Warns of settings that the running daemon has, but that one started from hive.env alone would lack. */
+function lossWarnings(settings: Settings, env: Environment, running: Binding): string[] {
   const { envFile, profile } = settings;
   const bare = Object.entries(env).filter(([name]) => !/^(HIVE_|SLIVINGDOC_|AWS_|VAULT_PATH$)/.test(name));
   const next = loadSettings(Object.fromEntries(bare), profile ? { profile } : {});
@@ -109,7 +109,8 @@ async function add(context: CommandContext, typed: string, { yes, json }: ShareO
     (json || asks ? process.stderr : process.stdout).write(`${describePreview(folder, preview)}\n`);
     if (asks && !(await confirmed())) throw new HiveError("INVALID_REQUEST", "Nothing was shared.");
   }
-  // Recorded first, so that an interrupted command leaves no share that ends unnoticed with the daemon.
+  // The share is written to hive.env first, so that an interrupted command cannot leave one that silently ends when
+  // the daemon stops.
   const isNew = record(settings, folder, true);
   try {
     const answer = await withProgress("Sharing", () => askSharing(context, { action: "add", path: folder }));

@@ -31,7 +31,7 @@ async function findInstance(sources: SettingSources): Promise<Instance | undefin
   try {
     settings = loadSettings(sources.env, sources.flags);
   } catch {
-    // The check of the settings reports why.
+    // The settings check reports why they cannot be loaded.
     return undefined;
   }
   const listener = await examineListener(settings).catch((error) => ({

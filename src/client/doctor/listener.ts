@@ -16,7 +16,7 @@ const NO_ANSWER =
 
 export async function examineListener(settings: Settings): Promise<Listener> {
   const { port } = settings;
-  // Asked first, so that a daemon that comes up meanwhile is not taken for a stranger.
+  // The port is checked first, so that a daemon that starts meanwhile is not taken for another program.
   const wasListening = await isListening(port);
   try {
     return { state: "healthy", status: await readStatus(settings) };

@@ -62,7 +62,7 @@ function remove(text: string, { start, end, inline, value }: Statement): string 
   const [before, after] = [text.slice(0, start), text.slice(end)];
   if (inline) return /^\s*,/.test(after) ? before + after.replace(/^\s*, ?/, "") : before.replace(/,\s*$/, "") + after;
   const kept = before.replace(/(?<![ \t])[ \t]+$/, "");
-  // A header takes along the blank line that sets it off.
+  // Removing a header also removes the blank line that sets it off.
   const lead = value === undefined ? kept.replace(/\n\r?\n$/, "\n") : kept;
   return lead + after.replace(/^[ \t]*(#[^\n]*)?\n?/, "").replace(/^\r\n/, "");
 }

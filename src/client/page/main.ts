@@ -83,7 +83,7 @@ async function start(): Promise<void> {
     history: () => openHistory(host),
     sendToAi: createSendToAi(host, shared),
   });
-  // The rest of a sentence must not land in a document that an agent brings up.
+  // Typing that is under way must not continue in a document that an agent asks to show.
   connection.onMessage((message) => {
     if (message.type === "show") void presence.pause().then(() => show(message.document));
   });

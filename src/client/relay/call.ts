@@ -7,7 +7,7 @@ import { type Notice, type Request, stamped, tooLarge } from "./messages.ts";
 import type { Reconnector } from "./reconnect.ts";
 import type { RelaySession, SendOutcome } from "./session.ts";
 
-/** Tools whose work is paid for each time, and is recorded under no key. */
+/** Each call of these tools costs money and has no idempotency record. */
 const NEVER_RESENT = new Set<unknown>(["delegate_task"]);
 
 /** A request that brings the daemon down every time must not do so forever. */
@@ -34,7 +34,7 @@ export class RelayCall {
     return this.#cancelled;
   }
 
-  /** A request that has not left is withdrawn. One that has is cancelled in the session that took it. */
+  /** A request that is not sent yet is withdrawn. A sent one is cancelled in the session that took it. */
   async cancel(notice: Notice): Promise<void> {
     this.#cancelled = true;
     if (this.#underWay?.handle.sent) await this.#underWay.session.tell(notice);

@@ -30,7 +30,7 @@ export interface ReconnectOptions {
   /** The relay serves one of Hive's own commands, and no MCP host. */
   isCommand?: true;
   toHost: (message: Buffer) => void;
-  /** Puts a link to the editor before the person. Without it, the daemon sends none. */
+  /** Opens a link to the editor for the user. Without this callback, the daemon sends no links. */
   onLink?: ((link: string) => void) | undefined;
 }
 
@@ -41,7 +41,7 @@ interface Attached {
   initializeAnswer: Buffer | undefined;
 }
 
-/** Without a refusal, the daemon would do, but a new one would be better. */
+/** A session, or a daemon to replace. Without a `refusal`, that daemon is usable, but a new one would be better. */
 type Attempt = Attached | { refusal: HiveError | undefined; status: StatusReport };
 
 function isUnused({ mode, relays }: StatusReport): boolean {
@@ -190,7 +190,7 @@ export class Reconnector {
     if (this.#attached && this.current) return Promise.resolve(this.#attached);
     const previous = this.#attached?.session;
     this.#attempt ??= this.#connect().finally(() => {
-      // Only now, because the daemon takes the end of a relay's last session as its leaving.
+      // The old session is closed only now, because the daemon takes the end of a relay's last session as its leaving.
       void previous?.close();
       this.#attempt = undefined;
     });
@@ -209,7 +209,7 @@ export class Reconnector {
       if (link === undefined) toHost(message);
       else onLink?.(link);
     });
-    // A command names its folder itself, so the daemon's root is nothing to it.
+    // A command names its folder itself, so the daemon's workspace root does not matter to it.
     const refusal = mismatch(this.#settings, status) ?? (isCommand ? undefined : otherRoot(this.#settings, status));
     // Otherwise one command's --store would take the commits of all that follow it.
     const isStray = onDemand && isFirstContact && isUnused(status) && hasStrayStore(this.#settings, status);

@@ -46,7 +46,7 @@ export class Relay {
     else if (message.kind === "request") this.#take(message);
   }
 
-  /** Resolves once nothing is owed. */
+  /** Resolves once every pending message has been dealt with. */
   async settled(): Promise<void> {
     while (this.#owed.size > 0) await Promise.all(this.#owed.values());
   }

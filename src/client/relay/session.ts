@@ -99,7 +99,10 @@ export class RelaySession {
     await this.#sendAndForget({ method: "POST", path: PATH, headers, body: notice.text }, NOTICE_MS);
   }
 
-  /** Holds the stream on which the daemon speaks first, until it ends. A daemon that refuses it retires the session. */
+  /**
+   * Holds the stream for the daemon's own messages open until it ends. If the daemon refuses it, the session is
+   * retired.
+   */
   async listen(): Promise<void> {
     const outgoing = { method: "GET", path: PATH, headers: this.#headers } as const;
     const response = await this.connection.send(outgoing).catch(() => undefined);

@@ -80,7 +80,7 @@ export async function runRelay(sources: SettingSources, onDemand: boolean): Prom
 
   await leaving;
   await relay.close();
-  // The watch stays on while stdout drains, but keeps nothing alive.
+  // The check for a vanished parent goes on while stdout drains, but does not keep the process alive.
   watch.unref();
   return code;
 }

@@ -1,8 +1,8 @@
-/** How a tab gets in, before it speaks the editor's protocol. This file runs in the page and in the daemon. */
+/** How a tab authenticates, before it speaks the editor's protocol. This file runs in the page and in the daemon. */
 
 export const SOCKET_PATH = "/socket";
 
-/** A tab's first message. After a lost connection it only ever resumes, which gives nothing away. */
+/** A tab's first message. After a lost connection a tab only sends `resume`, which holds no secret. */
 export type Hello =
   { type: "ticket"; ticket: string } | { type: "key"; key: string } | { type: "resume"; tab: string; nonce: string };
 
@@ -15,7 +15,7 @@ export interface TabSecret {
   secret: string;
 }
 
-export type DoorStep =
+export type ServerStep =
   | ({ type: "welcome"; key: string; maxBytes: number } & TabSecret)
   | { type: "challenge"; nonce: string; proof: string }
   | { type: "resumed" }
@@ -28,7 +28,7 @@ export interface Challenge {
   /** The port as each side sees it, so that a proof passed on from another port is worthless. */
   port: number;
   tabNonce: string;
-  doorNonce: string;
+  serverNonce: string;
 }
 
 const hex = (bytes: Uint8Array) => Array.from(bytes, (byte) => byte.toString(16).padStart(2, "0")).join("");
@@ -37,12 +37,15 @@ export function randomSecret(): string {
   return hex(crypto.getRandomValues(new Uint8Array(24)));
 }
 
-/** Each side's own nonce makes a proof good for one try, so the time that a comparison takes helps nobody. */
+/**
+ * Each side's nonce makes a proof valid for one try, so timing a comparison reveals nothing. The daemon's side is
+ * called "door" in the proof, and must stay so: tabs that are open during an upgrade expect it.
+ */
 export async function prove(secret: string, side: "tab" | "door", challenge: Challenge): Promise<string> {
   const utf8 = new TextEncoder();
   const key = await crypto.subtle.importKey("raw", utf8.encode(secret), { name: "HMAC", hash: "SHA-256" }, false, [
     "sign",
   ]);
-  const statement = JSON.stringify([side, challenge.port, challenge.tabNonce, challenge.doorNonce]);
+  const statement = JSON.stringify([side, challenge.port, challenge.tabNonce, challenge.serverNonce]);
   return hex(new Uint8Array(await crypto.subtle.sign("HMAC", key, utf8.encode(statement))));
 }

@@ -14,7 +14,7 @@ const ALIASES: Readonly<Record<string, RegExp>> = {
   LG: /^S-1-5-21(-\d+){3}-501$/,
 };
 
-export const WHOAMI_ARGUMENTS = ["/user", "/fo", "csv", "/nh"];
+const WHOAMI_ARGUMENTS = ["/user", "/fo", "csv", "/nh"];
 
 /** The SID is the last field. The name before it can hold anything, in any code page. */
 export function parseSid(listing: string): string | undefined {

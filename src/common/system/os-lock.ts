@@ -9,7 +9,7 @@ import { backoffMs } from "../backoff.ts";
 import { errorCode, errorMessage, HiveError } from "../errors.ts";
 import { isCorruption, openSqlite } from "./sqlite.ts";
 
-/** Keep it referenced: a collected handle lets go. */
+/** Keep a reference to the lock: it is released when it is garbage-collected. */
 export interface OsLock {
   release(): void;
 }

@@ -36,7 +36,7 @@ export async function gatherBriefing(
   const { folder } = project;
   const problems: string[] = [];
 
-  /** One unreadable source costs its own block, not the briefing. */
+  /** A source that cannot be read loses only its own block, and the rest of the briefing is still made. */
   async function orNothing<T>(gather: () => Promise<T>): Promise<T | undefined> {
     try {
       return await gather();

@@ -94,10 +94,7 @@ async function closestTo(fresh: Prepared, known: readonly Prepared[]): Promise<R
 }
 
 /** For each of `fresh`, the lesson above it in the file that it seems to repeat. Other calls go on meanwhile. */
-export async function findRecurrences(
-  fresh: readonly Lesson[],
-  live: readonly Lesson[],
-): Promise<(Recurrence | undefined)[]> {
+async function findRecurrences(fresh: readonly Lesson[], live: readonly Lesson[]): Promise<(Recurrence | undefined)[]> {
   if (fresh.length === 0) return [];
   const known: Prepared[] = [];
   await inSlices(live, (lesson) => known.push(prepare(lesson)));

@@ -98,7 +98,7 @@ export class SearchIndex {
       });
       return scanned.hits.length > 0 ? scanned : ranked;
     } catch (error) {
-      // The caller asked for words, and has its answer even when the vault is too large to scan in time.
+      // A word search that found nothing is a valid answer, even if the fallback scan runs out of time.
       if (error instanceof HiveError && error.code === "DEADLINE" && !request.signal.aborted) return ranked;
       throw error;
     }

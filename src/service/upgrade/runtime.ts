@@ -1,4 +1,4 @@
-/** Changes the runtime root, whose layout common/handover.ts describes. */
+/** Changes the runtime root, whose layout common/system/launcher.ts describes. */
 import {
   existsSync,
   mkdirSync,
@@ -89,7 +89,7 @@ export function prune(runtimeRoot: string, scratch: string): void {
     const { running } = versionFiles(folder);
     // A folder without `running` is not ours.
     if (!existsSync(running) || realpathSync(folder) === realpathSync(current) || living(running).length > 0) continue;
-    // It leaves whole, and is deleted with the scratch folder.
+    // The version's folder is moved away in one step, and deleted with the scratch folder.
     renameSync(folder, join(scratch, `pruned-${name}`));
   }
 }

@@ -17,7 +17,7 @@ interface Box {
   drawn: boolean;
 }
 
-/** A line of the source, and how far down the sheet it is. */
+/** A line of the source, and its vertical position in the preview. */
 export interface Landmark {
   line: number;
   top: number;
@@ -28,7 +28,7 @@ function same(a: PreviewBlock | undefined, b: PreviewBlock | undefined): boolean
 }
 
 export class Sheet {
-  /** What it shows, which trails the editor during typing. */
+  /** The text that the preview shows, which trails the editor during typing. */
   text: Text | undefined;
   private readonly scroller: HTMLElement;
   private readonly article = Object.assign(document.createElement("article"), { className: "prose" });
@@ -99,7 +99,7 @@ export class Sheet {
     return DOMPurify.sanitize(html, { ...ALLOWED, ALLOW_DATA_ATTR: false });
   }
 
-  /** The source line of an element, or undefined once it has left the sheet. */
+  /** The source line of an element, or undefined once it has been removed from the preview. */
   lineOf(element: Element): number | undefined {
     const holder = element.closest(".block");
     const box = holder?.isConnected ? this.byElement.get(holder) : undefined;

@@ -1,11 +1,11 @@
-/** The page's link to the daemon, through lost connections and restarts. */
+/** The page's connection to the daemon: its WebSocket, authentication, and reconnection after a loss or a restart. */
 import { backoffMs } from "../../../common/backoff.ts";
 import type { DaemonMessage, Push, Requests, TabMessage } from "../../../common/protocol/editor.ts";
 import {
-  type DoorStep,
   type Hello,
   prove,
   randomSecret,
+  type ServerStep,
   SOCKET_PATH,
   type TabSecret,
   type TabStep,
@@ -13,20 +13,20 @@ import {
 
 const ANSWER_MS = 15_000;
 
-/** One WebSocket to whoever holds the page's port, read step by step until it is handed over. */
-export class PageSocket {
+/** One WebSocket to whoever holds the page's port. `ask` serves the handshake, and `listen` all that follows. */
+class PageSocket {
   readonly #socket = new WebSocket(`ws://${location.host}${SOCKET_PATH}`);
   readonly #opened = new Promise((resolve) => this.#socket.addEventListener("open", resolve));
   readonly closed = new Promise<undefined>((resolve) =>
     this.#socket.addEventListener("close", () => resolve(undefined)),
   );
 
-  /** Resolves to the answer, or to nothing if the line breaks or stays silent. */
-  async ask(step: TabStep): Promise<DoorStep | undefined> {
+  /** Resolves to the answer, or to nothing if the socket closes or stays silent. */
+  async ask(step: TabStep): Promise<ServerStep | undefined> {
     const timer = setTimeout(() => this.close(), ANSWER_MS);
     const answered = this.#opened.then(
       () =>
-        new Promise<DoorStep>((resolve) => {
+        new Promise<ServerStep>((resolve) => {
           this.#socket.onmessage = ({ data }) => resolve(Promise.resolve(data).then(JSON.parse));
           this.send(JSON.stringify(step));
         }),
@@ -89,10 +89,10 @@ export class PageConnection {
   readonly #page: Page;
   readonly #stateListeners: ((state: ConnectionState) => void)[] = [];
   readonly #messageListeners: ((message: DaemonMessage) => void)[] = [];
-  /** What came before anybody listened. */
+  /** Messages that arrived before there was a listener. */
   readonly #unheard: DaemonMessage[] = [];
   readonly #asked = new Map<number, { resolve(result: unknown): void; reject(error: Error): void }>();
-  #pageSocket: PageSocket | undefined;
+  #socket: PageSocket | undefined;
   #lastId = 0;
   #maxBytes = 0;
 
@@ -112,11 +112,11 @@ export class PageConnection {
     });
   }
 
-  /** False if the message did not leave. */
+  /** False if the message could not be sent. */
   send(message: TabMessage): boolean {
     const text = JSON.stringify(message);
     const problem = this.#tooLarge(text);
-    if (!problem) return this.#pageSocket?.send(text) ?? false;
+    if (!problem) return this.#socket?.send(text) ?? false;
     queueMicrotask(() => this.#receive({ type: "refused", what: message.type, message: problem }));
     return false;
   }
@@ -126,7 +126,7 @@ export class PageConnection {
     const text = JSON.stringify({ type: "request", id, method, params } satisfies TabMessage);
     return new Promise((resolve, reject) => {
       const problem = this.#tooLarge(text);
-      if (!problem && this.#pageSocket?.send(text)) this.#asked.set(id, { resolve, reject });
+      if (!problem && this.#socket?.send(text)) this.#asked.set(id, { resolve, reject });
       else reject(new Error(problem ?? NOT_CONNECTED));
     });
   }
@@ -136,27 +136,26 @@ export class PageConnection {
     sessionStorage.setItem(DOCUMENT, document);
   }
 
-  /** Resolves once the tab is let in or turned away. */
+  /** Resolves once the daemon has accepted or refused the tab. */
   async enter(hello: Hello | undefined): Promise<void> {
     if (!hello) return this.#close("This address needs a ticket. Run `hive edit` to open the editor.");
-    const pageSocket = new PageSocket();
-    const answer = await pageSocket.ask(hello);
+    const socket = new PageSocket();
+    const answer = await socket.ask(hello);
     if (answer?.type !== "welcome") return this.#close(answer?.type === "denied" ? answer.message : NOT_CONNECTED);
     sessionStorage.setItem(KEY, answer.key);
     this.#maxBytes = answer.maxBytes;
-    this.#use(pageSocket, answer);
+    this.#use(socket, answer);
   }
 
   #tooLarge(text: string): string | undefined {
-    if (!this.#pageSocket || text.length * 3 <= this.#maxBytes || new Blob([text]).size <= this.#maxBytes)
-      return undefined;
+    if (!this.#socket || text.length * 3 <= this.#maxBytes || new Blob([text]).size <= this.#maxBytes) return undefined;
     return `That is more than ${this.#maxBytes} bytes at once (HIVE_MAX_REQUEST_BYTES). Download the text to keep it.`;
   }
 
-  #use(pageSocket: PageSocket, own: TabSecret): void {
-    this.#pageSocket = pageSocket;
-    pageSocket.listen((text) => this.#receive(JSON.parse(text)));
-    void pageSocket.closed.then(() => this.#reconnect(own));
+  #use(socket: PageSocket, own: TabSecret): void {
+    this.#socket = socket;
+    socket.listen((text) => this.#receive(JSON.parse(text)));
+    void socket.closed.then(() => this.#reconnect(own));
     this.#become("connected");
   }
 
@@ -171,7 +170,7 @@ export class PageConnection {
   }
 
   async #reconnect(own: TabSecret): Promise<void> {
-    this.#pageSocket = undefined;
+    this.#socket = undefined;
     for (const { reject } of this.#asked.values()) reject(new Error(NOT_CONNECTED));
     this.#asked.clear();
     this.#become("reconnecting");
@@ -179,30 +178,30 @@ export class PageConnection {
       const pause = backoffMs(FIRST_RETRY_MS, 1.3, SLOWEST_RETRY_MS, failures);
       await new Promise((resolve) => setTimeout(resolve, pause));
       if (!(await isPortOpen())) continue;
-      const pageSocket = new PageSocket();
-      if (await this.#resume(pageSocket, own)) return;
-      pageSocket.close();
+      const socket = new PageSocket();
+      if (await this.#resume(socket, own)) return;
+      socket.close();
     }
   }
 
   /** False to try again. Until the other side has proved the secret, it is told nothing and not believed. */
-  async #resume(pageSocket: PageSocket, own: TabSecret): Promise<boolean> {
+  async #resume(socket: PageSocket, own: TabSecret): Promise<boolean> {
     const tabNonce = randomSecret();
-    const offer = await pageSocket.ask({ type: "resume", tab: own.tab, nonce: tabNonce });
+    const offer = await socket.ask({ type: "resume", tab: own.tab, nonce: tabNonce });
     if (offer?.type !== "challenge") return false;
-    const challenge = { port: Number(location.port), tabNonce, doorNonce: offer.nonce };
+    const challenge = { port: Number(location.port), tabNonce, serverNonce: offer.nonce };
     if (offer.proof !== (await prove(own.secret, "door", challenge))) return false;
-    const answer = await pageSocket.ask({ type: "proof", proof: await prove(own.secret, "tab", challenge) });
-    if (answer?.type === "elsewhere") return this.#move(pageSocket);
-    if (answer?.type === "resumed") this.#use(pageSocket, own);
+    const answer = await socket.ask({ type: "proof", proof: await prove(own.secret, "tab", challenge) });
+    if (answer?.type === "elsewhere") return this.#move(socket);
+    if (answer?.type === "resumed") this.#use(socket, own);
     return answer?.type === "resumed";
   }
 
-  async #move(pageSocket: PageSocket): Promise<boolean> {
+  async #move(socket: PageSocket): Promise<boolean> {
     // Keys that are pressed while the new page loads go nowhere.
     await this.#page.pause();
     this.#become("moving");
-    const answer = await pageSocket.ask({ type: "move", push: this.#page.unsent() });
+    const answer = await socket.ask({ type: "move", push: this.#page.unsent() });
     if (answer?.type === "denied") this.#close(answer.message);
     else if (answer?.type !== "moved") this.#become("reconnecting");
     if (answer?.type !== "moved") return this.state === "closed";

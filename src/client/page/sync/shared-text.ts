@@ -60,7 +60,7 @@ export class SharedText {
       return false;
     }
     this.confirmOwn(1);
-    // The daemon rebases over several updates at once and the tab over one at a time, which can order a tie differently.
+    // The daemon and the tab each rebase the typing, and can order two insertions at one place differently.
     if (JSON.stringify(mine.changes) !== JSON.stringify(changes))
       this.applyRemote(changesBetween(mine.changes.apply(before), this.confirmed));
     return true;

@@ -1,3 +1,4 @@
+/** Binds the page's buttons and keys to commands, and defines those that bring text in and out. */
 import type { PageContext } from "../context.ts";
 import { element, openForm, part, toast, toastFailure } from "./dom.ts";
 
@@ -59,7 +60,10 @@ function askForPath(title: string, action: string, value: string, use: (path: st
   path.setSelectionRange(value.lastIndexOf("/") + 1, value.lastIndexOf("."));
 }
 
-/** Ways into and out of the editor. `confirmed` resolves once the daemon has all typing, and rejects if it cannot. */
+/**
+ * The commands that bring text into and out of the editor. `confirmed` resolves once the daemon has all typing, and
+ * rejects if it cannot.
+ */
 export function fileCommands(host: PageContext, html: () => string, confirmed: () => Promise<void>) {
   const { connection, view } = host;
 

@@ -1,4 +1,5 @@
 /** Builds the page's elements, dialogs and toasts. */
+
 /** Strings become text nodes, so nothing that a note or an agent says is read as HTML. */
 export function element<Tag extends keyof HTMLElementTagNameMap>(
   tag: Tag,

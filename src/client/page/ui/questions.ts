@@ -54,7 +54,7 @@ export class Questions {
       else return;
       this.render();
     });
-    // The daemon repeats, on the next join, those that still stand.
+    // The daemon sends the questions that are still open again at the next join.
     host.connection.onState(() => {
       this.waiting.clear();
       this.render();

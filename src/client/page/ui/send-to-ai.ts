@@ -24,12 +24,12 @@ export function createSendToAi(host: PageContext, shared: () => SharedText | und
     else if (message.type === "delivered" && undelivered.delete(message.id))
       delivery.textContent = `✓ Delivered to ${message.agent}`;
     else if (message.type === "refused" && message.what === "ask") {
-      // A refusal comes at once, so it is about the latest.
+      // The daemon refuses a request at once, so a refusal belongs to the latest one.
       undelivered.delete([...undelivered.keys()].at(-1) ?? "");
       delivery.textContent = "Not delivered";
     }
   });
-  // A request, or the word of its delivery, may have been lost with the line. The daemon takes each only once.
+  // A request, or its acknowledgement, may have been lost with the connection. The daemon ignores repeats.
   connection.onState(() => {
     for (const ask of undelivered.values()) connection.send(ask);
   });

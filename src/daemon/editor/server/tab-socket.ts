@@ -5,7 +5,7 @@ import * as z from "zod";
 import { type ErrorCode, HiveError } from "../../../common/errors.ts";
 import type { AccessRules } from "../../../common/protocol/daemon.ts";
 import type { DaemonMessage } from "../../../common/protocol/editor.ts";
-import { type DoorStep, prove, randomSecret, type TabStep } from "../../../common/protocol/editor-auth.ts";
+import { prove, randomSecret, type ServerStep, type TabStep } from "../../../common/protocol/editor-auth.ts";
 import type { Editor } from "../editor.ts";
 import type { KnownTab, KnownTabs, TabTokens } from "./tab-auth.ts";
 
@@ -105,10 +105,10 @@ export class TabSocket {
   async #challenge(tab: string, tabNonce: string): Promise<void> {
     const known = this.#context.tabs.find(tab, this.#port);
     if (!known) return this.#deny(`Hive does not know this tab. ${START_AGAIN}`);
-    const challenge = { port: this.#port, tabNonce, doorNonce: randomSecret() };
+    const challenge = { port: this.#port, tabNonce, serverNonce: randomSecret() };
     const proof = await prove(known.secret, "door", challenge);
     this.#stage = { name: "proving", known, expected: await prove(known.secret, "tab", challenge) };
-    this.#send({ type: "challenge", nonce: challenge.doorNonce, proof });
+    this.#send({ type: "challenge", nonce: challenge.serverNonce, proof });
   }
 
   #resume(known: KnownTab): void {
@@ -138,7 +138,7 @@ export class TabSocket {
     this.#socket.once("close", (code) => code === GOING_AWAY && tabs.forget(known));
   }
 
-  #send(message: DoorStep | DaemonMessage): void {
+  #send(message: ServerStep | DaemonMessage): void {
     if (this.#socket.bufferedAmount > BACKLOG_BYTES) this.#socket.terminate();
     else this.#socket.send(JSON.stringify(message));
   }

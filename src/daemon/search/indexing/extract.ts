@@ -1,4 +1,4 @@
-/** What the index learns from one note. Pure: storing it is the store's job. */
+/** What the index learns from one note. It does no I/O: `IndexWriter` stores the result. */
 import { posix } from "node:path";
 import { type NoteProperties, noteProperties } from "../../text/frontmatter/properties.ts";
 import { readFrontmatter } from "../../text/frontmatter/read.ts";

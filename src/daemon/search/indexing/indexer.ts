@@ -13,7 +13,7 @@ export type IndexerStart = IndexOptions & { rebuild: boolean };
 export type IndexerOrder = VaultChange[] | "close";
 
 interface Progress {
-  /** The writer's changes among this many are committed. */
+  /** Of this many announced changes, all that came from the vault's writer are committed to the index. */
   done: number;
   scanning: boolean;
   notes: number;
@@ -32,7 +32,7 @@ interface Failure {
 
 export type IndexerReport = Progress | Failure;
 
-/** One life of the thread. */
+/** One run of the thread, from its start to its exit. */
 interface Run {
   worker: Worker;
   exited: Promise<unknown>;
@@ -90,7 +90,7 @@ export class Indexer extends EventEmitter<{ progress: []; reset: [] }> {
     return this.run.progress.scanning || this.run.progress.done < this.run.lastScan;
   }
 
-  /** A change that meets no thread is not lost: every thread begins with a full scan. */
+  /** A change that arrives while no thread runs is not lost, because every thread begins with a full scan. */
   announce(change: VaultChange): void {
     const { run } = this;
     if (!run) return;

@@ -54,7 +54,7 @@ function readBytes(file: string, size: number): Buffer {
   // The flags guard against a pipe or a link that took the file's place since its stat.
   const descriptor = openSync(file, constants.O_RDONLY | constants.O_NONBLOCK | constants.O_NOFOLLOW);
   try {
-    // Not from the pool, all of which would be copied along to another thread.
+    // The buffer is not taken from Node's pool, because sending it to another thread would copy the whole pool.
     const bytes = Buffer.allocUnsafeSlow(size);
     let filled = 0;
     while (filled < size) {

@@ -11,7 +11,7 @@ import { type Reading, readNote } from "./read-note.ts";
 /** Work that pauses after each file, so that more urgent work can cut in. */
 export type Steps = Generator<void, void>;
 
-/** Brings the store in line with the disk. A row goes only when its file is confirmed gone. */
+/** Brings the index in line with the disk. A row is deleted only when its file is confirmed gone. */
 export class Reconciler {
   /** Paths that could not be read, and may be readable later. */
   readonly retries = new Set<string>();
@@ -101,7 +101,7 @@ export class Reconciler {
       this.retries.add(found.path);
     }
     yield* passedOver;
-    // A drive that went away in mid-scan deleted nothing.
+    // Files that seem missing because their drive went away during the scan are not deleted.
     if (!existsSync(root)) unmet.clear();
   }
 

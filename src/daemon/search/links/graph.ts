@@ -37,7 +37,7 @@ export function staleBefore(staleDays: number): number {
   return Date.now() - (staleDays + 1) * DAY_MS;
 }
 
-/** Lives as long as its reader. */
+/** A graph lives as long as the index reader that it queries. */
 export class Graph {
   readonly reader: Reader;
   private readonly scopes: ReadonlyMap<string, string>;

@@ -24,7 +24,9 @@ export class SqliteGuard {
     }
   }
 
-  /** For its owner. Waits for the query under way, or until `gone` says that the thread has died. */
+  /**
+   * The main thread calls this. It waits for the query under way, or until `gone` says that the scan thread has died.
+   */
   async shut(gone: () => boolean): Promise<void> {
     while (Atomics.compareExchange(this.state, 0, OPEN, SHUT) === IN_SQLITE && !gone()) await delay(1);
   }

@@ -23,7 +23,7 @@ const SYSTEM =
   "If the passages do not answer the question, say so and add nothing from elsewhere.";
 
 /** Refuses an answer that is empty or cites anything but the passages. */
-export async function synthesize(
+async function synthesize(
   worker: ModelClient,
   question: string,
   passages: Passage[],

@@ -97,7 +97,7 @@ export function foldToUnits(bytes: Buffer): Uint16Array {
   return units.subarray(0, length);
 }
 
-/** Takes the same. It is quicker than decoding alone. */
+/** Takes the same input: whole characters of UTF-8 in normal form C. It is quicker than decoding alone. */
 export function foldComposed(bytes: Buffer): string {
   if (isAscii(bytes)) return bytes.toString("latin1").toLowerCase();
   const { buffer, byteLength } = foldToUnits(bytes);

@@ -22,7 +22,7 @@ function canBePlain(text: string, inFlow: boolean): boolean {
 }
 
 /** `like` is the YAML node whose quotes are kept. A date stays bare, which is how Obsidian writes one. */
-export function inlineYaml(value: unknown, like?: unknown, inFlow = false): string {
+function inlineYaml(value: unknown, like?: unknown, inFlow = false): string {
   if (Array.isArray(value)) {
     const old = isSeq(like) ? like.items : [];
     const scalars = new Map(

@@ -10,7 +10,7 @@ export interface Near {
 
 /** Counting steps, and not time, gives every machine the same result. These take a few tenths of a second. */
 const STEPS = 40_000_000;
-/** For each unit. In a character without end, every cut is tried and none will do. */
+/** The steps allowed for each unit. Within an endless character, every cut is tried and none is valid. */
 const STEPS_TO_LOOK_BACK = 20;
 const FAR = 0xffff;
 const WORD_INSIDE = /^[\p{L}\p{N}]{2}$/u;

@@ -35,7 +35,7 @@ const MAX_FUZZY = 10_000;
 const MAX_EXTRA_EDITS = 64;
 
 const SPACES = /\s{2,}|[^\S ]/g;
-/** A fence and an image stay: they are more than the looks of a word. */
+/** Code fences and images are kept, because they are content and not formatting. */
 const MARKUP =
   /\*+|~~|(?<!`)`{1,2}(?!`)|(?<!!)\[(?=[^[\]]{1,1000}\]\()|\](?<=(?<!!)\[[^[\]]{1,1000}\])\((?:[^()\n]|\([^()\n]{0,200}\)){0,2000}\)/g;
 

@@ -1,3 +1,4 @@
+/** Applies find-and-replace patches to a note, and shows the closest passage when a find text matches nothing. */
 import { distance } from "fastest-levenshtein";
 import { HiveError } from "../../../common/errors.ts";
 import { locateFrontmatter } from "../frontmatter/read.ts";
@@ -20,7 +21,7 @@ export interface Resemblance {
  * The passage most like `wanted`, both with LF line endings. One pass shortlists the lines that share most words
  * with the longest wanted line, so that the costly edit distance is taken a fixed number of times.
  */
-export function closestPassage(text: string, wanted: string): Resemblance | undefined {
+function closestPassage(text: string, wanted: string): Resemblance | undefined {
   const sample = wanted.slice(0, COMPARED_CHARACTERS).trim();
   const probe = splitLines(sample).reduce((longest, line) => (line.length > longest.length ? line : longest), "");
   const words = [...new Set(probe.toLowerCase().match(/\S{1,4}/g))].slice(0, PROBE_WORDS);

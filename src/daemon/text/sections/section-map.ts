@@ -1,3 +1,4 @@
+/** Splits a document into sections, and keeps each section's id as its text changes. */
 import { hash } from "node:crypto";
 import type { ChangeDesc, ChangeSet, Text } from "@codemirror/state";
 import * as z from "zod";
@@ -38,7 +39,7 @@ export function fingerprint(content: string): string {
   return hash("sha1", content.trim(), "base64url").slice(0, 12);
 }
 
-export function newId(heading: string | null, serial: number): string {
+function newId(heading: string | null, serial: number): string {
   if (heading === null) return `para_${serial}`;
   return `sec_${(Number.parseInt(hash("sha1", heading).slice(0, 8), 16) % 36 ** 4).toString(36)}_${serial}`;
 }
@@ -50,7 +51,7 @@ const title = ({ heading, level }: SectionIdentity) => (heading === null ? undef
  * Hands each id on at most once, by the strongest evidence first, and returns those that nobody took. `former` left
  * with this change, and `departed` earlier, the latest first. `former` and `claimants` are in the order of the text.
  */
-export function inheritIds(claimants: Claimant[], former: Former[], departed: Former[]): Former[] {
+function inheritIds(claimants: Claimant[], former: Former[], departed: Former[]): Former[] {
   const free = new Set([...former, ...departed]);
   const give = (from: Former, to: Claimant) => {
     to.id = from.id;

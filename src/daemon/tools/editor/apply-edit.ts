@@ -1,4 +1,4 @@
-/** What every tool that edits a document does around its own change. */
+/** The steps that all tools that edit a document share, before and after the change itself. */
 import { ChangeSet, type ChangeSpec, type Text } from "@codemirror/state";
 import { requireMayChange } from "../../editor/access.ts";
 import { lineHashes } from "../../editor/agents/dirty-sections.ts";
@@ -10,7 +10,7 @@ import { requireUnlocked } from "./locks.ts";
 
 interface Planned {
   changes: ChangeSpec;
-  /** The sections that another agent's lock would protect from it. */
+  /** The sections that the edit touches. Another agent's lock on any of them refuses it. */
   touches: readonly Section[];
   /** Runs on the changed document. `added` are the ids of sections that it did not have before. */
   reply(added: string[], changes: ChangeSet): object;

@@ -110,7 +110,7 @@ export function contextTools(parts: EditorParts): Tool[] {
           call.signal.throwIfAborted();
           at = await look();
         }
-        // A caller that has given up would never see what it took.
+        // Events stay queued for a caller that has cancelled, since it would never see them.
         call.signal.throwIfAborted();
         const cursor = at && cursorOf(at);
         return {

@@ -15,7 +15,10 @@ export type EditorParts = Pick<
   "settings" | "vault" | "notebook" | "sharing" | "documents" | "editor" | "editorServer"
 >;
 
-/** A handle is a document's id. For a caller with no id, this mark and a token that stands in for one follow. */
+/**
+ * A handle is a document's id. For a caller without an id, it goes on with this mark and a token that identifies the
+ * caller.
+ */
 const TOKEN_MARK = "~";
 const MAX_REFS = 20;
 

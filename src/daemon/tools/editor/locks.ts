@@ -64,7 +64,7 @@ export function lockTools(parts: EditorParts): Tool[] {
         const user_cursor_in_section = caretSection(at) === wanted.id;
         const renewal = editor.locks.holders(document.id).get(wanted.id) === agent;
         if (user_cursor_in_section && !renewal) await askForSection(at, wanted, settings.editorLockPromptS);
-        // While the person thought, it may have been renamed, deleted or locked, and the note moved.
+        // While the question was open, the section may have been renamed, deleted or locked, and the note moved.
         requireVisible(call, document);
         requireMayChange(call.access, document.info());
         const section = findSection(document, wanted.id);

@@ -14,7 +14,7 @@ import { pageOfList } from "./replies.ts";
 
 class NotYetMade extends Error {}
 
-/** The reply to this very call, if a daemon that has died since carried it out. The person is not asked twice. */
+/** The stored reply, if an earlier daemon carried out this call before it died. The person is then not asked twice. */
 function earlierReply(at: EditorCall): Promise<object | undefined> {
   return change(at, () => {
     throw new NotYetMade();

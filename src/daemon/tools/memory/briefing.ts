@@ -11,7 +11,7 @@ import { summarizeProjects } from "../../vault/listing.ts";
 import type { Project } from "../../vault/projects.ts";
 import { optionalText, type Services } from "../parts.ts";
 import { fittingLength } from "../pipeline/reply-budget.ts";
-import { catchUp, notArrived } from "../sharing/pending-project.ts";
+import { catchUp, pendingNotice } from "../sharing/pending-project.ts";
 import { shareReports } from "../sharing/reports.ts";
 import { type Call, defineTool, type Tool } from "../tool.ts";
 import { withoutControls } from "../vault/health/format.ts";
@@ -23,7 +23,7 @@ const AUTHOR_BYTES = 80;
 type Source = Pick<Sharing, "list" | "takeNews">;
 
 /** Folders that wait for an answer come first, then the project's own. */
-export function sharingBlock(sharing: Source, access: Access, project = ""): BriefingBlock {
+function sharingBlock(sharing: Source, access: Access, project = ""): BriefingBlock {
   const isOwn = (folder: string) => `${folder}/`.startsWith(`${project}/`) || project.startsWith(`${folder}/`);
   const urgency = ({ question, folder }: ShareReport) => (question ? 2 : 0) + (isOwn(folder) ? 1 : 0);
   const items = shareReports(sharing, access)
@@ -32,8 +32,8 @@ export function sharingBlock(sharing: Source, access: Access, project = ""): Bri
   return { title: "Sharing", items: items.map((item) => clip(item, 500)), share: 0.15 };
 }
 
-/** Uses the news up, so its first line sums up what the room may cut. */
-export function newsBlock(sharing: Source, access: Access, project: string): BriefingBlock {
+/** Reading the news marks it as seen, so the first line sums up all of it in case the rest is cut to fit. */
+function newsBlock(sharing: Source, access: Access, project: string): BriefingBlock {
   const news = sharing.takeNews(project, access).sort((a, b) => Date.parse(b.time) - Date.parse(a.time));
   const authors = [...new Set(news.map(({ author }) => clip(author, AUTHOR_BYTES)))].join(", ");
   const summary = `${news.length} since this machine's last briefing, by ${authors}:`;
@@ -60,7 +60,7 @@ export interface BriefingBlock {
   items: string[];
   /** How many there are in all. */
   total?: number;
-  /** The part of the room that it may take before the others have had theirs. */
+  /** The share of the reply's budget that this block may take before every other block has had its own. */
   share: number;
 }
 
@@ -83,15 +83,7 @@ function lessonItem({ heading, text }: Briefing["lessons"][number]): string {
     .join("\n");
 }
 
-export function briefingBlocks({
-  tasks,
-  lessons,
-  lessonsFirst,
-  notes,
-  commits,
-  census,
-  problems,
-}: Briefing): BriefingBlock[] {
+function briefingBlocks({ tasks, lessons, lessonsFirst, notes, commits, census, problems }: Briefing): BriefingBlock[] {
   // A heading of the task list must not pass for one of the briefing's own.
   const taskLines = tasks.slice(0, MAX_TASK_LINES).map((line) => clip(line.replace(/^#{1,6}\s+(.*)/, "**$1**")));
   const memory = [
@@ -121,7 +113,7 @@ export function briefingBlocks({
 }
 
 /** Each block first gets its share; what they leave goes to whichever has more, in order. */
-export function fitBlocks(opening: string, blocks: readonly BriefingBlock[], bytes: number): string {
+function fitBlocks(opening: string, blocks: readonly BriefingBlock[], bytes: number): string {
   const head = clip(opening, bytes);
   const room = bytes - Buffer.byteLength(head);
   const fits = blocks.map((block) => ({ block, count: 0, used: 0 }));
@@ -180,7 +172,7 @@ export function briefingTool(
       const { access, signal } = call;
       const bytes = Math.min(call.budget, args.max_tokens * BYTES_PER_TOKEN);
       await catchUp(parts);
-      const awaited = notArrived(parts, args.project, access);
+      const awaited = pendingNotice(parts, args.project, access);
       if (awaited) return fitBlocks(`# Session Briefing — ${args.project}\n${awaited}`, [], bytes);
       const chosen = args.project ? { project: vault.project(args.project, access), how: "" } : await infer(call);
       if (!chosen) {
@@ -191,7 +183,7 @@ export function briefingTool(
       }
       const { project, how } = chosen;
       const briefing = await gatherBriefing(parts, { project, focus: args.focus.trim(), access, signal });
-      // A briefing that nobody awaits must not use up the news.
+      // A cancelled briefing must not mark the news as seen.
       signal.throwIfAborted();
       const folder = project.folder.normalize("NFC");
       const shared = [sharingBlock(sharing, access, folder), newsBlock(sharing, access, folder)];

@@ -33,7 +33,7 @@ function warnings({ heading, corrupted, resembles }: Added): string[] {
 }
 
 /** `remarks` say what was left out before the file was looked at. */
-export function formatCapture({ added, existing, retired }: Capture, path: string, remarks: readonly string[]): string {
+function formatCapture({ added, existing, retired }: Capture, path: string, remarks: readonly string[]): string {
   const titles = added.map(({ title }) => `'${title}'`).join(", ");
   return [
     added.length > 0 && `Captured ${added.length === 1 ? "lesson" : `${added.length} lessons:`} ${titles} in ${path}.`,
@@ -57,7 +57,7 @@ function foundEntry(found: FoundLesson): string {
   return `### ${lesson.heading}\n${path} (reinforcements ${reinforcements}, ${trust})\n${body}`.trimEnd();
 }
 
-export function formatFound(
+function formatFound(
   asked: { text: string; order: string; limit: number },
   found: readonly FoundLesson[],
   notices: readonly string[],

@@ -1,8 +1,6 @@
 import * as z from "zod";
-import type { Settings } from "../../../common/settings/load.ts";
 import { thisMachine } from "../../notebook/author.ts";
-import type { Notebook } from "../../notebook/notebook.ts";
-import type { Sharing } from "../../sharing/sharing.ts";
+import type { Services } from "../parts.ts";
 import { type Call, defineTool, type Tool } from "../tool.ts";
 import { failureForm, privacyMask } from "./failure.ts";
 import { requireSharesVisible, requireSharesWritable } from "./policy.ts";
@@ -17,11 +15,7 @@ function budgetOf({ caller, budget }: Call): number {
   return caller.isCommand ? Number.MAX_SAFE_INTEGER : budget;
 }
 
-interface Parts {
-  settings: Settings;
-  notebook: Notebook;
-  sharing: Sharing;
-}
+type Parts = Pick<Services, "settings" | "notebook" | "sharing">;
 
 export function notesTools({ settings, notebook, sharing }: Parts): Tool[] {
   const machine = settings.notebookAuthor || thisMachine();

@@ -84,7 +84,7 @@ export class Idempotency {
     return undefined;
   }
 
-  /** A resend that the journal cannot vouch for may already have happened. */
+  /** A resent call that the journal has no record of may still have taken effect. */
   private requireKnownPast(firstSent: unknown): void {
     if (typeof firstSent !== "number") return;
     if (firstSent >= Math.max(this.parts.journal.createdAt, Date.now() - RELAY_KEY_MS)) return;

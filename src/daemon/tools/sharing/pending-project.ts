@@ -10,13 +10,13 @@ type Parts = Pick<Services, "settings" | "vault" | "sharing">;
 
 const REFRESH_MS = 1000;
 
-/** Looks at the store, briefly. */
+/** Checks the store for remote changes, and waits only briefly for them. */
 export function catchUp({ sharing }: Parts): Promise<void> {
   return sharing.refresh(REFRESH_MS);
 }
 
-/** What to say of a project that is not here, if a shared folder is yet to bring it. */
-export function notArrived({ settings, vault, sharing }: Parts, name: string, access: Access): string | undefined {
+/** The notice for a pending project: one that is not on this machine yet, but that a shared folder will bring. */
+export function pendingNotice({ settings, vault, sharing }: Parts, name: string, access: Access): string | undefined {
   if (!name || !sharing.busy() || vault.projects(access).find(name) !== undefined) return undefined;
   const [, head = "", rest = ""] = /^([^:/]*)[:/]?(.*)$/s.exec(name) ?? [];
   const scopes = [...settings.vaultScopes.values()].map(foldName);
@@ -34,12 +34,12 @@ export function notArrived({ settings, vault, sharing }: Parts, name: string, ac
   return [opening, ...shareItems(share, 3)].join("\n");
 }
 
-/** Has a tool that takes `project` wait briefly for one that is on its way, and then say so instead of failing. */
+/** Makes a tool that takes `project` wait briefly for a pending project, and then say so instead of failing. */
 export function awaitingPendingProject(parts: Parts, tool: Tool): Tool {
   return {
     ...tool,
     async run(args, call) {
-      const missing = () => notArrived(parts, typeof args.project === "string" ? args.project : "", call.access);
+      const missing = () => pendingNotice(parts, typeof args.project === "string" ? args.project : "", call.access);
       if (missing() === undefined) return tool.run(args, call);
       await catchUp(parts);
       return missing() ?? tool.run(args, call);

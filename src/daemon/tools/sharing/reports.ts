@@ -11,7 +11,7 @@ export function furtherHiddenPaths({ layers: [daemon, ...callers] }: Access): st
 }
 
 export function shareReports(sharing: Pick<Sharing, "list">, access: Access): ShareReport[] {
-  // A count would tell of hidden notes.
+  // The counts are withheld where they would reveal that hidden notes exist.
   const narrowed = furtherHiddenPaths(access).length > 0;
   return sharing
     .list()

@@ -1,8 +1,8 @@
 import * as z from "zod";
 import { errorMessage, HiveError } from "../../../common/errors.ts";
-import type { CommitScheduler } from "../../vault/git/commit-scheduler.ts";
 import type { CommitOutcome } from "../../vault/git/committer.ts";
 import { safeComplaint } from "../../vault/git/queries.ts";
+import type { Services } from "../parts.ts";
 import { defineTool, type Tool } from "../tool.ts";
 
 const MAX_NAMED = 20;
@@ -20,7 +20,7 @@ function report({ sha, committed, leftOut }: CommitOutcome, all: boolean): strin
   return lines.join("\n");
 }
 
-export function commitTool({ vault, commits }: { vault: { require(): unknown }; commits: CommitScheduler }): Tool {
+export function commitTool({ vault, commits }: Pick<Services, "vault" | "commits">): Tool {
   return defineTool({
     name: "vault_commit",
     toolset: "vault",

@@ -1,4 +1,4 @@
-/** What every tool that changes a note does around its own edit. */
+/** The steps that all tools that change a note share, before and after the edit itself. */
 import { HiveError } from "../../../common/errors.ts";
 import { decodeNote, encodeNote, PLAIN_FORM } from "../../text/encoding.ts";
 import { withLineEnding } from "../../text/lines.ts";
@@ -11,7 +11,7 @@ import type { Call, Reply } from "../tool.ts";
 
 type EditParts = Pick<Services, "settings" | "writer" | "editor" | "commits" | "readTracker">;
 
-/** Leaves the writer's turn, so that saving goes on while the person thinks. */
+/** Thrown to leave the writer's queue, so that other saves go on while the person is being asked. */
 class Unconfirmed extends Error {
   readonly ask: () => Promise<void>;
 
@@ -66,7 +66,7 @@ export interface Terms {
 
 export interface Edit {
   text: string;
-  /** The reply, before the words on git. */
+  /** The reply, without the part about git. */
   summary: string;
   subject: string;
   /** The caller supplied all of the text, so it has seen all of it. */
@@ -92,7 +92,7 @@ export function requireChangeable(location: Location, call: Call): void {
   requireNotFolder(location);
 }
 
-/** Applies `edit` to the note's current text, in its turn. `edit` gets undefined where there is no note. */
+/** Applies `edit` to the note's current text, in the writer's queue. `edit` gets undefined where there is no note. */
 export async function editNote(
   { settings, writer, editor, commits, readTracker }: EditParts,
   call: Call,
@@ -116,7 +116,7 @@ export async function editNote(
     if (whole) confirm(after, "replace the whole note");
     const saved = { path, text, version: versionOf(after) };
     const known = whole || !note || expected !== "" || readTracker.knowsAll(call.caller.id, note);
-    // A version vouches for having seen the text, so a blind edit earns none.
+    // A version shows that the caller has seen the text, so an edit made without reading it returns none.
     const extra = known ? [versionText(saved.version)] : [];
     const unchanged = before?.bytes.equals(after) ?? false;
     const reply = { texts: [summary + (unchanged ? UNCHANGED : commits.pendingSuffix(held, call.access)), ...extra] };
@@ -125,7 +125,8 @@ export async function editNote(
   });
 
   if (done.seen) readTracker.record(call.caller.id, done.seen);
-  // A commit takes the whole file, so one for an edit that changed nothing would hold only text that was held back.
+  // An edit that changed nothing is not committed: a commit takes the whole file, so it would hold only changes that
+  // were held back.
   if (!terms.commit || done.unchanged) return done.reply;
   return { texts: [done.summary + (await commits.commitNow([path], call.signal, call.access)), ...done.extra] };
 }

@@ -36,12 +36,7 @@ async function scanned(index: Services["index"], signal: AbortSignal): Promise<v
 }
 
 /** The move as links see it, and the notes whose links it may change: also those that the new name could capture. */
-export async function survey(
-  parts: Parts,
-  call: Call,
-  from: string,
-  to: string,
-): Promise<{ move: Move; linkers: string[] }> {
+async function survey(parts: Parts, call: Call, from: string, to: string): Promise<{ move: Move; linkers: string[] }> {
   const { index } = parts;
   const { access, signal } = call;
   await scanned(index, signal);
@@ -80,7 +75,7 @@ export function rewrite(
 }
 
 /** The surveyed notes that do need a change. */
-export async function needingChange(parts: Parts, linkers: string[], move: Move): Promise<string[]> {
+async function needingChange(parts: Parts, linkers: string[], move: Move): Promise<string[]> {
   const paths: string[] = [];
   for (const path of linkers) {
     const file = await parts.vault.peek(path);

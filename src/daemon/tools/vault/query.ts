@@ -11,7 +11,7 @@ import { versionText } from "./edit-note.ts";
 import { page } from "./paging.ts";
 
 /** The headings that lie between two offsets. */
-export function outlineText(text: string, start: number, end: number): string {
+function outlineText(text: string, start: number, end: number): string {
   const headings = scanOutline(text).filter((heading) => heading.start >= start && heading.start < end);
   const lines = headings.map(
     ({ level, text, line, endLine }) => `${"#".repeat(level)} ${text} (lines ${line}-${endLine})`,
@@ -26,12 +26,7 @@ function linkList(title: string, links: { label: string; line: number }[], budge
   return withinBudget([`## ${title} (${items.length})`, ...items].join("\n"), budget);
 }
 
-export async function linksText(
-  index: SearchIndex,
-  path: string,
-  { access, signal }: Call,
-  budget: number,
-): Promise<string> {
+async function linksText(index: SearchIndex, path: string, { access, signal }: Call, budget: number): Promise<string> {
   const back = (await index.backlinks(path, access, signal)).map(({ path, line }) => ({ label: path, line }));
   const out = (await index.outgoing(path, access, signal)).map(({ path, target, anchor, line }) => {
     const place = anchor ? `#${anchor}` : "";

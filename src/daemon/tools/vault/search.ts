@@ -1,21 +1,11 @@
 import * as z from "zod";
 import { HiveError } from "../../../common/errors.ts";
-import type { Settings } from "../../../common/settings/load.ts";
 import { LESSON_ORDERS } from "../../memory/lesson-search.ts";
-import type { Lessons } from "../../memory/lessons.ts";
-import type { SearchIndex } from "../../search/search-index.ts";
-import type { CommitScheduler } from "../../vault/git/commit-scheduler.ts";
-import type { Vault } from "../../vault/vault.ts";
+import type { Services } from "../parts.ts";
 import { defineTool, type Tool } from "../tool.ts";
 import { formatLessonSearch, formatRecent, formatSearch } from "./search-reply.ts";
 
-interface Parts {
-  vault: Vault;
-  index: SearchIndex;
-  commits: Pick<CommitScheduler, "queries" | "status">;
-  lessons: Lessons;
-  settings: Settings;
-}
+type Parts = Pick<Services, "settings" | "vault" | "index" | "commits" | "lessons">;
 
 /** No hit takes fewer bytes, so a reply's budget bounds how many are worth finding. */
 const MIN_HIT_BYTES = 100;

@@ -9,14 +9,14 @@ import { type Call, defineTool, type Reply, type Tool } from "../tool.ts";
 
 const STATUS: Partial<Record<ErrorCode, TaskStatus>> = { MODEL_UNAVAILABLE: "pool_unavailable", DEADLINE: "timeout" };
 
-export const CUT_SHORT = "The answer stopped at max_tokens.";
+const CUT_SHORT = "The answer stopped at max_tokens.";
 
-export function failureRecord({ code, message }: HiveError, model: string, durationMs: number): string {
+function failureRecord({ code, message }: HiveError, model: string, durationMs: number): string {
   return JSON.stringify(failedTask(STATUS[code] ?? "task_failed", message, model, durationMs));
 }
 
 /** Shortens the output, not the line, so that a record past the reply's budget still parses. */
-export function successRecord({ model, output, tokens, durationMs, cut }: Completion, budget: number): string {
+function successRecord({ model, output, tokens, durationMs, cut }: Completion, budget: number): string {
   const detail = cut ? CUT_SHORT : "";
   const record: TaskRecord = { status: "ok", model, output, tokens, duration_ms: durationMs, detail };
   for (;;) {

@@ -51,7 +51,7 @@ async function enter(editorServer, access = [NARROW]) {
 async function resume({ port, tab, secret }, provenPort = port) {
   const line = await dial(port);
   const offer = await line.ask({ type: "resume", tab, nonce: "n" });
-  const challenge = { port, tabNonce: "n", doorNonce: offer.nonce };
+  const challenge = { port, tabNonce: "n", serverNonce: offer.nonce };
   expect(offer.proof).toBe(await prove(secret, "door", challenge));
   const proof = await prove(secret, "tab", { ...challenge, port: provenPort });
   return { ...line, answer: await line.ask({ type: "proof", proof }) };

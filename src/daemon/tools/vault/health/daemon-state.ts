@@ -26,7 +26,7 @@ export function serverBlock({ settings, worker, metrics }: Pick<Services, "setti
 
 const problemField = (problem: string | null | undefined) => (problem ? { problem } : undefined);
 
-/** The watcher names files, and an endpoint may quote a passage. */
+/** A problem's text can reveal hidden notes: the watcher names files, and an endpoint may quote a passage. */
 function guardedProblem(problem: string | null | undefined, hides: boolean) {
   return problemField(problem && hides ? "withheld, as it may show a hidden note; the daemon's log has it" : problem);
 }

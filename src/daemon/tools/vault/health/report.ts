@@ -74,12 +74,7 @@ async function duplicateNames(
   return [block("duplicate_names", {}, [...lines.slice(0, LISTED_NAMES), ...rest, advice])];
 }
 
-export async function projectBlocks(
-  parts: Parts,
-  only: Project | undefined,
-  room: number,
-  call: Call,
-): Promise<string> {
+async function projectBlocks(parts: Parts, only: Project | undefined, room: number, call: Call): Promise<string> {
   const all = parts.vault.projects(call.access).all();
   const projects = only ? [all.find(({ folder }) => folder === only.folder) ?? only] : all;
   const duplicates = only ? [] : await duplicateNames(parts, call.access, call.signal);
@@ -131,7 +126,7 @@ function labeller(vault: Vault, access: Access): (path: string) => string {
   };
 }
 
-export async function issuesBlock(
+async function issuesBlock(
   { vault, index }: Pick<Services, "vault" | "index">,
   { folder, checks, maxIssues, room }: IssuesRequest,
   { access, signal }: Call,
