@@ -21,7 +21,7 @@ export function isCorruption(error: unknown): boolean {
   return /^SQLITE_(CORRUPT|NOTADB)/.test(errorCode(error) ?? "");
 }
 
-export interface StateDatabase {
+export interface StateFile {
   file: string;
   /** SQL that takes the schema from version `index` to the next. Only ever appended to. */
   migrations: readonly string[];
@@ -31,7 +31,7 @@ export interface StateDatabase {
   onDamage(keptAs: string): void;
 }
 
-function openAndMigrate({ file, migrations, synchronous }: StateDatabase): Database.Database {
+function openAndMigrate({ file, migrations, synchronous }: StateFile): Database.Database {
   const db = openSqlite(file, { timeout: 10_000 });
   try {
     db.pragma("journal_mode = WAL");
@@ -62,7 +62,7 @@ export function wasSetAside(file: string): boolean {
 }
 
 /** Opens a versioned database of things that cannot be rebuilt. A damaged one is kept, never deleted. */
-export function openStateDatabase(database: StateDatabase): Database.Database {
+export function openStateDatabase(database: StateFile): Database.Database {
   try {
     return openAndMigrate(database);
   } catch (error) {

@@ -284,7 +284,7 @@ export class Editor {
 
   private async openDefault(access: Access): Promise<DocumentInfo> {
     const { documents } = this.parts;
-    const [last] = this.database.rows<{ value: string }>("SELECT value FROM facts WHERE name = 'front'");
+    const last = this.database.get<{ value: string }>("SELECT value FROM facts WHERE name = 'front'");
     // A note that can no longer be read must not keep the editor from opening.
     const info = last && (await documents.get(last.value).catch(() => undefined))?.info();
     if (info && info.save !== "deleted" && maySee(access, info)) return info;

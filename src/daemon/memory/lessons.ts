@@ -1,10 +1,12 @@
 /** The vault's lessons: which there are, which are best, and which have been read. */
+
 import { basename } from "node:path";
 import type { Logger } from "pino";
 import { HiveError } from "../../common/errors.ts";
 import type { Settings } from "../../common/settings/load.ts";
 import { type Filter, facetsOf, filterSql } from "../search/filter.ts";
 import type { SearchIndex } from "../search/search-index.ts";
+import { foldName } from "../text/characters.ts";
 import { noteProperties } from "../text/frontmatter/properties.ts";
 import { readFrontmatter } from "../text/frontmatter/read.ts";
 import { eachLine } from "../text/lines.ts";
@@ -12,7 +14,7 @@ import { type Lesson, parseLessons } from "../text/markdown/lessons.ts";
 import { Access } from "../vault/access.ts";
 import type { CommitScheduler } from "../vault/git/commit-scheduler.ts";
 import type { Note } from "../vault/note.ts";
-import { foldName, isLessonsFile, LESSONS_FILE, parentOf } from "../vault/paths.ts";
+import { isLessonsFile, LESSONS_FILE, parentOf } from "../vault/paths.ts";
 import type { Location, Vault } from "../vault/vault.ts";
 import { childPath } from "../vault/walk.ts";
 import {

@@ -1,7 +1,9 @@
 /** Which project a caller is working on, judging by the folders that it has open. */
+
 import { existsSync, readFileSync } from "node:fs";
 import { basename, dirname, isAbsolute, join, resolve } from "node:path";
-import { foldName, pathWithin } from "../vault/paths.ts";
+import { foldName } from "../text/characters.ts";
+import { pathWithin } from "../vault/paths.ts";
 import type { Project, Projects } from "../vault/projects.ts";
 
 function textOf(file: string): string {

@@ -3,14 +3,13 @@
 import { createHash } from "node:crypto";
 import { rmSync } from "node:fs";
 import { join } from "node:path";
-import type Database from "better-sqlite3";
 import type { Logger } from "pino";
 import { realPath, storeName } from "../../common/instance.ts";
 import { makePrivateFolder } from "../../common/security/private-files.ts";
 import type { Settings } from "../../common/settings/load.ts";
-import { openStateDatabase } from "../../common/system/sqlite.ts";
 import { DAY_MS } from "../../common/time.ts";
 import type { ObjectId } from "../notebook/git/objects.ts";
+import { StateDatabase } from "../storage/state-database.ts";
 import { idOf } from "./plain-text.ts";
 
 const SCHEMA = `
@@ -83,7 +82,7 @@ interface Facts {
 }
 
 export class SharingDatabase {
-  private readonly db: Database.Database;
+  private readonly db: StateDatabase;
   private readonly file: string;
   private readonly known = new Map<string, SharedBase>();
   private readonly values: Facts = {
@@ -100,7 +99,7 @@ export class SharingDatabase {
     makePrivateFolder(home);
     const identity = JSON.stringify([realPath(settings.vaultPath), storeName(settings), folder]);
     this.file = join(home, `${createHash("sha256").update(identity).digest("hex").slice(0, 16)}.db`);
-    this.db = openStateDatabase({
+    this.db = new StateDatabase({
       file: this.file,
       migrations: [SCHEMA, LOSSES_AND_PAST],
       synchronous: "FULL",
@@ -126,13 +125,13 @@ export class SharingDatabase {
     for (const [name, value] of Object.entries(facts)) {
       const json = JSON.stringify(value);
       if (json === JSON.stringify(before.get(name))) continue;
-      this.db.prepare("INSERT OR REPLACE INTO facts VALUES (?, ?)").run(name, json);
+      this.db.run("INSERT OR REPLACE INTO facts VALUES (?, ?)", name, json);
     }
     Object.assign(this.values, facts);
   }
 
   baseText(path: string): string | undefined {
-    return this.db.prepare<[string], { text: string }>("SELECT text FROM bases WHERE path = ?").get(path)?.text;
+    return this.db.get<{ text: string }>("SELECT text FROM bases WHERE path = ?", path)?.text;
   }
 
   /** Moves baselines, and notes `facts` in the same transaction. */
@@ -142,7 +141,7 @@ export class SharingDatabase {
     const drop = this.db.prepare("DELETE FROM bases WHERE path = ?");
     const retire = this.db.prepare("INSERT OR REPLACE INTO past SELECT path, local, ? FROM bases WHERE path = ?");
     this.db.transaction(() => {
-      this.db.prepare("DELETE FROM past WHERE time < ?").run(Date.now() - PAST_MS);
+      this.db.run("DELETE FROM past WHERE time < ?", Date.now() - PAST_MS);
       for (const { path, text, remote } of changes) {
         retire.run(Date.now(), path);
         const local = text === null ? undefined : idOf(text);
@@ -152,7 +151,7 @@ export class SharingDatabase {
         moved.set(path, base);
       }
       this.note(facts);
-    })();
+    });
     for (const [path, base] of moved) {
       if (base) this.known.set(path, base);
       else this.known.delete(path);
@@ -160,7 +159,7 @@ export class SharingDatabase {
   }
 
   hadBase(path: string, id: ObjectId): boolean {
-    return this.db.prepare("SELECT 1 FROM past WHERE path = ? AND id = ?").get(path, id) !== undefined;
+    return this.db.get("SELECT 1 FROM past WHERE path = ? AND id = ?", path, id) !== undefined;
   }
 
   /** Keeps the texts that these files' baselines have now. */
@@ -168,43 +167,43 @@ export class SharingDatabase {
     const put = this.db.prepare("INSERT OR REPLACE INTO losses SELECT path, ?, ?, text FROM bases WHERE path = ?");
     this.db.transaction(() => {
       for (const path of paths) put.run(Date.now(), held, path);
-    })();
+    });
   }
 
   losses(): Loss[] {
-    return this.db.prepare<[], Loss>("SELECT path, held FROM losses").all();
+    return this.db.all<Loss>("SELECT path, held FROM losses");
   }
 
   lostText(path: string): string | undefined {
-    return this.db.prepare<[string], { text: string }>("SELECT text FROM losses WHERE path = ?").get(path)?.text;
+    return this.db.get<{ text: string }>("SELECT text FROM losses WHERE path = ?", path)?.text;
   }
 
   forgetLosses(before = Infinity): void {
-    this.db.prepare("DELETE FROM losses WHERE time < ?").run(before);
+    this.db.run("DELETE FROM losses WHERE time < ?", before);
   }
 
   allow(path: string, digest: string): void {
-    this.db.prepare("INSERT OR IGNORE INTO allowed VALUES (?, ?)").run(path, digest);
+    this.db.run("INSERT OR IGNORE INTO allowed VALUES (?, ?)", path, digest);
   }
 
   isAllowed(path: string, digest: string): boolean {
-    return this.db.prepare("SELECT 1 FROM allowed WHERE path = ? AND digest = ?").get(path, digest) !== undefined;
+    return this.db.get("SELECT 1 FROM allowed WHERE path = ? AND digest = ?", path, digest) !== undefined;
   }
 
   /** One item for each path: to a reader who has not seen it yet, a new note stays new. */
   addNews(news: News): void {
-    const untold = this.db.prepare<[string], News>("SELECT * FROM news WHERE path = ?").get(news.path);
+    const untold = this.db.get<News>("SELECT * FROM news WHERE path = ?", news.path);
     const kind = untold?.kind === "added" && news.kind === "changed" ? "added" : news.kind;
-    this.db.prepare("INSERT OR REPLACE INTO news VALUES (@path, @kind, @author, @time)").run({ ...news, kind });
+    this.db.run("INSERT OR REPLACE INTO news VALUES (@path, @kind, @author, @time)", { ...news, kind });
   }
 
   takeNews(wanted: (path: string) => boolean): News[] {
-    const all = this.db.prepare<[], News>("SELECT * FROM news ORDER BY time DESC, path").all();
+    const all = this.db.all<News>("SELECT * FROM news ORDER BY time DESC, path");
     const taken = all.filter(({ path }) => wanted(path));
     const drop = this.db.prepare("DELETE FROM news WHERE path = ?");
     this.db.transaction(() => {
       for (const { path } of taken) drop.run(path);
-    })();
+    });
     return taken;
   }
 

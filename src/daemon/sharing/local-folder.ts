@@ -1,4 +1,5 @@
 /** The vault's side of a shared folder: what is there, and what of it may leave the machine. */
+
 import { lstatSync } from "node:fs";
 import { join, posix } from "node:path";
 import { setImmediate } from "node:timers/promises";
@@ -8,6 +9,9 @@ import type { ObjectId } from "../notebook/git/objects.ts";
 import { pathProblem } from "../notebook/names.ts";
 import { findMarkerBlocks } from "../notebook/workspace/conflict-markers.ts";
 import { ignoresOf } from "../notebook/workspace/ignore-rules.ts";
+import { stampOf } from "../storage/file-stamp.ts";
+import { foldName } from "../text/characters.ts";
+import { foldersAbove } from "../text/paths.ts";
 import { findOnDisk } from "../vault/paths.ts";
 import { type Found, isUnscanned, walk } from "../vault/walk.ts";
 import type { LocalChange, SharingDatabase } from "./database.ts";
@@ -48,10 +52,6 @@ export function nameProblem(path: string): string | undefined {
   return posix.basename(path).startsWith(".") ? "is a dot-file" : pathProblem(path);
 }
 
-export function ancestorsOf(path: string): string[] {
-  return [...path.matchAll(/\//g)].map(({ index }) => path.slice(0, index));
-}
-
 export class LocalFolder {
   private readings = new Map<string, Reading>();
   private readonly isLitter = ignoresOf("");
@@ -67,7 +67,7 @@ export class LocalFolder {
     const { vault, folder, database } = this.parts;
     const root = vault.require();
     const top = findOnDisk(root, folder);
-    if (top.path.normalize("NFC").toLowerCase() !== folder.toLowerCase() || top.kind === "file") {
+    if (foldName(top.path) !== folder.toLowerCase() || top.kind === "file") {
       throw new HiveError("INVALID_REQUEST", `${folder} is a file or a symlink. Share a real folder.`);
     }
     const shut = new Set<string>();
@@ -79,7 +79,7 @@ export class LocalFolder {
       isHeld: (path) =>
         scan.skipped.has(path) ||
         this.isPrivate(path) ||
-        (shut.size > 0 && ancestorsOf(path).some((above) => shut.has(above))),
+        (shut.size > 0 && foldersAbove(path).some((above) => shut.has(above))),
     };
     const skip = (path: string, reason: string) => scan.skipped.set(path, { path, reason, allowable: false });
     const unread: [path: string, onDisk: string][] = [];
@@ -128,7 +128,7 @@ export class LocalFolder {
     const { vault, database } = this.parts;
     const stats = lstatSync(join(vault.root, onDisk));
     if (!stats.isFile()) throw new HiveError("STALE", "It is no longer a regular file.");
-    const stamp = `${stats.ino} ${stats.size} ${stats.mtimeMs} ${stats.ctimeMs}`;
+    const stamp = stampOf(stats);
     const base = database.bases.get(path)?.local;
     const last = this.readings.get(path);
     if (last?.stamp === stamp && !announced) {

@@ -35,7 +35,3 @@ export interface Skipped {
 export function reported({ path, reason, allowable }: Skipped): Skipped {
   return { path, reason, allowable };
 }
-
-export function isWithin(path: string, folder: string): boolean {
-  return folder === "" || path === folder || path.startsWith(`${folder}/`);
-}

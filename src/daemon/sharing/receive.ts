@@ -1,4 +1,5 @@
 /** Brings the notebook's changes into the vault, through the writer. */
+
 import { rmdirSync } from "node:fs";
 import { join } from "node:path";
 import { errorMessage, HiveError } from "../../common/errors.ts";
@@ -6,9 +7,10 @@ import type { Tree, TreeChange } from "../notebook/git/tree.ts";
 import { foldPath } from "../notebook/names.ts";
 import { encodeNote, PLAIN_FORM } from "../text/encoding.ts";
 import { lineEnding, withLineEnding } from "../text/lines.ts";
+import { foldersAbove } from "../text/paths.ts";
 import { asNote, type VaultFile } from "../vault/note.ts";
 import { findOnDisk, parentOf } from "../vault/paths.ts";
-import { ancestorsOf, type FolderScan, nameProblem } from "./local-folder.ts";
+import { type FolderScan, nameProblem } from "./local-folder.ts";
 import type { FolderParts } from "./parts.ts";
 import { idOf, plainText } from "./plain-text.ts";
 
@@ -79,14 +81,14 @@ export class Receiver {
 
   private clash(path: string): string | undefined {
     if (this.scan.files.has(path)) return undefined;
-    const rivals = [...ancestorsOf(path), path].map((name) => this.taken.get(foldPath(name)));
+    const rivals = [...foldersAbove(path), path].map((name) => this.taken.get(foldPath(name)));
     const rival = rivals.find((name) => name !== undefined && name !== path);
     return rival && `cannot be brought in, as its name clashes with ${rival}`;
   }
 
   /** The disk may spell a name in another Unicode form. */
   private spelling(path: string): string {
-    for (const known of [path, ...ancestorsOf(path).reverse()]) {
+    for (const known of [path, ...foldersAbove(path).reverse()]) {
       const found = this.scan.found.get(known);
       if (found) return found.path + path.slice(known.length);
     }
@@ -97,7 +99,7 @@ export class Receiver {
   private vacate(path: string, onDisk: string): void {
     const { vault, folder } = this.parts;
     this.taken.delete(foldPath(path));
-    for (const above of ancestorsOf(onDisk).slice(folder.split("/").length).reverse()) {
+    for (const above of foldersAbove(onDisk).slice(folder.split("/").length).reverse()) {
       try {
         rmdirSync(join(vault.root, above));
       } catch {

@@ -1,8 +1,10 @@
 /** When one folder's passes run, and what they have to report. */
+
 import { errorCode, errorMessage, HiveError } from "../../common/errors.ts";
 import { Overtaken } from "../notebook/failure.ts";
+import { isWithin } from "../text/paths.ts";
 import { isConflictCopy } from "../vault/conflict-copy.ts";
-import { type FolderParts, isWithin, reported, type Skipped } from "./parts.ts";
+import { type FolderParts, reported, type Skipped } from "./parts.ts";
 import { FolderSync, Pause, type PauseChoice } from "./sync.ts";
 
 /** Long enough for the steps of one save or rename to be seen together. */

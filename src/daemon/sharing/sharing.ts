@@ -1,16 +1,19 @@
 /** Keeps vault folders in step with the notebook's folders of the same path. */
+
 import { isAbsolute, join } from "node:path";
 import { errorMessage, HiveError } from "../../common/errors.ts";
 import { storeName } from "../../common/instance.ts";
 import { unlessAborted } from "../async/abort.ts";
 import { thisMachine } from "../notebook/author.ts";
 import { pathProblem } from "../notebook/names.ts";
+import { foldName } from "../text/characters.ts";
+import { isWithin } from "../text/paths.ts";
 import { Access } from "../vault/access.ts";
-import { findOnDisk, foldName, joinTyped, pathWithin } from "../vault/paths.ts";
+import { findOnDisk, joinTyped, pathWithin } from "../vault/paths.ts";
 import { isUnscanned } from "../vault/walk.ts";
 import { type News, SharingDatabase } from "./database.ts";
 import { LocalFolder } from "./local-folder.ts";
-import { isWithin, reported, type SharingParts, type Skipped } from "./parts.ts";
+import { reported, type SharingParts, type Skipped } from "./parts.ts";
 import { type Share, SharedFolder } from "./shared-folder.ts";
 import type { PauseChoice } from "./sync.ts";
 

@@ -1,55 +1,107 @@
+/** The wrapper around every SQLite file that holds state. Each schema stays with the code that uses it. */
 import { existsSync } from "node:fs";
+import { dirname } from "node:path";
 import type Database from "better-sqlite3";
 import { HiveError } from "../../common/errors.ts";
-import { openStateDatabase } from "../../common/system/sqlite.ts";
+import { makePrivateFolder } from "../../common/security/private-files.ts";
+import { openStateDatabase, type StateFile } from "../../common/system/sqlite.ts";
 
-/** A state database whose file is not made until something is written. */
-export abstract class LazyDatabase {
+/** Prepares each SQL text once. A mode such as `pluck` stays set on the shared statement. */
+export class StatementCache {
   private readonly statements = new Map<string, Database.Statement>();
-  private db: Database.Database | undefined;
+
+  constructor(private readonly db: Database.Database) {}
+
+  prepare<Values extends unknown[] = unknown[], Row = unknown>(sql: string): Database.Statement<Values, Row> {
+    const statement = this.statements.get(sql) ?? this.db.prepare(sql);
+    this.statements.set(sql, statement);
+    return statement as Database.Statement<Values, Row>;
+  }
+}
+
+interface Options extends StateFile {
+  /** When the file is made; at once by default. Until the "first write", reads find no rows. */
+  createOn?: "first use" | "first write";
+  /** Makes the file's folder, for this user alone, before the file. */
+  makeFolder?: boolean;
+  /** Runs once, before any other statement. */
+  onOpen?(db: Database.Database): void;
+}
+
+interface OpenFile {
+  db: Database.Database;
+  statements: StatementCache;
+  /** Made once, because making a transaction costs more than running a small one. */
+  transact(work: () => unknown): unknown;
+}
+
+export class StateDatabase {
+  private file: OpenFile | undefined;
   private closed = false;
 
-  constructor(private readonly options: Parameters<typeof openStateDatabase>[0]) {}
+  constructor(private readonly options: Options) {
+    if (!options.createOn) this.open();
+  }
+
+  get isOpen(): boolean {
+    return this.file !== undefined;
+  }
 
   exists(): boolean {
-    return this.db !== undefined || existsSync(this.options.file);
+    return this.isOpen || existsSync(this.options.file);
   }
 
-  run(sql: string, ...values: unknown[]): void {
-    this.statement(sql).run(...values);
+  run(sql: string, ...values: unknown[]): Database.RunResult {
+    return this.prepare(sql).run(...values);
   }
 
-  rows<Row>(sql: string, ...values: unknown[]): Row[] {
-    return this.exists() ? (this.statement(sql).all(...values) as Row[]) : [];
+  get<Row>(sql: string, ...values: unknown[]): Row | undefined {
+    return this.awaitsFirstWrite() ? undefined : this.prepare<unknown[], Row>(sql).get(...values);
   }
 
-  /** All of `work` or none. It may nest. */
-  atomically<T>(work: () => T): T {
-    return this.open().transaction(work)();
+  all<Row>(sql: string, ...values: unknown[]): Row[] {
+    return this.awaitsFirstWrite() ? [] : this.prepare<unknown[], Row>(sql).all(...values);
+  }
+
+  /** The cached statement, for a caller that wants typed values, `pluck` or `raw`. */
+  prepare<Values extends unknown[] = unknown[], Row = unknown>(sql: string): Database.Statement<Values, Row> {
+    return this.open().statements.prepare<Values, Row>(sql);
+  }
+
+  /** Stores all of `work` or none of it. Transactions may nest. */
+  transaction<T>(work: () => T): T {
+    return this.open().transact(work) as T;
+  }
+
+  /** A transaction that survives a power cut, with everything written before it, whatever `synchronous` is. */
+  durably(work: () => void): void {
+    const { db } = this.open();
+    db.pragma("synchronous = FULL");
+    try {
+      this.transaction(work);
+    } finally {
+      db.pragma(`synchronous = ${this.options.synchronous}`);
+    }
   }
 
   close(): void {
     this.closed = true;
-    this.statements.clear();
-    this.db?.close();
-    this.db = undefined;
+    this.file?.db.close();
+    this.file = undefined;
   }
 
-  /** Runs once, before the first statement. */
-  protected abstract opened(db: Database.Database): void;
-
-  private statement(sql: string): Database.Statement {
-    const statement = this.statements.get(sql) ?? this.open().prepare(sql);
-    this.statements.set(sql, statement);
-    return statement;
+  private awaitsFirstWrite(): boolean {
+    return this.options.createOn === "first write" && !this.exists();
   }
 
-  private open(): Database.Database {
+  private open(): OpenFile {
     if (this.closed) throw new HiveError("BUSY", "Hive is stopping. Try again.");
-    if (this.db) return this.db;
-    this.db = openStateDatabase(this.options);
-    this.db.pragma("foreign_keys = ON");
-    this.opened(this.db);
-    return this.db;
+    if (this.file) return this.file;
+    if (this.options.makeFolder) makePrivateFolder(dirname(this.options.file));
+    const db = openStateDatabase(this.options);
+    db.pragma("foreign_keys = ON");
+    this.file = { db, statements: new StatementCache(db), transact: db.transaction((work: () => unknown) => work()) };
+    this.options.onOpen?.(db);
+    return this.file;
   }
 }

@@ -21,3 +21,8 @@ export function lookBack(text: string, offset: number): number {
   while (start > 0 && offset - start < LOOK_BACK && !SINGLE.test(text.charAt(start))) start--;
   return offset - start;
 }
+
+/** Two names are the same when they differ only in Unicode form or letter case. */
+export function foldName(name: string): string {
+  return name.normalize("NFC").toLowerCase();
+}

@@ -1,7 +1,9 @@
 /** From a path as a caller typed it to the one name that its file has inside the vault. */
+
 import { lstatSync, readdirSync, realpathSync, type Stats, statSync } from "node:fs";
 import { basename, extname, isAbsolute, join, relative, sep } from "node:path";
 import { HiveError, isAbsent } from "../../common/errors.ts";
+import { foldName } from "../text/characters.ts";
 import { explainIoError } from "./io-errors.ts";
 import { childPath } from "./walk.ts";
 
@@ -35,11 +37,6 @@ export function joinTyped(folder: string, typed: string): string {
     if (segment !== ".." && segment !== "." && segment !== "") segments.push(segment);
   }
   return segments.join("/");
-}
-
-/** Two names are the same note when they differ only in Unicode form or letter case. */
-export function foldName(name: string): string {
-  return name.normalize("NFC").toLowerCase();
 }
 
 const OTHER_TYPES = new Set(

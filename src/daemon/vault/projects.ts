@@ -1,10 +1,12 @@
 /** Projects are folders: the children of each scope, and the vault's other top-level folders. */
+
 import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import { HiveError } from "../../common/errors.ts";
+import { foldName } from "../text/characters.ts";
 import { didYouMean } from "../text/matching/did-you-mean.ts";
 import type { Access } from "./access.ts";
-import { findOnDisk, foldName, joinTyped } from "./paths.ts";
+import { findOnDisk, joinTyped } from "./paths.ts";
 import { childPath, isUnscanned } from "./walk.ts";
 
 const META_SCOPE = "meta";

@@ -1,10 +1,10 @@
 /** What each caller has seen of each note, so that nobody replaces text that they never read. */
+
 import { join } from "node:path";
-import type Database from "better-sqlite3";
 import type { Logger } from "pino";
 import { HiveError } from "../../common/errors.ts";
-import { openStateDatabase } from "../../common/system/sqlite.ts";
 import { DAY_MS } from "../../common/time.ts";
+import { StateDatabase } from "../storage/state-database.ts";
 import { describeDifference } from "../text/diff/describe.ts";
 import type { Note } from "./note.ts";
 
@@ -35,27 +35,23 @@ function merged(spans: Span[]): Span[] {
 }
 
 export class ReadTracker {
-  private readonly db: Database.Database;
+  private readonly db: StateDatabase;
   private readonly log: Logger;
-  private readonly select: Database.Statement<[string, string], { version: string; spans: string; at: number }>;
-  private readonly upsert: Database.Statement<[string, string, string, string, number]>;
   private readonly recent = new Map<string, string>();
   private recentCharacters = 0;
   private prunedAt = 0;
 
   constructor(stateDir: string, log: Logger) {
     this.log = log;
-    this.db = openStateDatabase({
+    this.db = new StateDatabase({
       file: join(stateDir, "callers.db"),
       migrations: MIGRATIONS,
       synchronous: "NORMAL",
       onDamage: (keptAs) => log.error({ keptAs }, "the record of what callers read was damaged and starts empty"),
     });
-    this.select = this.db.prepare("SELECT version, spans, at FROM seen WHERE caller = ? AND path = ?");
-    this.upsert = this.db.prepare("INSERT OR REPLACE INTO seen VALUES (?, ?, ?, ?, ?)");
   }
 
-  /** Never throws: a sighting that is lost only makes a later replace ask for another read. */
+  /** Never throws: a lost record only makes a later replace ask for another read. */
   record(caller: string | undefined, note: Seen, span: Span = [0, note.text.length]): void {
     this.keep(note);
     if (caller === undefined) return;
@@ -64,10 +60,10 @@ export class ReadTracker {
       const known = this.known(caller, note);
       const spans = JSON.stringify(merged([...JSON.parse(known?.spans ?? "[]"), span]));
       if (known?.spans === spans && now - known.at < DAY_MS) return;
-      this.upsert.run(caller, note.path, note.version, spans, now);
+      this.db.run("INSERT OR REPLACE INTO seen VALUES (?, ?, ?, ?, ?)", caller, note.path, note.version, spans, now);
       if (now - this.prunedAt < DAY_MS) return;
       this.prunedAt = now;
-      this.db.prepare("DELETE FROM seen WHERE at < ?").run(now - KEPT_DAYS * DAY_MS);
+      this.db.run("DELETE FROM seen WHERE at < ?", now - KEPT_DAYS * DAY_MS);
     } catch (error) {
       this.log.warn({ err: error }, "a read cannot be recorded");
     }
@@ -86,7 +82,7 @@ export class ReadTracker {
 
   requireKnown(caller: string | undefined, note: Seen): void {
     if (this.knowsAll(caller, note)) return;
-    const last = caller === undefined ? undefined : this.select.get(caller, note.path);
+    const last = caller === undefined ? undefined : this.lastRead(caller, note.path);
     if (last && last.version !== note.version) throw this.stale(note, last.version, "changed since you read it");
     throw new HiveError(
       "STALE",
@@ -105,8 +101,13 @@ export class ReadTracker {
     return new HiveError("STALE", `Nothing was written: ${note.path} ${what}. ${cure}${difference}`);
   }
 
+  private lastRead(caller: string, path: string) {
+    const sql = "SELECT version, spans, at FROM seen WHERE caller = ? AND path = ?";
+    return this.db.get<{ version: string; spans: string; at: number }>(sql, caller, path);
+  }
+
   private known(caller: string, note: Seen) {
-    const row = this.select.get(caller, note.path);
+    const row = this.lastRead(caller, note.path);
     return row?.version === note.version ? row : undefined;
   }
 

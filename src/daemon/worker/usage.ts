@@ -1,8 +1,8 @@
 /** The tokens spent, by month. A request is entered before it is sent, so neither a race nor a crash hides it. */
-import type Database from "better-sqlite3";
+
 import type { Logger } from "pino";
 import type { Settings } from "../../common/settings/load.ts";
-import { openStateDatabase } from "../../common/system/sqlite.ts";
+import { StateDatabase } from "../storage/state-database.ts";
 import { ModelError } from "./failure.ts";
 
 const MIGRATIONS = [
@@ -32,14 +32,14 @@ export function thisMonth(): string {
 }
 
 export class ModelUsage {
-  private readonly db: Database.Database;
+  private readonly db: StateDatabase;
   private readonly budget: number;
   private readonly log: Logger;
 
   constructor(settings: Settings, log: Logger) {
     this.budget = settings.workerMonthlyTokens;
     this.log = log;
-    this.db = openStateDatabase({
+    this.db = new StateDatabase({
       file: settings.dbPath,
       migrations: MIGRATIONS,
       synchronous: "NORMAL",
@@ -48,13 +48,13 @@ export class ModelUsage {
   }
 
   totals(): Totals {
-    const totals = this.db.prepare<[string], Totals>(`SELECT ${TOTALS}`).get(thisMonth());
+    const totals = this.db.get<Totals>(`SELECT ${TOTALS}`, thisMonth());
     return totals ?? { request_count: 0, total_tokens: 0 };
   }
 
   byModel(): ModelTotals[] {
     const query = `SELECT model, ${TOTALS} GROUP BY model ORDER BY total_tokens DESC, model`;
-    return this.db.prepare<[string], ModelTotals>(query).all(thisMonth());
+    return this.db.all<ModelTotals>(query, thisMonth());
   }
 
   /** Checks and enters in one synchronous step, which is what holds the budget under concurrent calls. */
@@ -66,11 +66,14 @@ export class ModelUsage {
         `The request may take ${tokens} tokens, and ${Math.max(left, 0)} of this month's ${this.budget} are left. Ask for fewer, or raise HIVE_WORKER_MONTHLY_TOKENS.`,
       );
     }
-    const { lastInsertRowid: row } = this.db
-      .prepare(
-        "INSERT INTO requests (timestamp, month, model, cost_usd, tokens, latency_ms, task_type) VALUES (?, ?, ?, 0, ?, 0, ?)",
-      )
-      .run(new Date().toISOString(), thisMonth(), model, tokens, task);
+    const { lastInsertRowid: row } = this.db.run(
+      "INSERT INTO requests (timestamp, month, model, cost_usd, tokens, latency_ms, task_type) VALUES (?, ?, ?, 0, ?, 0, ?)",
+      new Date().toISOString(),
+      thisMonth(),
+      model,
+      tokens,
+      task,
+    );
     return {
       settle: (spent) =>
         this.amend("UPDATE requests SET model = @model, tokens = @tokens, latency_ms = @durationMs", { ...spent, row }),
@@ -85,7 +88,7 @@ export class ModelUsage {
   /** An answer that is paid for is not lost to a failure here: the reservation stands instead. */
   private amend(change: string, values: object): void {
     try {
-      if (this.db.open) this.db.prepare(`${change} WHERE rowid = @row`).run(values);
+      if (this.db.isOpen) this.db.run(`${change} WHERE rowid = @row`, values);
     } catch (error) {
       this.log.warn({ err: error }, "cannot record the worker's usage");
     }

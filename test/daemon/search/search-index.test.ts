@@ -3,7 +3,8 @@ import * as fs from "node:fs";
 import { dirname, join } from "node:path";
 import Database from "better-sqlite3";
 import { expect, test } from "vitest";
-import { isEvicted, isSettled } from "../../../src/daemon/search/indexing/read-file.ts";
+import { isEvicted } from "../../../src/daemon/search/indexing/read-file.ts";
+import { isSettled } from "../../../src/daemon/storage/file-stamp.ts";
 import { writeFiles } from "../../support/files.ts";
 import { indexed, numbered } from "./fixture.ts";
 

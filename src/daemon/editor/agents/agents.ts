@@ -156,7 +156,7 @@ export class Agents {
   private get all(): Map<string, Agent> {
     this.loaded ??= new Map(
       this.database
-        .rows<{ key: string; state: string; at: number }>("SELECT * FROM agents")
+        .all<{ key: string; state: string; at: number }>("SELECT * FROM agents")
         .map(({ key, state, at }) => {
           const { rules, ...saved }: Saved = JSON.parse(state);
           return [key, { ...saved, key, access: new Access(rules), presentUntil: at + RETURN_MS, waiting: new Set() }];

@@ -1,9 +1,9 @@
-/** What the desk remembers across a restart. The file is opened on first use. */
+/** What the editor remembers about agents across a restart. The file is opened on first use. */
 
 import { join } from "node:path";
 import type { Logger } from "pino";
 import { DAY_MS } from "../../../common/time.ts";
-import { LazyDatabase } from "../../storage/state-database.ts";
+import { StateDatabase } from "../../storage/state-database.ts";
 
 const MIGRATIONS = [
   `CREATE TABLE agents (key TEXT PRIMARY KEY, state TEXT NOT NULL, at INTEGER NOT NULL) WITHOUT ROWID;
@@ -27,17 +27,19 @@ const MIGRATIONS = [
 
 const KEPT_MS = 14 * DAY_MS;
 
-export class AgentDatabase extends LazyDatabase {
+export class AgentDatabase extends StateDatabase {
   constructor(stateDir: string, log: Logger) {
     super({
       file: join(stateDir, "desk.db"),
       migrations: MIGRATIONS,
       synchronous: "NORMAL",
       onDamage: (keptAs) => log.error({ keptAs }, "the editor's record of callers was damaged and starts empty"),
+      createOn: "first write",
+      onOpen: () => this.forgetOld(),
     });
   }
 
-  protected override opened(): void {
+  private forgetOld(): void {
     const old = Date.now() - KEPT_MS;
     this.run("DELETE FROM agents WHERE at < ?", old);
     this.run("DELETE FROM locks WHERE expires < ?", Date.now());

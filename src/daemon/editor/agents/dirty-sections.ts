@@ -38,8 +38,8 @@ export class DirtySections {
   /** At an agent's first contact with a document, all of it is clean. */
   meet(agent: Agent, document: LiveDocument): void {
     const met = "SELECT 1 FROM baselines WHERE document = ? AND agent = ?";
-    if (this.database.rows(met, document.id, agent.key).length > 0) return;
-    this.database.atomically(() => {
+    if (this.database.all(met, document.id, agent.key).length > 0) return;
+    this.database.transaction(() => {
       this.database.run("INSERT INTO baselines VALUES (?, ?)", document.id, agent.key);
       this.mark(agent, document, document.sections.all(), { clean: true, known: true });
     });
@@ -50,7 +50,7 @@ export class DirtySections {
     const upsert = `INSERT INTO prints VALUES (?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET
       clean = iif(excluded.clean = '', clean, excluded.clean), known = iif(excluded.known = '', known, excluded.known)`;
     this.meet(agent, document);
-    this.database.atomically(() => {
+    this.database.transaction(() => {
       for (const section of sections) {
         const print = lineHashes(document.text, section);
         this.database.run(upsert, document.id, section.id, agent.key, as.clean ? print : "", as.known ? print : "");
@@ -96,12 +96,12 @@ export class DirtySections {
   /** Null for a change that was made while no tab showed the document. */
   lastEdited(document: string, section: string): string | null {
     const select = "SELECT at FROM edits WHERE document = ? AND section = ?";
-    const [row] = this.database.rows<{ at: number }>(select, document, section);
+    const row = this.database.get<{ at: number }>(select, document, section);
     return row ? new Date(row.at).toISOString() : null;
   }
 
   private storedHashes(agent: Agent, document: LiveDocument, section: Section) {
     const select = "SELECT clean, known FROM prints WHERE document = ? AND section = ? AND agent = ?";
-    return this.database.rows<{ clean: string; known: string }>(select, document.id, section.id, agent.key)[0];
+    return this.database.get<{ clean: string; known: string }>(select, document.id, section.id, agent.key);
   }
 }

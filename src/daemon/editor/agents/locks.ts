@@ -61,7 +61,7 @@ export class Locks {
   private get held(): Map<Lock, NodeJS.Timeout> {
     this.loaded ??= new Map(
       this.parts.database
-        .rows<Lock>("SELECT * FROM locks WHERE expires > ?", Date.now())
+        .all<Lock>("SELECT * FROM locks WHERE expires > ?", Date.now())
         .map((lock) => [lock, this.expiry(lock)]),
     );
     return this.loaded;

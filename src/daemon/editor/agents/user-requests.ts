@@ -22,7 +22,7 @@ export class UserRequests {
 
   /** With no addressee it goes to the first agent that polls and may see the document. Adding it again is harmless. */
   add(ask: Ask, addressee: string | null): void {
-    const [earlier] = this.database.rows<{ taker: string | null }>("SELECT taker FROM asks WHERE id = ?", ask.id);
+    const earlier = this.database.get<{ taker: string | null }>("SELECT taker FROM asks WHERE id = ?", ask.id);
     if (earlier) {
       if (earlier.taker !== null) this.delivered(ask.id, earlier.taker);
       return;
@@ -31,7 +31,7 @@ export class UserRequests {
     if (addressee !== null && !(chosen && maySee(chosen.access, ask.place))) {
       throw new HiveError("FORBIDDEN", "That agent is gone, or may not see this document. Pick another.");
     }
-    if (this.database.rows("SELECT 1 FROM asks WHERE taker IS NULL").length >= MAX_WAITING) {
+    if (this.database.all("SELECT 1 FROM asks WHERE taker IS NULL").length >= MAX_WAITING) {
       throw new HiveError("BUSY", `${MAX_WAITING} requests are waiting. Ask your assistant to call poll_context.`);
     }
     this.database.run("INSERT INTO asks VALUES (?, ?, ?, NULL, ?)", ask.id, addressee, JSON.stringify(ask), Date.now());
@@ -44,7 +44,7 @@ export class UserRequests {
   waitingFor(agent: Agent): Ask[] {
     const select = "SELECT ask FROM asks WHERE taker IS NULL AND (agent IS NULL OR agent = ?) ORDER BY rowid";
     return this.database
-      .rows<{ ask: string }>(select, agent.key)
+      .all<{ ask: string }>(select, agent.key)
       .map(({ ask }): Ask => JSON.parse(ask))
       .filter(({ place, event }) => maySee(agent.access, this.placeOf(event.data.document) ?? place));
   }

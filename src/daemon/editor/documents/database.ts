@@ -1,8 +1,7 @@
 import { join } from "node:path";
-import type Database from "better-sqlite3";
 import type { Logger } from "pino";
 import type { DocumentInfo } from "../../../common/protocol/editor.ts";
-import { LazyDatabase } from "../../storage/state-database.ts";
+import { StateDatabase } from "../../storage/state-database.ts";
 import { explainIoError } from "../../vault/io-errors.ts";
 
 const MIGRATIONS = [
@@ -25,28 +24,26 @@ const MIGRATIONS = [
 ];
 
 /** The editor's database. It is not made until a document is opened. A write that has returned is on disk. */
-export class EditorDatabase extends LazyDatabase {
+export class EditorDatabase extends StateDatabase {
   constructor(stateDir: string, log: Logger) {
     super({
       file: join(stateDir, "editor.db"),
       migrations: MIGRATIONS,
       synchronous: "FULL",
       onDamage: (keptAs) => log.error({ keptAs }, "the editor's database is damaged and was set aside"),
+      createOn: "first write",
+      // A deleted scratch document or snapshot leaves no text in free pages.
+      onOpen: (db) => db.pragma("secure_delete = ON"),
     });
   }
 
-  /** It takes one sync. */
-  override atomically<T>(work: () => T): T {
+  /** Costs one disk sync, and explains a full or failing disk. */
+  override transaction<T>(work: () => T): T {
     try {
-      return super.atomically(work);
+      return super.transaction(work);
     } catch (error) {
       throw explainIoError("record the change", error);
     }
-  }
-
-  protected override opened(db: Database.Database): void {
-    // A deleted scratch document or snapshot leaves no text in free pages.
-    db.pragma("secure_delete = ON");
   }
 }
 
@@ -76,31 +73,29 @@ export class DocumentTable {
   }
 
   byId(id: string): DocumentEntry | undefined {
-    return this.database.rows<DocumentEntry>(`${ENTRIES} WHERE id = ?`, id)[0];
+    return this.database.get<DocumentEntry>(`${ENTRIES} WHERE id = ?`, id);
   }
 
   byPath(kind: DocumentEntry["kind"], path: string): DocumentEntry | undefined {
-    return this.database.rows<DocumentEntry>(
+    return this.database.get<DocumentEntry>(
       `${ENTRIES} WHERE kind = ? AND path = ? ORDER BY used DESC LIMIT 1`,
       kind,
       path,
-    )[0];
+    );
   }
 
   /** The most recently changed first. */
   scratches(): DocumentEntry[] {
-    return this.database.rows(`${ENTRIES} WHERE kind = 'scratch' ORDER BY used DESC, rowid DESC`);
+    return this.database.all(`${ENTRIES} WHERE kind = 'scratch' ORDER BY used DESC, rowid DESC`);
   }
 
   unsaved(): DocumentEntry[] {
-    return this.database.rows(`${ENTRIES} WHERE kind != 'scratch' AND ${UNSAVED}`);
+    return this.database.all(`${ENTRIES} WHERE kind != 'scratch' AND ${UNSAVED}`);
   }
 
   /** Which file the note was when it was last seen. Null if it was gone. */
   inode(id: string): string | null {
-    return (
-      this.database.rows<{ inode: string | null }>("SELECT inode FROM documents WHERE id = ?", id)[0]?.inode ?? null
-    );
+    return this.database.get<{ inode: string | null }>("SELECT inode FROM documents WHERE id = ?", id)?.inode ?? null;
   }
 
   setInode(id: string, inode: string | null): void {

@@ -103,7 +103,7 @@ export class DocumentState {
     this.staged = steps;
     let result: T;
     try {
-      result = this.log.database.atomically(work);
+      result = this.log.database.transaction(work);
     } catch (error) {
       this.current = state;
       if (this.sections === sections && steps.length > 0) {

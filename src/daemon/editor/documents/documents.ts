@@ -174,7 +174,7 @@ export class Documents {
 
   private create(what: Omit<DocumentEntry, "id">, raw: string): LiveDocument {
     const entry = { id: `doc_${randomBytes(8).toString("hex")}`, ...what };
-    const state = this.database.atomically(() => {
+    const state = this.database.transaction(() => {
       this.table.put(entry);
       return new DocumentState(new UpdateLog(this.database, entry.id), raw);
     });

@@ -3,6 +3,7 @@ import { basename } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { errorCode, errorMessage, HiveError } from "../../../common/errors.ts";
 import type { DocumentInfo } from "../../../common/protocol/editor.ts";
+import { stampOf } from "../../storage/file-stamp.ts";
 import { encodeNote, PLAIN_FORM, type TextForm } from "../../text/encoding.ts";
 import { asNote, type VaultFile } from "../../vault/note.ts";
 import type { Origin } from "../../vault/write/writer.ts";
@@ -16,11 +17,10 @@ const QUIET_MS = 100;
 /** A program that saves in place empties the file first, and may take its time over the new text. */
 const EMPTY_QUIET_MS = 1000;
 
-/** Differs after any change to the file. */
-export function stampOf(file: string): string {
+/** The file's stamp, or the reason why it has none. */
+function currentStamp(file: string): string {
   try {
-    const { ino, size, mtimeMs, ctimeMs } = statSync(file);
-    return [ino, size, mtimeMs, ctimeMs].join();
+    return stampOf(statSync(file));
   } catch (error) {
     return errorMessage(error);
   }
@@ -29,7 +29,7 @@ export function stampOf(file: string): string {
 /** Whether a file, which had this stamp before `bytes` were read from it, stays as it is for a moment. */
 export async function staysStill(file: string, stamp: string, bytes: Uint8Array): Promise<boolean> {
   await sleep(bytes.length === 0 ? EMPTY_QUIET_MS : QUIET_MS);
-  return stampOf(file) === stamp;
+  return currentStamp(file) === stamp;
 }
 
 const STEADY_TYPING_MS = 3000;
@@ -155,14 +155,14 @@ export class FileSync {
   /** Nothing announces a notebook file's changes, and file events leave out a note that comes and goes at once. */
   poll(): void {
     if (!this.place) return;
-    const stamp = stampOf(this.parts.files.absolute(this.place));
+    const stamp = currentStamp(this.parts.files.absolute(this.place));
     if (stamp !== this.stamp) void this.check();
     this.stamp = stamp;
   }
 
   /** The file as it is now comes from the vault's writer, which never shows half of one. */
   vouch(): void {
-    if (this.place) this.whole = stampOf(this.parts.files.absolute(this.place));
+    if (this.place) this.whole = currentStamp(this.parts.files.absolute(this.place));
   }
 
   follow(path: string): void {
@@ -273,9 +273,9 @@ export class FileSync {
     const { files } = this.parts;
     const absolute = files.absolute(place);
     for (let reads = 1; ; reads++) {
-      const stamp = stampOf(absolute);
+      const stamp = currentStamp(absolute);
       const file = await files.read(place);
-      const vouched = stamp === this.whole && stamp === stampOf(absolute);
+      const vouched = stamp === this.whole && stamp === currentStamp(absolute);
       if (!file || vouched || this.isKnown(file) || reads === MOST_READS) return file;
       if (await staysStill(absolute, stamp, file.bytes)) return file;
     }

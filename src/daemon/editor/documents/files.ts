@@ -2,11 +2,12 @@ import { randomBytes } from "node:crypto";
 import { basename, dirname, join } from "node:path";
 import { HiveError } from "../../../common/errors.ts";
 import type { Settings } from "../../../common/settings/load.ts";
+import { pacedSync } from "../../storage/durable-file.ts";
 import { Access } from "../../vault/access.ts";
 import { explainIoError } from "../../vault/io-errors.ts";
 import { readVaultFile, requireNoteSize, type VaultFile } from "../../vault/note.ts";
 import type { Vault } from "../../vault/vault.ts";
-import { dropTemporaries, pacedSync, syncFolders, takeStep, writeSynced } from "../../vault/write/disk-steps.ts";
+import { dropTemporaries, syncFolders, takeStep, writeSynced } from "../../vault/write/disk-steps.ts";
 import type { Origin, Writer } from "../../vault/write/writer.ts";
 
 export interface FileLocation {

@@ -1,9 +1,9 @@
 import { statSync } from "node:fs";
 import { join } from "node:path";
 import { inSlices } from "../../async/slices.ts";
+import { foldName } from "../../text/characters.ts";
 import type { VaultChange } from "../../vault/changes.ts";
 import { asNote } from "../../vault/note.ts";
-import { foldName } from "../../vault/paths.ts";
 import type { Vault } from "../../vault/vault.ts";
 import { childPath, isNote, walk } from "../../vault/walk.ts";
 

@@ -18,19 +18,19 @@ export class Snapshots {
   /** Keeps a text that never became the document's. Offered again, it is kept once. */
   rescue(label: string, text: string): void {
     const sql = "SELECT 1 FROM snapshots WHERE document = ? AND label = ? AND text = ?";
-    if (this.database.rows(sql, this.document, label, text).length === 0) this.keep(label, text, false);
+    if (this.database.all(sql, this.document, label, text).length === 0) this.keep(label, text, false);
   }
 
   /** Oldest first. */
   list(): SnapshotInfo[] {
     const sql = "SELECT id, label, timestamp, lines, automatic FROM snapshots WHERE document = ? ORDER BY rowid";
-    const rows = this.database.rows<Omit<SnapshotInfo, "automatic"> & { automatic: number }>(sql, this.document);
+    const rows = this.database.all<Omit<SnapshotInfo, "automatic"> & { automatic: number }>(sql, this.document);
     return rows.map((row) => ({ ...row, automatic: row.automatic === 1 }));
   }
 
   text(id: string): string | undefined {
     const sql = "SELECT text FROM snapshots WHERE document = ? AND id = ?";
-    return this.database.rows<{ text: string }>(sql, this.document, id)[0]?.text;
+    return this.database.get<{ text: string }>(sql, this.document, id)?.text;
   }
 
   delete(id: string): void {
@@ -42,7 +42,7 @@ export class Snapshots {
     const id = `snap_${randomBytes(6).toString("hex")}`;
     const timestamp = new Date().toISOString();
     const lines = text.split("\n").length;
-    database.atomically(() => {
+    database.transaction(() => {
       const values = [id, document, label, timestamp, lines, +automatic, text];
       database.run("INSERT INTO snapshots VALUES (?, ?, ?, ?, ?, ?, ?)", ...values);
       database.run(

@@ -36,11 +36,11 @@ export class UpdateLog {
   /** Those that are still kept. */
   since(version: number): WireUpdate[] {
     const sql = "SELECT body FROM updates WHERE document = ? AND version >= ? ORDER BY version";
-    return this.database.rows<{ body: string }>(sql, this.id, version).map(({ body }) => JSON.parse(body));
+    return this.database.all<{ body: string }>(sql, this.id, version).map(({ body }) => JSON.parse(body));
   }
 
   read(): DocumentCheckpoint & { saving: SaveMark | null } {
-    const [row] = this.database.rows<{ version: number; saved: string; state: string; saving: string | null }>(
+    const row = this.database.get<{ version: number; saved: string; state: string; saving: string | null }>(
       "SELECT version, saved, state, saving FROM documents JOIN checkpoints ON document = id WHERE id = ?",
       this.id,
     );
@@ -71,7 +71,7 @@ export class UpdateLog {
   }
 
   receipt<T>(key: string): { result: T } | undefined {
-    const [row] = this.database.rows<{ result: string }>("SELECT result FROM receipts WHERE key = ?", key);
+    const row = this.database.get<{ result: string }>("SELECT result FROM receipts WHERE key = ?", key);
     return row && JSON.parse(row.result);
   }
 

@@ -49,7 +49,7 @@ export class Loader {
     if (!state.manifest || state.generation < this.state.generation) return this.state;
     const { db, publicationLog, objects } = this.parts;
     const { manifest } = state;
-    db.atomically(() => {
+    db.transaction(() => {
       // Calls under way may still be merging with the head that this one replaces.
       objects.touch(this.state.tree.id);
       publicationLog.see(manifest);

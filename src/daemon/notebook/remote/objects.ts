@@ -1,9 +1,9 @@
 /** The git objects that this machine holds, and the trees that workspaces have pinned. */
 import { inSlices } from "../../async/slices.ts";
+import type { StateDatabase } from "../../storage/state-database.ts";
 import { type GitObject, makeObject, type ObjectId } from "../git/objects.ts";
 import { Tree } from "../git/tree.ts";
 import { contentProblem } from "../names.ts";
-import type { RemoteDatabase } from "./database.ts";
 
 const BATCH_OBJECTS = 200;
 const BATCH_BYTES = 1 << 20;
@@ -45,7 +45,7 @@ export class ObjectDatabase {
   private readonly parsed = new Map<ObjectId, Tree>();
   private readonly recent = new Map<ObjectId, Buffer>();
 
-  constructor(private readonly db: RemoteDatabase) {}
+  constructor(private readonly db: StateDatabase) {}
 
   /** Checks the bytes against the id. */
   readonly read = (id: ObjectId): GitObject | undefined => {
@@ -84,7 +84,7 @@ export class ObjectDatabase {
   }
 
   add(objects: readonly GitObject[]): void {
-    this.db.atomically(() => {
+    this.db.transaction(() => {
       for (const { id, type, body } of objects) {
         if (this.facts(id)) this.touch(id);
         else {
@@ -108,7 +108,7 @@ export class ObjectDatabase {
   }
 
   remove(ids: readonly ObjectId[]): void {
-    this.db.atomically(() => {
+    this.db.transaction(() => {
       for (const id of ids) {
         this.recent.delete(id);
         this.db.run("DELETE FROM objects WHERE id = ?", id);

@@ -6,11 +6,11 @@ import type { Settings } from "../../../common/settings/load.ts";
 import type { Progress } from "../../async/abort.ts";
 import { inParallel } from "../../async/queue.ts";
 import { inSlices } from "../../async/slices.ts";
+import type { StateDatabase } from "../../storage/state-database.ts";
 import { NotebookError } from "../failure.ts";
 import type { GitObject, ObjectId } from "../git/objects.ts";
 import { readPack, writePack } from "../git/pack.ts";
 import { type Pack, positionOf } from "../manifest.ts";
-import type { RemoteDatabase } from "./database.ts";
 import type { ObjectDatabase } from "./objects.ts";
 import type { OpenStore } from "./open-store.ts";
 
@@ -64,7 +64,7 @@ export class Packs {
   constructor(
     private readonly settings: Settings,
     private readonly connection: OpenStore,
-    private readonly db: RemoteDatabase,
+    private readonly db: StateDatabase,
     private readonly objects: ObjectDatabase,
   ) {}
 

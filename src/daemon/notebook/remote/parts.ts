@@ -1,6 +1,6 @@
 import type { Logger } from "pino";
 import type { Settings } from "../../../common/settings/load.ts";
-import type { RemoteDatabase } from "./database.ts";
+import type { StateDatabase } from "../../storage/state-database.ts";
 import type { ObjectDatabase } from "./objects.ts";
 import type { OpenStore } from "./open-store.ts";
 import type { Packs } from "./packs.ts";
@@ -12,7 +12,7 @@ export interface RemoteParts {
   log: Logger;
   closing: AbortSignal;
   connection: OpenStore;
-  db: RemoteDatabase;
+  db: StateDatabase;
   objects: ObjectDatabase;
   publicationLog: PublicationLog;
   packs: Packs;

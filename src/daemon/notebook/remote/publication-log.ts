@@ -1,10 +1,10 @@
 /** What this machine has seen of the store, and what became of the publications that it sent. */
 import { DAY_MS } from "../../../common/time.ts";
+import type { StateDatabase } from "../../storage/state-database.ts";
 import { NotebookError } from "../failure.ts";
 import type { ObjectId } from "../git/objects.ts";
 import type { Manifest } from "../manifest.ts";
 import { allPacks, generationsOf, lastPosition, type Pack, positionOf } from "../manifest.ts";
-import type { RemoteDatabase } from "./database.ts";
 
 const KEPT_MS = 30 * DAY_MS;
 
@@ -45,7 +45,7 @@ export function requireDescent(manifest: Manifest | undefined, seen: Seen | unde
 }
 
 export class PublicationLog {
-  constructor(private readonly db: RemoteDatabase) {}
+  constructor(private readonly db: StateDatabase) {}
 
   seen(): Seen | undefined {
     return this.db.get("SELECT generation, position, head FROM seen");
@@ -53,7 +53,7 @@ export class PublicationLog {
 
   /** Notes an accepted manifest, and settles the publications whose place it shows. */
   see(manifest: Manifest): void {
-    this.db.atomically(() => {
+    this.db.transaction(() => {
       for (const [head, generation] of generationsOf(manifest, this.seen()?.position ?? 0)) {
         this.db.run("INSERT OR IGNORE INTO generations VALUES (?, ?)", head, generation);
       }
@@ -77,7 +77,7 @@ export class PublicationLog {
 
   /** Notes publications that go out in one swap, and so share one fate. */
   expect(swap: string, packs: readonly Pack[]): void {
-    this.db.atomically(() => {
+    this.db.transaction(() => {
       for (const pack of packs) {
         this.db.run(
           "INSERT INTO publications VALUES (?, ?, ?, NULL, ?)",

@@ -75,7 +75,7 @@ export class PublishAttempt {
   async keep(swap: string): Promise<void> {
     const { db, publicationLog, objects, packs } = this.parts;
     await objects.addMany(this.commits.flatMap(({ made }) => made));
-    db.atomically(() => {
+    db.transaction(() => {
       for (const { pack, contents } of this.commits) packs.note(pack, contents);
       publicationLog.expect(
         swap,

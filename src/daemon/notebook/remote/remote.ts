@@ -8,7 +8,7 @@ import { Queue } from "../../async/queue.ts";
 import { NotebookError } from "../failure.ts";
 import type { Store } from "../store/store.ts";
 import { Compaction } from "./compaction.ts";
-import { RemoteDatabase } from "./database.ts";
+import { objectDatabase } from "./database.ts";
 import { collect } from "./garbage-collection.ts";
 import { Loader } from "./loader.ts";
 import { fetchRetained, type LogEntry, readLog } from "./log.ts";
@@ -52,7 +52,7 @@ export class Remote {
     const closing = this.stop.signal;
     setMaxListeners(0, closing);
     const connection = new OpenStore(open, closing);
-    const db = new RemoteDatabase(folder, log);
+    const db = objectDatabase(folder, log);
     const objects = new ObjectDatabase(db);
     const packs = new Packs(settings, connection, db, objects);
     this.parts = { settings, log, closing, connection, db, objects, packs, publicationLog: new PublicationLog(db) };

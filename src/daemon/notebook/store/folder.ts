@@ -3,7 +3,6 @@ import {
   closeSync,
   type Dirent,
   fstatSync,
-  fsync,
   mkdirSync,
   openSync,
   readFile,
@@ -18,6 +17,7 @@ import { dirname, join, resolve } from "node:path";
 import { promisify } from "node:util";
 import { errorCode } from "../../../common/errors.ts";
 import { acquireOsLock } from "../../../common/system/os-lock.ts";
+import { syncFile, syncFolder } from "../../storage/durable-file.ts";
 import { NotebookError } from "../failure.ts";
 import type { Store, Stored } from "./store.ts";
 import { checkKey, tooLarge } from "./store.ts";
@@ -35,15 +35,6 @@ const CURES: Record<string, string> = {
   EACCES: "Give this user the right to read and write it.",
   EPERM: "Give this user the right to read and write it.",
 };
-
-const sync = promisify(fsync);
-
-async function syncFolder(folder: string): Promise<void> {
-  // Windows cannot open a folder for syncing.
-  if (process.platform === "win32") return;
-  const descriptor = openSync(folder, "r");
-  await sync(descriptor).finally(() => closeSync(descriptor));
-}
 
 async function etagOf(bytes: Buffer): Promise<string> {
   return `"${Buffer.from(await subtle.digest("SHA-256", bytes)).toString("hex")}"`;
@@ -186,7 +177,10 @@ export class FolderStore implements Store {
     if (first === undefined) return;
     const parents: string[] = [];
     for (let made = folder; made.length >= first.length; made = dirname(made)) parents.push(dirname(made));
-    this.#foldersSynced = Promise.allSettled([this.#foldersSynced, ...parents.map(syncFolder)]).then(() => undefined);
+    this.#foldersSynced = Promise.allSettled([
+      this.#foldersSynced,
+      ...parents.map((parent) => syncFolder(parent)),
+    ]).then(() => undefined);
   }
 
   /** Runs `use` on a synced temporary file that holds the bytes, and removes it unless `use` moved it. */
@@ -198,7 +192,7 @@ export class FolderStore implements Store {
       try {
         if (bytes.length <= SMALL_BYTES) writeFileSync(descriptor, bytes);
         else await promisify(writeFile)(descriptor, bytes);
-        await sync(descriptor);
+        await syncFile(descriptor);
       } finally {
         closeSync(descriptor);
       }

@@ -2,10 +2,10 @@
  * Changes a workspace's files. New content is staged and synced first, then renamed into place, so after a
  * crash a staged file that is still there says that its step was not taken.
  */
+
 import {
   closeSync,
   existsSync,
-  fsync,
   lstatSync,
   mkdirSync,
   mkdtempSync,
@@ -18,16 +18,16 @@ import {
   writeFileSync,
 } from "node:fs";
 import { dirname, join } from "node:path";
-import { promisify } from "node:util";
 import { errorCode, isAbsent } from "../../../common/errors.ts";
 import { inSlices } from "../../async/slices.ts";
-import { syncFolders, writeSynced } from "../../vault/write/disk-steps.ts";
+import { syncFile, syncFolder } from "../../storage/durable-file.ts";
+import { foldersAbove } from "../../text/paths.ts";
+import { writeSynced } from "../../vault/write/disk-steps.ts";
 import { makeObject, type ObjectId } from "../git/objects.ts";
-import { type Contents, foldersAbove } from "./baseline.ts";
+import type { Contents } from "./baseline.ts";
 import { DISCARDED_FOLDER, STAGING_FOLDER } from "./ignore-rules.ts";
 import { readPlainFile } from "./scan.ts";
 
-const syncFile = promisify(fsync);
 const SYNCS_AT_ONCE = 16;
 const SMALL_BYTES = 256 * 1024;
 
@@ -51,10 +51,6 @@ async function together<T>(items: T[], work: (item: T) => Promise<void>): Promis
     for (const item of queue) await work(item);
   });
   for (const lane of await Promise.allSettled(lanes)) if (lane.status === "rejected") throw lane.reason;
-}
-
-function syncFolder(folder: string): Promise<void> {
-  return syncFolders(folder, [{ path: "any", was: null, temporary: null }]);
 }
 
 function statOf(path: string) {

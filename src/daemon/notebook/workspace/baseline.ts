@@ -77,12 +77,3 @@ export class Contents {
     return id === null ? "" : (this.find(id)?.toString() ?? "");
   }
 }
-
-/** The folders that hold a path, outermost first. */
-export function foldersAbove(path: string): string[] {
-  return [...path.matchAll(/\//g)].map(({ index }) => path.slice(0, index));
-}
-
-export function isAtOrBelow(path: string, place: string): boolean {
-  return path === place || path.startsWith(`${place}/`);
-}

@@ -1,9 +1,10 @@
 /** What is remembered of one store's workspaces. Saves that arrive together share one sync. */
+
 import { join } from "node:path";
 import { setImmediate } from "node:timers/promises";
-import type Database from "better-sqlite3";
 import type { Logger } from "pino";
-import { openStateDatabase, wasSetAside } from "../../../common/system/sqlite.ts";
+import { wasSetAside } from "../../../common/system/sqlite.ts";
+import { StateDatabase } from "../../storage/state-database.ts";
 import { makeObject, type ObjectId } from "../git/objects.ts";
 import { Tree } from "../git/tree.ts";
 import type { FileStep } from "./apply-changes.ts";
@@ -67,7 +68,7 @@ export interface CommitReceipt {
   result: WorkspaceResult | "unknown";
 }
 
-function prepare(db: Database.Database) {
+function prepare(db: StateDatabase) {
   return {
     state: db.prepare<[string], string>("SELECT state FROM workspaces WHERE folder = ?").pluck(),
     all: db.prepare<[], { folder: string; identity: string }>("SELECT folder, identity FROM workspaces"),
@@ -85,13 +86,13 @@ function prepare(db: Database.Database) {
 export class WorkspaceDatabase {
   /** If so, a folder without a state may have had one. */
   readonly wereDamaged: boolean;
-  private readonly db: Database.Database;
+  private readonly db: StateDatabase;
   private readonly sql: ReturnType<typeof prepare>;
   private batch: { writes: (() => void)[]; done: Promise<void> } | undefined;
 
   constructor(folder: string, log: Logger) {
     const file = join(folder, "workspaces.db");
-    this.db = openStateDatabase({
+    this.db = new StateDatabase({
       file,
       migrations: MIGRATIONS,
       synchronous: "FULL",
@@ -165,7 +166,7 @@ export class WorkspaceDatabase {
         this.batch = undefined;
         this.db.transaction(() => {
           for (const write of writes) write();
-        })();
+        });
       });
       this.batch = { writes, done };
     }

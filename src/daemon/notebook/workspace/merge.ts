@@ -2,11 +2,12 @@
 
 import { inSlices } from "../../async/slices.ts";
 import { type MergePart, mergeLines } from "../../text/diff/merge-lines.ts";
+import { foldersAbove, isWithin } from "../../text/paths.ts";
 import type { FileAtFault } from "../failure.ts";
 import type { ObjectId } from "../git/objects.ts";
 import type { Tree } from "../git/tree.ts";
 import { compareBytes } from "../names.ts";
-import { type Baseline, type Contents, foldersAbove, isAtOrBelow, type Versions } from "./baseline.ts";
+import type { Baseline, Contents, Versions } from "./baseline.ts";
 import { findMarkerBlocks, keepSide, type Side, withMarkers } from "./conflict-markers.ts";
 import type { WorkspaceScan } from "./scan.ts";
 
@@ -50,7 +51,7 @@ export async function mergeTrees(inputs: Inputs): Promise<Merged> {
   });
   settleClashes(inputs, local, merged);
   if (!resolve) {
-    const stillOpen = openClashes.filter((place) => [...local.keys()].some((path) => isAtOrBelow(path, place)));
+    const stillOpen = openClashes.filter((place) => [...local.keys()].some((path) => isWithin(path, place)));
     merged.clashes = [...new Set([...merged.clashes, ...stillOpen])];
   }
   merged.conflicts.sort(byPath);
@@ -69,7 +70,7 @@ function settleOpenConflicts({ baseline, scan, contents, openClashes }: Inputs, 
     local.set(path, kept === null ? null : contents.add(kept));
   }
   for (const [path, id] of scan.changes) {
-    if (!openClashes.some((place) => isAtOrBelow(path, place))) continue;
+    if (!openClashes.some((place) => isWithin(path, place))) continue;
     const loser = side === "remote" ? id : baseline.get(path);
     if (loser !== null && contents.find(loser)) merged.discarded.set(path, loser);
     if (side === "remote") local.set(path, baseline.get(path));
@@ -127,7 +128,7 @@ function settleClashes({ remote, resolve }: Inputs, local: Versions, merged: Mer
   if (resolve || clashes.length === 0) return;
   merged.clashes = [...new Set(clashes.map(({ place }) => place))];
   merged.conflicts = [
-    ...merged.conflicts.filter(({ path }) => !merged.clashes.some((place) => isAtOrBelow(path, place))),
+    ...merged.conflicts.filter(({ path }) => !merged.clashes.some((place) => isWithin(path, place))),
     ...merged.clashes.map((path) => ({ path, ranges: [] })),
   ];
 }

@@ -1,6 +1,6 @@
 /** Bringing the notebook's changes in, and saying what a pull or a commit would find. */
+import { isWithin } from "../../text/paths.ts";
 import { NotebookError } from "../failure.ts";
-import { isAtOrBelow } from "./baseline.ts";
 import type { Side } from "./conflict-markers.ts";
 import { identityOf } from "./location.ts";
 import { byPath } from "./merge.ts";
@@ -38,7 +38,7 @@ export async function status(workspace: Workspace): Promise<Status> {
     if (id === null) return { path, kind: "deleted" };
     return { path, kind: baseline.get(path) === null ? "added" : "changed" };
   });
-  const open = clashes.filter((place) => changes.some(({ path }) => isAtOrBelow(path, place)));
+  const open = clashes.filter((place) => changes.some(({ path }) => isWithin(path, place)));
   const behind =
     head && (scan ? baseline.behind(head.tree).filter((path) => !scan.skips(path)).length : head.tree.count);
   return {

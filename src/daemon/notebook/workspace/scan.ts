@@ -1,13 +1,15 @@
 /** Finds how a workspace differs from its baseline, reading only the files that may have changed. */
+
 import { closeSync, constants, type Dirent, lstatSync, openSync, readdirSync, readFileSync, type Stats } from "node:fs";
 import { errorCode, isAbsent } from "../../../common/errors.ts";
 import type { Settings } from "../../../common/settings/load.ts";
 import { inSlices } from "../../async/slices.ts";
+import { foldersAbove } from "../../text/paths.ts";
 import { type FileAtFault, NotebookError } from "../failure.ts";
 import { makeObject, type ObjectId } from "../git/objects.ts";
 import type { Tree } from "../git/tree.ts";
 import { contentProblem, pathProblem } from "../names.ts";
-import { type Baseline, type Contents, foldersAbove, type Versions } from "./baseline.ts";
+import type { Baseline, Contents, Versions } from "./baseline.ts";
 import { findMarkerBlocks } from "./conflict-markers.ts";
 import type { Sighting, StatCache, StatEntry } from "./stat-cache.ts";
 

@@ -4,9 +4,6 @@ import { errorCode, errorMessage, HiveError } from "../../../common/errors.ts";
 import { decodeNote } from "../../text/encoding.ts";
 import { withLineEnding } from "../../text/lines.ts";
 
-/** Coarser than the clock of any file system: FAT counts in two seconds. */
-const TICK_MS = 2100;
-
 export const EVICTED = "it is in the cloud and not downloaded";
 
 /** Every line ends with LF. `bytes` is the same text in UTF-8. */
@@ -19,15 +16,6 @@ export type FileRead =
   | NoteText
   /** A passing problem leaves the last indexed text in place, and the file is tried again. */
   | { problem: string; passing: boolean };
-
-export function stampOf({ size, mtimeMs, ctimeMs, ino }: Stats): string {
-  return `${size}:${mtimeMs}:${ctimeMs}:${ino}`;
-}
-
-/** False while another edit could still leave the same stamp. */
-export function isSettled({ mtimeMs, ctimeMs }: Stats, now: number): boolean {
-  return Math.abs(now - mtimeMs) > TICK_MS && Math.abs(now - ctimeMs) > TICK_MS;
-}
 
 /**
  * An evicted file has a size but no blocks. NTFS keeps small files in its own table, and on Linux

@@ -1,10 +1,12 @@
 /** Reading a note and extracting from it: all of indexing that needs no database, so any thread can do it. */
+
 import type { Stats } from "node:fs";
 import { sep } from "node:path";
 import { errorMessage } from "../../../common/errors.ts";
+import { isSettled, stampOf } from "../../storage/file-stamp.ts";
 import type { IndexOptions } from "../schema.ts";
 import { type Extract, extractNote } from "./extract.ts";
-import { isSettled, readSource, stampOf } from "./read-file.ts";
+import { readSource } from "./read-file.ts";
 
 export interface Reading {
   path: string;

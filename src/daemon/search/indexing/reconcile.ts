@@ -1,11 +1,12 @@
 import { existsSync, lstatSync, realpathSync, type Stats } from "node:fs";
 import { join, sep } from "node:path";
 import { isAbsent } from "../../../common/errors.ts";
+import { stampOf } from "../../storage/file-stamp.ts";
 import { isNote, isUnscanned, walk } from "../../vault/walk.ts";
 import type { IndexOptions } from "../schema.ts";
 import type { IndexWriter, SkippedNote } from "./index-writer.ts";
 import { readAhead } from "./read-ahead.ts";
-import { behindPlaceholder, EVICTED, placeholderOf, stampOf, unreadable } from "./read-file.ts";
+import { behindPlaceholder, EVICTED, placeholderOf, unreadable } from "./read-file.ts";
 import { type Reading, readNote } from "./read-note.ts";
 
 /** Work that pauses after each file, so that more urgent work can cut in. */

@@ -3,8 +3,8 @@
 import { posix } from "node:path";
 import { DAY_MS } from "../../../common/time.ts";
 import { inSlices } from "../../async/slices.ts";
+import { foldName } from "../../text/characters.ts";
 import type { Access } from "../../vault/access.ts";
-import { foldName } from "../../vault/paths.ts";
 import { pathsBelow } from "../filter.ts";
 import type { Reader } from "../reader.ts";
 import { addFile, type FileLookup, fileKey, LinkResolver, mentionToken, unpackLinks } from "./resolver.ts";

@@ -1,6 +1,6 @@
 import { posix } from "node:path";
+import { foldName } from "../../text/characters.ts";
 import type { Link } from "../../text/markdown/links.ts";
-import { foldName } from "../../vault/paths.ts";
 
 /** The paths of the files that have this `fileKey`. */
 export type FileLookup = (key: string) => readonly string[];

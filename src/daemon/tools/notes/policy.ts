@@ -1,8 +1,9 @@
 /** A shared folder is in the notebook too, so a caller's rules for the vault must hold there. */
+
 import { HiveError } from "../../../common/errors.ts";
 import type { Sharing } from "../../sharing/sharing.ts";
+import { foldName } from "../../text/characters.ts";
 import { Access } from "../../vault/access.ts";
-import { foldName } from "../../vault/paths.ts";
 import { furtherHiddenPaths } from "../sharing/reports.ts";
 
 type Shares = Pick<Sharing, "list">;

@@ -1,7 +1,9 @@
 /** A project may be shared before any of its notes is on this machine. */
+
 import { shareItems } from "../../../common/protocol/share-report.ts";
+import { foldName } from "../../text/characters.ts";
 import type { Access } from "../../vault/access.ts";
-import { findOnDisk, foldName } from "../../vault/paths.ts";
+import { findOnDisk } from "../../vault/paths.ts";
 import type { Services } from "../parts.ts";
 import type { Tool } from "../tool.ts";
 import { shareReports } from "./reports.ts";

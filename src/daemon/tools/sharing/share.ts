@@ -1,11 +1,13 @@
 /** The daemon's side of `hive share`. What leaves the machine is the person's decision, so no host has this tool. */
+
 import { isAbsolute } from "node:path";
 import * as z from "zod";
 import { HiveError } from "../../../common/errors.ts";
 import { bindingOf } from "../../../common/instance.ts";
 import { SHARE_TOOL, type ShareAnswer, type SharePreview } from "../../../common/protocol/daemon.ts";
+import { foldName } from "../../text/characters.ts";
 import type { Access } from "../../vault/access.ts";
-import { findOnDisk, foldName, joinTyped, pathWithin } from "../../vault/paths.ts";
+import { findOnDisk, joinTyped, pathWithin } from "../../vault/paths.ts";
 import type { Services } from "../parts.ts";
 import { type Call, defineTool, type Tool } from "../tool.ts";
 import { shareReports } from "./reports.ts";

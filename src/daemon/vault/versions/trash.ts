@@ -1,11 +1,10 @@
 /** Keeps, for a time, what Hive deletes or restores over and git never saw. */
-import { existsSync } from "node:fs";
+
 import { join } from "node:path";
-import type Database from "better-sqlite3";
 import type { Logger } from "pino";
 import type { Settings } from "../../../common/settings/load.ts";
-import { openStateDatabase } from "../../../common/system/sqlite.ts";
 import { DAY_MS } from "../../../common/time.ts";
+import { StateDatabase } from "../../storage/state-database.ts";
 import type { VaultFile } from "../note.ts";
 
 export const TRASH_DAYS = 30;
@@ -31,49 +30,59 @@ export type Trashed = VaultFile["owner"] & {
 };
 
 export class Trash {
-  private readonly file: string;
-  private db: Database.Database | undefined;
+  private readonly db: StateDatabase;
 
   constructor(private readonly parts: { settings: Settings; log: Logger }) {
-    this.file = join(parts.settings.stateDir, "trash.db");
+    this.db = new StateDatabase({
+      file: join(parts.settings.stateDir, "trash.db"),
+      migrations: MIGRATIONS,
+      synchronous: "FULL",
+      // Checking a large file as it opens would slow every start.
+      createOn: "first use",
+      onDamage: (keptAs) => parts.log.error({ keptAs }, "the trash was damaged and starts empty"),
+    });
   }
 
   /** Returns the entry's id once it would survive a power cut. The same content at the same path is kept once. */
   keep({ path, version, bytes, owner }: VaultFile, author: string, cause: TrashCause): number {
     const { vaultPath } = this.parts.settings;
-    const { lastInsertRowid } = this.open()
-      .prepare("INSERT OR REPLACE INTO trash VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)")
-      .run(vaultPath, path, version, Date.now(), author, owner.mode, owner.uid, owner.gid, bytes, cause);
+    const { lastInsertRowid } = this.pruned().run(
+      "INSERT OR REPLACE INTO trash VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+      vaultPath,
+      path,
+      version,
+      Date.now(),
+      author,
+      owner.mode,
+      owner.uid,
+      owner.gid,
+      bytes,
+      cause,
+    );
     return Number(lastInsertRowid);
   }
 
   /** Newest first. */
   list(path: string): Trashed[] {
-    if (!existsSync(this.file)) return [];
-    return this.open()
-      .prepare<[string, string], Trashed>(
-        "SELECT id, at, author, cause, mode, uid, gid FROM trash WHERE vault = ? AND path = ? ORDER BY id DESC",
-      )
-      .all(this.parts.settings.vaultPath, path);
+    if (!this.db.exists()) return [];
+    return this.pruned().all<Trashed>(
+      "SELECT id, at, author, cause, mode, uid, gid FROM trash WHERE vault = ? AND path = ? ORDER BY id DESC",
+      this.parts.settings.vaultPath,
+      path,
+    );
   }
 
   bytes(id: number): Buffer | undefined {
-    return this.open().prepare<[number], { bytes: Buffer }>("SELECT bytes FROM trash WHERE id = ?").get(id)?.bytes;
+    return this.pruned().get<{ bytes: Buffer }>("SELECT bytes FROM trash WHERE id = ?", id)?.bytes;
   }
 
   close(): void {
-    if (this.db?.open) this.db.close();
+    this.db.close();
   }
 
-  /** Opened on first use, because the check of a large file would slow every start. */
-  private open(): Database.Database {
-    this.db ??= openStateDatabase({
-      file: this.file,
-      migrations: MIGRATIONS,
-      synchronous: "FULL",
-      onDamage: (keptAs) => this.parts.log.error({ keptAs }, "the trash was damaged and starts empty"),
-    });
-    this.db.prepare("DELETE FROM trash WHERE at < ?").run(Date.now() - TRASH_DAYS * DAY_MS);
+  /** The database, without the entries that have expired. */
+  private pruned(): StateDatabase {
+    this.db.run("DELETE FROM trash WHERE at < ?", Date.now() - TRASH_DAYS * DAY_MS);
     return this.db;
   }
 }

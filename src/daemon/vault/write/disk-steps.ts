@@ -1,4 +1,5 @@
 /** The disk operations of a change, and how a start finishes those that a crash interrupted. */
+
 import {
   close,
   closeSync,
@@ -6,8 +7,6 @@ import {
   existsSync,
   fchmodSync,
   fchownSync,
-  fsync,
-  fsyncSync,
   mkdirSync,
   openSync,
   readFileSync,
@@ -21,49 +20,23 @@ import { basename, dirname, join } from "node:path";
 import { setTimeout } from "node:timers/promises";
 import { promisify } from "node:util";
 import type { Logger } from "pino";
+import { backoffMs } from "../../../common/backoff.ts";
 import { errorCode, isAbsent } from "../../../common/errors.ts";
 import { inSlices } from "../../async/slices.ts";
+import { type Sync, syncFile, syncFolder } from "../../storage/durable-file.ts";
 import { isReserved } from "../access.ts";
 import { type VaultFile, versionOf } from "../note.ts";
 import { walk } from "../walk.ts";
 import type { Intent, Journal, Step } from "./journal.ts";
 
-const syncFile = promisify(fsync);
 const writeAll = promisify(writeFile);
 
 /** Below this, a write to the page cache is quicker than the trip to the thread pool. */
 const SMALL_FILE_BYTES = 256 * 1024;
-const QUICK_SYNC_MS = 2;
 
 /** Windows refuses to replace a file while a scanner or an editor has it open, usually for a moment. */
 const HELD_OPEN = new Set(["EPERM", "EBUSY", "EACCES"]);
 const HELD_OPEN_RETRIES = 6;
-
-export type Sync = (descriptor: number) => Promise<void>;
-
-/** Syncs on this thread while the disk answers faster than the thread pool would, and in the pool once it is slow. */
-export function pacedSync(): Sync {
-  let lastMs = 0;
-  return async (descriptor) => {
-    const started = performance.now();
-    if (lastMs < QUICK_SYNC_MS) fsyncSync(descriptor);
-    else await syncFile(descriptor);
-    lastMs = performance.now() - started;
-  };
-}
-
-async function syncFolder(folder: string, sync: Sync): Promise<void> {
-  if (process.platform === "win32") return;
-  const descriptor = openSync(folder, "r");
-  try {
-    await sync(descriptor);
-  } catch (error) {
-    // Some network and FUSE file systems cannot sync a folder.
-    if (errorCode(error) !== "EINVAL" && errorCode(error) !== "ENOTSUP") throw error;
-  } finally {
-    closeSync(descriptor);
-  }
-}
 
 async function makeFolders(folder: string, sync: Sync): Promise<void> {
   const first = mkdirSync(folder, { recursive: true });
@@ -142,7 +115,7 @@ export async function takeStep(root: string, step: Step): Promise<boolean> {
       return true;
     } catch (error) {
       if (attempt === HELD_OPEN_RETRIES || !HELD_OPEN.has(errorCode(error) ?? "")) throw error;
-      await setTimeout(10 * 2 ** attempt);
+      await setTimeout(backoffMs(10, 2, Infinity, attempt));
     } finally {
       if (old !== undefined) close(old, () => {});
     }

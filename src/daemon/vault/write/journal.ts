@@ -1,10 +1,12 @@
 /** The writer's memory across a crash: changes under way, the keys that were answered, and what git is owed. */
+
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { setImmediate } from "node:timers/promises";
 import type Database from "better-sqlite3";
 import type { Logger } from "pino";
-import { openSqlite, openStateDatabase } from "../../../common/system/sqlite.ts";
+import { openSqlite } from "../../../common/system/sqlite.ts";
+import { StateDatabase } from "../../storage/state-database.ts";
 
 /** A path that Hive changed and git has not recorded yet. */
 export interface OwedCommit {
@@ -79,7 +81,7 @@ const MIGRATIONS = [
 const TIDY_DELAY_MS = 200;
 const EXPIRY_INTERVAL_MS = 3_600_000;
 
-function statements(db: Database.Database) {
+function statements(db: StateDatabase) {
   return {
     fact: db.prepare<[string], number>("SELECT value FROM facts WHERE name = ?").pluck(),
     setFact: db.prepare<[string, number]>("INSERT OR REPLACE INTO facts VALUES (?, ?)"),
@@ -110,9 +112,8 @@ export class Journal implements Backlog {
   readonly createdAt: number;
   /** The last daemon ended without closing the journal, so it may have left temporary files. */
   readonly interrupted: boolean;
-  private readonly db: Database.Database;
+  private readonly db: StateDatabase;
   private readonly sql: ReturnType<typeof statements>;
-  private readonly transact: (work: () => void) => void;
   private readonly vault: string;
   private readonly log: Logger;
   private readonly backlog = new Map<number, OwedCommit>();
@@ -128,18 +129,17 @@ export class Journal implements Backlog {
   constructor(stateDir: string, vault: string, log: Logger) {
     this.vault = vault;
     this.log = log;
-    this.db = openStateDatabase({
+    this.db = new StateDatabase({
       file: join(stateDir, "journal.db"),
       migrations: MIGRATIONS,
       synchronous: "FULL",
       onDamage: (keptAs) => log.error({ keptAs }, "the journal was damaged and starts empty"),
     });
     this.sql = statements(this.db);
-    this.transact = this.db.transaction((work: () => void) => work());
     const created = this.sql.fact.get("created");
     this.createdAt = created ?? Date.now();
     this.interrupted = this.sql.fact.get("closed") !== 1;
-    this.transact(() => {
+    this.db.transaction(() => {
       if (created === undefined) this.importKeys(join(stateDir, "idempotency.db"));
       this.sql.setFact.run("created", this.createdAt);
       this.sql.setFact.run("closed", 0);
@@ -239,7 +239,7 @@ export class Journal implements Backlog {
   }
 
   private write(work: () => void): void {
-    this.transact(() => {
+    this.db.transaction(() => {
       for (const drop of this.spent) drop();
       work();
     });

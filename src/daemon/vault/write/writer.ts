@@ -6,22 +6,15 @@ import type { Logger } from "pino";
 import { errorMessage, HiveError } from "../../../common/errors.ts";
 import type { Settings } from "../../../common/settings/load.ts";
 import { KeyedQueue } from "../../async/queue.ts";
+import { pacedSync } from "../../storage/durable-file.ts";
+import { foldName } from "../../text/characters.ts";
 import type { Access } from "../access.ts";
 import { explainIoError } from "../io-errors.ts";
 import { requireNoteSize, type VaultFile } from "../note.ts";
-import { foldName, parentOf } from "../paths.ts";
+import { parentOf } from "../paths.ts";
 import type { Vault } from "../vault.ts";
 import { childPath } from "../walk.ts";
-import {
-  dropTemporaries,
-  isUnchanged,
-  pacedSync,
-  recover,
-  sweep,
-  syncFolders,
-  takeStep,
-  writeSynced,
-} from "./disk-steps.ts";
+import { dropTemporaries, isUnchanged, recover, sweep, syncFolders, takeStep, writeSynced } from "./disk-steps.ts";
 import type { Intent, Journal, Receipt, Step } from "./journal.ts";
 
 export interface FileChange {

@@ -1,4 +1,5 @@
 /** The `vault_health` tool: each project's figures, and the list of faults. */
+
 import { existsSync } from "node:fs";
 import { join, posix } from "node:path";
 import { setImmediate } from "node:timers/promises";
@@ -6,9 +7,9 @@ import * as z from "zod";
 import { HiveError } from "../../../../common/errors.ts";
 import { inSlices } from "../../../async/slices.ts";
 import { type AuditCheck, type AuditFinding, CHECKS } from "../../../search/links/audit.ts";
+import { foldName } from "../../../text/characters.ts";
 import { didYouMean } from "../../../text/matching/did-you-mean.ts";
 import type { Access } from "../../../vault/access.ts";
-import { foldName } from "../../../vault/paths.ts";
 import type { Project } from "../../../vault/projects.ts";
 import type { Vault } from "../../../vault/vault.ts";
 import { isUnscanned, walk } from "../../../vault/walk.ts";
