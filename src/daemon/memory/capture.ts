@@ -1,9 +1,11 @@
 /** Works out what a capture does to a lessons file, and which earlier lesson it seems to repeat. */
+
 import { distance } from "fastest-levenshtein";
 import { HiveError } from "../../common/errors.ts";
 import { inSlices } from "../async/slices.ts";
 import { fold } from "../search/words/folding.ts";
 import { isStopWord, splitFinely } from "../search/words/words.ts";
+import { foldName } from "../text/characters.ts";
 import {
   appendLesson,
   formatLesson,
@@ -125,7 +127,7 @@ export interface Capture {
 }
 
 function key(title: string): string {
-  return oneLine(title).normalize("NFC").toLowerCase();
+  return foldName(oneLine(title));
 }
 
 /** The lesson that a heading or a title names. A live one beats one that is already superseded. */

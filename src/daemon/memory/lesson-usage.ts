@@ -1,9 +1,9 @@
 /** How often each lesson was read, and how far it is trusted. The table is the Python Hive's, unchanged. */
+
 import { mkdirSync } from "node:fs";
 import { dirname } from "node:path";
-import type Database from "better-sqlite3";
 import type { Logger } from "pino";
-import { openStateDatabase } from "../../common/system/sqlite.ts";
+import { StateDatabase } from "../storage/state-database.ts";
 
 export const INITIAL_CONFIDENCE = 0.7;
 /** The share of the remaining doubt that one read removes. */
@@ -52,13 +52,21 @@ export class LessonUsage {
   private readonly file: string;
   private readonly names: Naming;
   private readonly log: Logger;
-  private db: Database.Database | undefined;
+  private readonly db: StateDatabase;
   private closed = false;
 
   constructor(file: string, names: Naming, log: Logger) {
     this.file = file;
     this.names = names;
     this.log = log;
+    this.db = new StateDatabase({
+      file,
+      migrations: MIGRATIONS,
+      synchronous: "NORMAL",
+      createOn: "first use",
+      onOpen: (db) => db.pragma(`busy_timeout = ${BUSY_TIMEOUT_MS}`),
+      onDamage: (keptAs) => log.error({ keptAs }, "the lesson database is damaged; counting starts afresh"),
+    });
   }
 
   /** By heading. Rows under several spellings of the project add up, as if all reads had gone to the most trusted. */
@@ -77,7 +85,7 @@ export class LessonUsage {
         for (const { heading, confidence } of lessons) {
           if (!known.has(heading)) insert.run(ownName(folder), heading, confidence, today());
         }
-      }).immediate();
+      });
     });
   }
 
@@ -97,16 +105,16 @@ export class LessonUsage {
         for (const heading of new Set(headings)) {
           upsert.run({ project: known.get(heading)?.project ?? ownName(folder), heading, date });
         }
-      }).immediate();
+      });
     });
   }
 
   close(): void {
     this.closed = true;
-    this.db?.close();
+    this.db.close();
   }
 
-  private merged(db: Database.Database, folder: string): Map<string, Row> {
+  private merged(db: StateDatabase, folder: string): Map<string, Row> {
     const spellings = db
       .prepare<[], string>("SELECT DISTINCT project FROM lesson_reinforcement")
       .pluck()
@@ -133,26 +141,14 @@ export class LessonUsage {
   }
 
   /** The counts only order lessons, so a failure is logged and the call that caused it goes on. */
-  private attempt<T>(work: (db: Database.Database) => T): T | undefined {
+  private attempt<T>(work: (db: StateDatabase) => T): T | undefined {
     if (this.closed) return undefined;
     try {
-      this.db ??= this.open();
+      if (!this.db.isOpen) mkdirSync(dirname(this.file), { recursive: true, mode: 0o700 });
       return work(this.db);
     } catch (error) {
       this.log.warn({ err: error, file: this.file }, "lesson reinforcements are unavailable");
       return undefined;
     }
-  }
-
-  private open(): Database.Database {
-    mkdirSync(dirname(this.file), { recursive: true, mode: 0o700 });
-    const db = openStateDatabase({
-      file: this.file,
-      migrations: MIGRATIONS,
-      synchronous: "NORMAL",
-      onDamage: (keptAs) => this.log.error({ keptAs }, "the lesson database is damaged; counting starts afresh"),
-    });
-    db.pragma(`busy_timeout = ${BUSY_TIMEOUT_MS}`);
-    return db;
   }
 }

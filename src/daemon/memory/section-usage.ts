@@ -1,10 +1,10 @@
 /** How much each of a project's standing notes is used, which orders a briefing's blocks. */
+
 import { mkdirSync } from "node:fs";
 import { dirname, posix } from "node:path";
-import type Database from "better-sqlite3";
 import type { Logger } from "pino";
 import type { Settings } from "../../common/settings/load.ts";
-import { openStateDatabase } from "../../common/system/sqlite.ts";
+import { StateDatabase } from "../storage/state-database.ts";
 import type { Changes } from "../vault/changes.ts";
 import { SECTIONS } from "../vault/vault.ts";
 
@@ -25,7 +25,7 @@ function sectionOf(path: string): string | undefined {
 
 /** Scores are a hint, so a failure to keep them is logged and fails nothing. */
 export class SectionUsage {
-  private readonly db: Database.Database;
+  private readonly db: StateDatabase;
   private readonly settings: Settings;
   private readonly log: Logger;
   private readonly stopListening: () => void;
@@ -34,7 +34,7 @@ export class SectionUsage {
     this.settings = settings;
     this.log = log;
     mkdirSync(dirname(settings.relevanceDbPath), { recursive: true, mode: 0o700 });
-    this.db = openStateDatabase({
+    this.db = new StateDatabase({
       file: settings.relevanceDbPath,
       migrations: MIGRATIONS,
       synchronous: "NORMAL",

@@ -1,3 +1,4 @@
+import { foldName } from "../text/characters.ts";
 import type { NoteProperties } from "../text/frontmatter/properties.ts";
 
 /** Narrows a search, in every mode. Plain data, so that it can go to a thread. */
@@ -11,7 +12,7 @@ export interface Filter {
 }
 
 function facet(kind: string, value: string): string {
-  return `\n${kind}:${value.normalize("NFC").toLowerCase().replace(/\s+/g, " ").trim()}`;
+  return `\n${kind}:${foldName(value).replace(/\s+/g, " ").trim()}`;
 }
 
 /** One line for each value that a filter can ask for. */

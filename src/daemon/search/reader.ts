@@ -1,6 +1,7 @@
 import { statSync } from "node:fs";
 import type Database from "better-sqlite3";
 import { DAY_MS } from "../../common/time.ts";
+import { StatementCache } from "../storage/state-database.ts";
 import type { NoteProperties } from "../text/frontmatter/properties.ts";
 import type { Access } from "../vault/access.ts";
 import { type Filter, filterSql } from "./filter.ts";
@@ -39,7 +40,7 @@ export class Reader {
   private readonly db: Database.Database;
   private readonly file: string;
   private readonly inode: number;
-  private readonly statements = new Map<string, Database.Statement>();
+  private readonly statements: StatementCache;
   private readonly counts = new Map<string, { count: number; edits: number }>();
   private readonly edits: () => number;
 
@@ -49,6 +50,7 @@ export class Reader {
     this.file = file;
     this.inode = statSync(file).ino;
     this.db = openForReading(file, CACHE_KIB);
+    this.statements = new StatementCache(this.db);
   }
 
   /** An open file outlives its name, but a scan's thread could no longer open it. */
@@ -144,8 +146,6 @@ export class Reader {
 
   /** A prepared statement, kept for the next time. */
   sql<Row>(source: string): Database.Statement<unknown[], Row> {
-    const statement = this.statements.get(source) ?? this.db.prepare(source);
-    this.statements.set(source, statement);
-    return statement as Database.Statement<unknown[], Row>;
+    return this.statements.prepare<unknown[], Row>(source);
   }
 }

@@ -2,6 +2,7 @@ import { existsSync, lstatSync, realpathSync, type Stats } from "node:fs";
 import { join, sep } from "node:path";
 import { isAbsent } from "../../../common/errors.ts";
 import { stampOf } from "../../storage/file-stamp.ts";
+import { isWithin } from "../../text/paths.ts";
 import { isNote, isUnscanned, walk } from "../../vault/walk.ts";
 import type { IndexOptions } from "../schema.ts";
 import type { IndexWriter, SkippedNote } from "./index-writer.ts";
@@ -62,7 +63,7 @@ export class Reconciler {
   /** Refreshes the files that a folder holds, and drops the rows of all others below it. */
   private *scan(folder: string, files?: Iterable<string>): Steps {
     for (const path of this.closedFolders.keys()) {
-      if (folder === "" || `${path}/`.startsWith(`${folder}/`)) this.closedFolders.delete(path);
+      if (isWithin(path, folder)) this.closedFolders.delete(path);
     }
     const unmet = new Set(this.writer.below(folder));
     this.unmet.add(unmet);

@@ -4,6 +4,7 @@ import { posix } from "node:path";
 import { DAY_MS } from "../../../common/time.ts";
 import { inSlices } from "../../async/slices.ts";
 import { anchorFinder } from "../../text/markdown/anchors.ts";
+import { isWithin } from "../../text/paths.ts";
 import type { Access } from "../../vault/access.ts";
 import { pathsBelow } from "../filter.ts";
 import type { Flaw } from "../indexing/frontmatter-checks.ts";
@@ -81,7 +82,7 @@ export class Audit {
       if (found && counts[found.severity]++ < limit) kept[found.severity].push(found);
     };
     for (const { path, reason } of skipped) {
-      const inFolder = folder === "" || `${path}/`.startsWith(`${folder}/`);
+      const inFolder = isWithin(path, folder);
       if (inFolder && access.canSee(path))
         take({ path: path || ".", severity: "error", message: `Unreadable: ${reason}` });
     }

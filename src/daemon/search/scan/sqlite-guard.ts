@@ -4,7 +4,7 @@ const OPEN = 0;
 const IN_SQLITE = 1;
 const SHUT = 2;
 
-/** Ending a thread while it is inside SQLite can abort the process. The guard lets that happen only between queries. */
+/** Ending a thread while it is inside SQLite can abort the process. The guard allows it only between queries. */
 export class SqliteGuard {
   readonly memory: SharedArrayBuffer;
   private readonly state: Int32Array;
@@ -14,7 +14,7 @@ export class SqliteGuard {
     this.state = new Int32Array(memory);
   }
 
-  /** For the thread. Throws once the guard is shut. */
+  /** The scan thread runs each query through this. It throws once the guard is shut. */
   through<T>(query: () => T): T {
     if (Atomics.compareExchange(this.state, 0, OPEN, IN_SQLITE) !== OPEN) throw new Error("The scan was stopped.");
     try {

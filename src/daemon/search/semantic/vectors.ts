@@ -1,4 +1,5 @@
 /** The vector cache: the vault's passages, and one vector for each distinct text. It lives in the passage thread. */
+
 import { createHash } from "node:crypto";
 import { rmSync } from "node:fs";
 import { dirname } from "node:path";
@@ -6,6 +7,7 @@ import type Database from "better-sqlite3";
 import { makePrivateFolder } from "../../../common/security/private-files.ts";
 import { openSqlite } from "../../../common/system/sqlite.ts";
 import { DAY_MS } from "../../../common/time.ts";
+import { StatementCache } from "../../storage/state-database.ts";
 import { type Chunk, chunkNote } from "../../text/markdown/chunks.ts";
 import { pathsBelow } from "../filter.ts";
 import type { Passage } from "./ranking.ts";
@@ -60,13 +62,14 @@ export function deleteVectors(file: string): void {
 
 export class Vectors {
   private readonly db: Database.Database;
-  private readonly statements = new Map<string, Database.Statement>();
+  private readonly statements: StatementCache;
   /** Backs the SQL function `visible`. Each query that uses it sets it first. */
   private visible: Visible = () => false;
 
   constructor(file: string, extension: string) {
     makePrivateFolder(dirname(file));
     this.db = openSqlite(file, { timeout: 5000 });
+    this.statements = new StatementCache(this.db);
     try {
       this.db.loadExtension(extension);
       this.db.pragma("page_size = 16384");
@@ -198,8 +201,6 @@ export class Vectors {
   }
 
   private sql<Result>(source: string): Database.Statement<unknown[], Result> {
-    const statement = this.statements.get(source) ?? this.db.prepare(source);
-    this.statements.set(source, statement);
-    return statement as Database.Statement<unknown[], Result>;
+    return this.statements.prepare<unknown[], Result>(source);
   }
 }

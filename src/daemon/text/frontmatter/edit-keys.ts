@@ -4,6 +4,7 @@ import { inspect, isDeepStrictEqual } from "node:util";
 import { isMap, isScalar, isSeq, type Pair, type ParsedNode, parse, parseDocument } from "yaml";
 import { HiveError } from "../../../common/errors.ts";
 import { isFields } from "../../../common/json.ts";
+import { foldName } from "../characters.ts";
 import { lineEnding } from "../lines.ts";
 import { applySplices, type Splice } from "../splices.ts";
 import { locateFrontmatter, readFrontmatter } from "./read.ts";
@@ -52,7 +53,6 @@ export interface KeyEdits {
   unset: readonly string[];
 }
 
-const fold = (key: string) => key.normalize("NFC").toLowerCase();
 const nameOf = ({ key }: Entry) => String(isScalar(key) ? (key.value ?? "") : key);
 
 /** The same for equal values, whatever the order of their keys. */
@@ -196,7 +196,7 @@ export function editKeys(text: string, { set, unset }: KeyEdits, maxBytes: numbe
   for (const key of asked) {
     const name = free.has(key)
       ? key
-      : ([...free.keys()].find((own) => !asked.has(own) && fold(own) === fold(key)) ?? key);
+      : ([...free.keys()].find((own) => !asked.has(own) && foldName(own) === foldName(key)) ?? key);
     const entry = free.get(name);
     free.delete(name);
     if (!Object.hasOwn(set, key)) {

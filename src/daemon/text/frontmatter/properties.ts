@@ -1,3 +1,4 @@
+import { foldName } from "../characters.ts";
 import { type ProseLine, proseLines } from "../markdown/prose.ts";
 import type { Frontmatter } from "./read.ts";
 
@@ -72,7 +73,7 @@ function bodyTags(text: string, prose: Iterable<ProseLine>): string[] {
 function distinct(values: string[]): string[] {
   const byKey = new Map<string, string>();
   for (const value of values) {
-    const key = value.normalize("NFC").toLowerCase();
+    const key = foldName(value);
     if (key !== "" && !byKey.has(key)) byKey.set(key, value);
   }
   return [...byKey.values()];

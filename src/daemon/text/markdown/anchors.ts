@@ -1,4 +1,5 @@
 /** The places in a note at which a link can point: headings, block ids and HTML ids. */
+import { foldName } from "../characters.ts";
 import type { Heading } from "./outline.ts";
 import type { ProseLine } from "./prose.ts";
 
@@ -20,7 +21,7 @@ export function listAnchors(headings: readonly Heading[], prose: Iterable<ProseL
 
 /** Obsidian drops some punctuation from a heading's link and GitHub makes a slug of it. Both keep letters and digits. */
 function anchorKey(anchor: string): string {
-  const folded = anchor.normalize("NFC").toLowerCase();
+  const folded = foldName(anchor);
   return folded.startsWith("^") ? folded : folded.replace(/[^\p{L}\p{N}]/gu, "");
 }
 

@@ -1,4 +1,5 @@
 import { HiveError } from "../../../common/errors.ts";
+import { foldName } from "../characters.ts";
 import { lineAt } from "../lines.ts";
 import { nearest } from "../matching/did-you-mean.ts";
 import { type ProseLine, proseLines } from "./prose.ts";
@@ -135,7 +136,7 @@ function placeHeadings(headings: Heading[]): Placed[] {
 
 /** The headings that fit the strictest reading of the reference that any fits. */
 function matchHeadings(outline: Placed[], reference: string): Placed[] {
-  const anyCase = (title: string) => title.normalize("NFC").toLowerCase().replace(/\s+/g, " ");
+  const anyCase = (title: string) => foldName(title).replace(/\s+/g, " ");
   for (const fold of [(title: string) => title, anyCase]) {
     const folded = new Map(outline.map(({ heading }) => [heading.text, fold(heading.text)]));
     const titles = outline.map(({ path }) => path.map((title) => folded.get(title) ?? title));

@@ -1,4 +1,5 @@
 import { distance } from "fastest-levenshtein";
+import { foldName } from "../characters.ts";
 
 /** Edit distance is quadratic, so longer names are compared by their ends. */
 const COMPARED_CHARACTERS = 256;
@@ -27,7 +28,7 @@ export function didYouMean(given: string, candidates: Iterable<string>): string 
 }
 
 function comparable(name: string): string {
-  return name.trim().slice(-COMPARED_CHARACTERS).normalize("NFC").toLowerCase();
+  return foldName(name.trim().slice(-COMPARED_CHARACTERS));
 }
 
 /** From 0 for equal names; undefined when one is no plausible slip for the other. */

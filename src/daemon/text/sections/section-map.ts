@@ -1,7 +1,9 @@
 /** Splits a document into sections, and keeps each section's id as its text changes. */
+
 import { hash } from "node:crypto";
 import type { ChangeDesc, ChangeSet, Text } from "@codemirror/state";
 import * as z from "zod";
+import { foldName } from "../characters.ts";
 import { type Block, parseBlocks, reparseBlocks } from "../markdown/blocks.ts";
 import { nearest } from "../matching/did-you-mean.ts";
 
@@ -206,13 +208,12 @@ export class SectionMap {
   resolve(reference: string): Resolution {
     const sections = this.all();
     const wanted = reference.trim();
-    const fold = (heading: string) => heading.normalize("NFC").toLowerCase();
-    const folded = fold(wanted);
+    const folded = foldName(wanted);
     const readings: ((section: Section) => boolean)[] = [
       ({ id }) => id === wanted,
       ({ heading }) => heading === wanted,
-      ({ heading }) => heading !== null && fold(heading) === folded,
-      ({ heading, level }) => heading !== null && `${"#".repeat(level)} ${fold(heading)}` === folded,
+      ({ heading }) => heading !== null && foldName(heading) === folded,
+      ({ heading, level }) => heading !== null && `${"#".repeat(level)} ${foldName(heading)}` === folded,
     ];
     for (const fits of readings) {
       const hits = sections.filter(fits);

@@ -1,4 +1,5 @@
 /** Edits under a heading. A section reaches to the next heading of its level or above, so it holds its sub-headings. */
+import { foldName } from "../characters.ts";
 import { eachLine, endsWithLineBreak, lineEnding, withLineEnding } from "../lines.ts";
 import { findHeading, type Heading, scanOutline } from "../markdown/outline.ts";
 
@@ -47,8 +48,7 @@ function emptyBodyStart(text: string, heading: Heading): number {
 
 function withoutOwnHeading(content: string, heading: Heading): string {
   const [first] = scanOutline(content);
-  const fold = (title: string) => title.normalize("NFC").toLowerCase();
-  const repeats = first?.level === heading.level && fold(first.text) === fold(heading.text);
+  const repeats = first?.level === heading.level && foldName(first.text) === foldName(heading.text);
   return repeats && content.slice(0, first.start).trim() === "" ? content.slice(first.bodyStart) : content;
 }
 
