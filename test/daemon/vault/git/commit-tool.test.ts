@@ -9,7 +9,7 @@ import { changedIn, NO_TIMER, open, repository } from "./harness.ts";
 
 function tool(root) {
   const opened = open(root, NO_TIMER);
-  const { run } = commitTool({ vault: { require() {} }, history: opened.history });
+  const { run } = commitTool({ vault: { require() {} }, commits: opened.history });
   const commit = (args = {}, rules = {}) =>
     run(
       { message: "", all: false, ...args },
