@@ -1,4 +1,4 @@
-/** Waiting that a caller can give up, without giving it up for the others who wait for the same thing. */
+/** Deadlines, and waits that an abort signal ends. */
 import { setTimeout as sleep } from "node:timers/promises";
 import { backoffMs } from "../../common/backoff.ts";
 

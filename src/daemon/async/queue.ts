@@ -5,33 +5,38 @@ import { HiveError } from "../../common/errors.ts";
 export class Queue {
   private last: Promise<unknown> = Promise.resolve();
 
-  join<T>(work: () => Promise<T>): Promise<T> {
+  run<T>(work: () => Promise<T>): Promise<T> {
     const result = this.last.then(work);
     this.last = result.catch(() => {});
     return result;
+  }
+
+  /** Resolves once the work queued so far has ended. It never rejects. */
+  async drained(): Promise<void> {
+    await this.last;
   }
 }
 
 /** First come, first served, for each key. A caller joins all of its queues at once, so no two can deadlock. */
 export class KeyedQueue {
-  private readonly lastInLine = new Map<string, Promise<unknown>>();
+  private readonly lastByKey = new Map<string, Promise<unknown>>();
   private readonly timeoutMs: number;
 
   constructor(timeoutMs: number) {
     this.timeoutMs = timeoutMs;
   }
 
-  async take<T>(keys: readonly string[], signal: AbortSignal | undefined, work: () => Promise<T>): Promise<T> {
-    const ahead = keys.flatMap((key) => this.lastInLine.get(key) ?? []);
+  async run<T>(keys: readonly string[], signal: AbortSignal | undefined, work: () => Promise<T>): Promise<T> {
+    const ahead = keys.flatMap((key) => this.lastByKey.get(key) ?? []);
     let leave = () => {};
     const left = new Promise<void>((resolve) => {
       leave = resolve;
     });
-    // One who gives up waiting still holds back those behind, until those ahead are done.
+    // A caller that gives up waiting still holds back later callers, until the earlier ones are done.
     const place = Promise.all([...ahead, left]).then(() => {
-      for (const key of keys) if (this.lastInLine.get(key) === place) this.lastInLine.delete(key);
+      for (const key of keys) if (this.lastByKey.get(key) === place) this.lastByKey.delete(key);
     });
-    for (const key of keys) this.lastInLine.set(key, place);
+    for (const key of keys) this.lastByKey.set(key, place);
     try {
       if (ahead.length > 0) await this.wait(Promise.all(ahead), signal);
       signal?.throwIfAborted();
@@ -42,7 +47,7 @@ export class KeyedQueue {
   }
 
   async drained(): Promise<void> {
-    while (this.lastInLine.size > 0) await Promise.all(this.lastInLine.values());
+    while (this.lastByKey.size > 0) await Promise.all(this.lastByKey.values());
   }
 
   private wait(ahead: Promise<unknown>, signal: AbortSignal | undefined): Promise<void> {

@@ -1,4 +1,4 @@
-/** Where the person's tabs and the agents meet. It speaks the page's protocol, and knows who is at which document. */
+/** Routes messages between the person's tabs and the agents, and tracks which document each has open. */
 import type { Logger } from "pino";
 import { errorMessage, HiveError } from "../../common/errors.ts";
 import type { AccessRules } from "../../common/protocol/daemon.ts";
@@ -30,7 +30,7 @@ export class Editor {
   private readonly database: AgentDatabase;
   private readonly tabsByDocument = new Map<string, DocumentTabs>();
   private readonly working = new Set<Promise<void>>();
-  /** The one in front is the last. */
+  /** The tab in front comes last. */
   private stack: Tab[] = [];
   private closed = false;
 
@@ -101,7 +101,7 @@ export class Editor {
     return this.tabsByDocument.get(document.id);
   }
 
-  /** The caller must put a tab or a question in it, which keeps it open. */
+  /** The caller must add a tab or a question to the result, which keeps the document open. */
   openRoom(document: LiveDocument): DocumentTabs {
     const open = this.tabsByDocument.get(document.id);
     if (open) return open;
@@ -219,7 +219,7 @@ export class Editor {
       case "answer":
         return this.tabsOf(tab)?.answer(tab, message.id, message.answer);
       case "request":
-        // It starts after the pushes before it, and a slow search holds up none behind it.
+        // A request starts after earlier pushes, but is not awaited, so a slow search delays no later message.
         void this.attempt(tab, message, () => this.request(tab, message));
     }
   }

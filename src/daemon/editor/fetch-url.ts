@@ -1,4 +1,5 @@
 /** Fetches a text from the web for an assistant, which must not reach this machine or its network that way. */
+
 import { lookup } from "node:dns";
 import { isIP, type LookupFunction } from "node:net";
 import { MIMEType } from "node:util";
@@ -7,6 +8,7 @@ import type { Response } from "undici";
 import { errorMessage, HiveError } from "../../common/errors.ts";
 import type { Settings } from "../../common/settings/load.ts";
 import { VERSION } from "../../common/system/installation.ts";
+import { withDeadline } from "../async/abort.ts";
 
 /** Whether an IP address, in any spelling, is one of the open internet. What cannot be read as one is not. */
 export function isPublicAddress(spelling: string): boolean {
@@ -40,30 +42,28 @@ export async function fetchText(
   let target = checked(url, undefined, allows);
   const { Agent, fetch } = await import("undici");
   const dispatcher = new Agent({ connect: { lookup: guardedLookup(allows) }, headersTimeout: 0, bodyTimeout: 0 });
-  const stop = new AbortController();
-  const cancel = () => stop.abort(signal?.reason);
   const late = `The URL took more than ${settings.editorFetchTimeoutS} s (HIVE_EDITOR_FETCH_TIMEOUT_S). Try again later.`;
-  const timer = setTimeout(() => stop.abort(new HiveError("IO_ERROR", late)), settings.editorFetchTimeoutS * 1000);
-  signal?.addEventListener("abort", cancel);
-  try {
-    signal?.throwIfAborted();
+  const follow = async (deadline: AbortSignal) => {
+    deadline.throwIfAborted();
     for (let redirects = 0; redirects <= MAX_REDIRECTS; redirects++) {
       const headers = { accept: "text/markdown, text/plain;q=0.9, */*;q=0.5", "user-agent": `hive-vault/${VERSION}` };
-      const response = await fetch(target, { dispatcher, headers, redirect: "manual", signal: stop.signal });
+      const response = await fetch(target, { dispatcher, headers, redirect: "manual", signal: deadline });
       const location = REDIRECTS.includes(response.status) ? response.headers.get("location") : null;
       if (location === null) return await readText(response, target.host, settings.maxNoteBytes);
       await response.body?.cancel();
       target = checked(location, target, allows);
     }
     throw new HiveError("IO_ERROR", `The URL redirects more than ${MAX_REDIRECTS} times. Give the final address.`);
+  };
+  try {
+    const overdue = () => new HiveError("IO_ERROR", late);
+    return await withDeadline(settings.editorFetchTimeoutS * 1000, overdue, signal ? [signal] : [], follow);
   } catch (error) {
     const cause = error instanceof TypeError && error.cause ? error.cause : error;
     if (cause instanceof HiveError) throw cause;
     const message = `Cannot fetch from ${target.host}: ${errorMessage(cause) || "no connection"}. Check the URL.`;
     throw new HiveError("IO_ERROR", message, { cause });
   } finally {
-    clearTimeout(timer);
-    signal?.removeEventListener("abort", cancel);
     await dispatcher.destroy();
   }
 }

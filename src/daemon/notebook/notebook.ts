@@ -36,9 +36,9 @@ interface Parts {
 
 export class Notebook {
   private readonly parts: Parts;
-  private readonly turns: KeyedQueue;
+  private readonly queue: KeyedQueue;
   private readonly calls = new Set<AbortController>();
-  /** The folders that are being pulled, which the records may not name yet. */
+  /** The folders that are being pulled, which the database may not list yet. */
   private readonly pulling = new Set<string>();
   /** Least recently used first. */
   private readonly memories = new Map<string, Memory>();
@@ -49,7 +49,7 @@ export class Notebook {
 
   constructor(parts: Parts) {
     this.parts = parts;
-    this.turns = new KeyedQueue(parts.settings.notebookTimeoutS * 1000);
+    this.queue = new KeyedQueue(parts.settings.notebookTimeoutS * 1000);
   }
 
   get remote(): Remote {
@@ -95,7 +95,7 @@ export class Notebook {
   async close(): Promise<void> {
     this.closed = true;
     for (const call of this.calls) call.abort(stopping());
-    await this.turns.drained();
+    await this.queue.drained();
     await this.madeRemote?.close();
     const opened = await this.opening?.catch(() => undefined);
     this.opening = undefined;
@@ -111,7 +111,7 @@ export class Notebook {
     const request = { ...asked, signal: AbortSignal.any([asked.signal, own.signal]) };
     this.calls.add(own);
     try {
-      return await this.turns.take([folder], request.signal, async () => {
+      return await this.queue.run([folder], request.signal, async () => {
         this.opening ??= this.open().catch((error) => {
           this.opening = undefined;
           throw error;

@@ -211,7 +211,7 @@ export class SharingDatabase {
     this.db.close();
   }
 
-  /** After `close`. */
+  /** Deletes the database's files. Call it after `close`. */
   erase(): void {
     for (const suffix of ["", "-wal", "-shm"]) rmSync(this.file + suffix, { force: true });
   }

@@ -2,7 +2,7 @@ import type { Sharing } from "./sharing.ts";
 
 const TOUCH_MS = 5000;
 
-/** Keeps sharing's poll brisk for as long as a relay stays attached. */
+/** Makes sharing poll the store often for as long as a relay stays attached. */
 export class FastPoll {
   readonly #sharing: Pick<Sharing, "touch">;
   readonly #relays = new Set<string>();

@@ -18,7 +18,7 @@ export interface SharingParts {
 export interface FolderParts extends SharingParts {
   /** In NFC, as every path here is unless it is called `onDisk`. */
   folder: string;
-  /** The daemon's own policy. */
+  /** The daemon's own access policy. */
   access: Access;
   author: string;
   database: SharingDatabase;
@@ -31,7 +31,7 @@ export interface Skipped {
   allowable: boolean;
 }
 
-/** Without the digest of its secrets, which is for no report. */
+/** Leaves out the digest of the file's secrets, which no report may show. */
 export function reported({ path, reason, allowable }: Skipped): Skipped {
   return { path, reason, allowable };
 }

@@ -14,7 +14,7 @@ import type { RemoteHistory } from "./remote-history.ts";
 
 interface Merge {
   change: LocalChange;
-  /** What it does to the notebook. */
+  /** The changes that this merge makes in the notebook. */
   edits: LocalChange[];
 }
 

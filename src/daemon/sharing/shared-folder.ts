@@ -1,6 +1,9 @@
-/** When one folder's passes run, and what they have to report. */
+/** Schedules the sync passes of one shared folder, and reports its state. */
 
+import { backoffMs } from "../../common/backoff.ts";
 import { errorCode, errorMessage, HiveError } from "../../common/errors.ts";
+import { withDeadline } from "../async/abort.ts";
+import { Queue } from "../async/queue.ts";
 import { Overtaken } from "../notebook/failure.ts";
 import { isWithin } from "../text/paths.ts";
 import { isConflictCopy } from "../vault/conflict-copy.ts";
@@ -32,7 +35,7 @@ export class SharedFolder {
   private state: Share["state"] = "starting";
   private problem: string | null = null;
   private failures = 0;
-  private line: Promise<void> = Promise.resolve();
+  private readonly queue = new Queue();
   /** A pass that has not begun, which later callers can share. */
   private waiting: Promise<void> | undefined;
   private timer: NodeJS.Timeout | undefined;
@@ -73,7 +76,7 @@ export class SharedFolder {
 
   /** Resolves after a pass that begins after this call. It never rejects. */
   run(): Promise<void> {
-    this.waiting ??= this.inTurn(() => {
+    this.waiting ??= this.enqueue(() => {
       this.waiting = undefined;
       return this.pass();
     });
@@ -90,7 +93,7 @@ export class SharedFolder {
   resume(choice: PauseChoice): Promise<void> {
     const open = () => this.parts.database.facts.question?.about;
     const about = open();
-    return this.inTurn(() => this.pass(open() === about ? choice : undefined));
+    return this.enqueue(() => this.pass(open() === about ? choice : undefined));
   }
 
   async allow(path: string): Promise<void> {
@@ -118,37 +121,32 @@ export class SharedFolder {
     this.stop.abort(new HiveError("BUSY", "Sharing is stopping."));
     this.unlisten();
     clearTimeout(this.timer);
-    await this.line;
+    await this.queue.drained();
     this.parts.database.close();
   }
 
-  private inTurn(work: () => Promise<void>): Promise<void> {
-    this.line = this.line.then(work).catch((error) => this.parts.log.error({ err: error }, "sharing failed"));
-    return this.line;
+  private enqueue(work: () => Promise<void>): Promise<void> {
+    return this.queue.run(work).catch((error) => this.parts.log.error({ err: error }, "sharing failed"));
   }
 
   private async pass(choice?: PauseChoice): Promise<void> {
     if (this.stop.signal.aborted) return;
     clearTimeout(this.timer);
     this.due = Infinity;
-    const attempt = new AbortController();
-    const stop = () => attempt.abort(this.stop.signal.reason);
-    const late = () => attempt.abort(new HiveError("DEADLINE", "The store took too long (HIVE_NOTEBOOK_TIMEOUT_S)."));
-    const deadline = setTimeout(late, this.parts.settings.notebookTimeoutS * 1000).unref();
-    this.stop.signal.addEventListener("abort", stop);
+    const late = () => new HiveError("DEADLINE", "The store took too long (HIVE_NOTEBOOK_TIMEOUT_S).");
     try {
-      await this.folderSync.run(attempt.signal, choice).catch((error) => {
-        if (!(error instanceof Overtaken)) throw error;
-        return this.folderSync.run(attempt.signal, choice);
-      });
+      await withDeadline(this.parts.settings.notebookTimeoutS * 1000, late, [this.stop.signal], (signal) =>
+        this.folderSync.run(signal, choice).catch((error) => {
+          if (!(error instanceof Overtaken)) throw error;
+          return this.folderSync.run(signal, choice);
+        }),
+      );
       this.state = "in step";
       this.problem = null;
       this.failures = 0;
     } catch (error) {
       if (!this.stop.signal.aborted) this.fail(error);
     } finally {
-      clearTimeout(deadline);
-      this.stop.signal.removeEventListener("abort", stop);
       this.runWithin(this.pauseMs());
     }
   }
@@ -174,8 +172,8 @@ export class SharedFolder {
     const { settings, database } = this.parts;
     const poll = (this.isActive() ? settings.sharePollS : settings.shareIdlePollS) * 1000;
     const first = Math.min(poll, RETRY_MS);
-    if (this.failures > 0) return Math.min(first * 1.5 ** this.failures, Math.max(poll, LONGEST_ACTIVE_RETRY_MS));
-    // Nothing announces the end of git's unrest.
+    if (this.failures > 0) return backoffMs(first, 1.5, Math.max(poll, LONGEST_ACTIVE_RETRY_MS), this.failures);
+    // No event says that a git operation has ended, so a pause without a question is polled.
     return this.state === "paused" && !database.facts.question ? first : poll;
   }
 }

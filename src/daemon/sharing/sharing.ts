@@ -114,7 +114,7 @@ export class Sharing {
     await shared.allow(path);
   }
 
-  /** A pass now. Resolves after at most `ms`, and never rejects. */
+  /** Syncs now. Resolves after at most `ms`, and never rejects. */
   async refresh(ms: number): Promise<void> {
     if (this.folders.size === 0) return;
     const folderSync = Promise.all([...this.folders.values()].map((shared) => shared.refresh()));
@@ -133,7 +133,7 @@ export class Sharing {
     return [...this.folders.values()].flatMap(({ parts }) => parts.database.takeNews(wanted));
   }
 
-  /** A caller is active, so the store is polled briskly for a while. */
+  /** A caller is active, so the store is polled often for a while. */
   touch(): void {
     const wasIdle = Date.now() >= this.activeUntil;
     this.activeUntil = Date.now() + ACTIVE_MS;

@@ -1,4 +1,4 @@
-/** One round of keeping a folder in step: look, check, send, then take in. */
+/** One round of keeping a folder in step: scan, check, send, then receive. */
 import { statSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout } from "node:timers/promises";
@@ -33,6 +33,30 @@ export class Pause extends Error {
   }
 }
 
+/** The user's answer to the open question. Without an answer, `about` is undefined. */
+interface PauseAnswer {
+  about: PauseQuestion["about"] | undefined;
+  restore: boolean;
+  /** The side whose deletions may go through. */
+  accepted: string | undefined;
+  /** Where git stood when a question about git was answered. */
+  gitMark: string | undefined;
+}
+
+/** The vault's folder and the notebook, as last read. */
+interface Sides {
+  scan: FolderScan;
+  head: Head;
+}
+
+/** Both sides once the local changes are sent. */
+interface Round extends Sides {
+  refused: Skipped[];
+  /** The conflict copies that this machine made. */
+  copies: Set<string>;
+  remoteHistory(upTo: Head): Promise<RemoteHistory>;
+}
+
 const asking = (question: PauseQuestion) => new Pause(question.text, question);
 
 /** Only one `run` may be under way at a time. */
@@ -46,7 +70,7 @@ export class FolderSync {
   private readonly local: LocalFolder;
   private readonly git: GitWatch;
   private scannedAt = 0;
-  /** Git, as the last scan began. */
+  /** The state of git when the last scan began. */
   private scannedWith: GitState | undefined;
   /** The notebook's folder, as of a pass that left nothing to do. */
   private inStepWith: string | undefined;
@@ -57,62 +81,105 @@ export class FolderSync {
   }
 
   async run(signal: AbortSignal, choice?: PauseChoice): Promise<void> {
-    const { parts } = this;
-    const { database, notebook, folder, vault } = parts;
-    const asked = choice && database.facts.question?.about;
+    const { database, notebook, folder, vault } = this.parts;
     const agreed = this.inStepWith;
     this.inStepWith = undefined;
     if (!vault.exists()) throw new Pause(`The vault at ${vault.root} is missing. Sharing goes on once it is back.`);
-    const answeredMark = asked === "git" ? this.git.mark() : undefined;
-    this.checkGit(answeredMark);
+    const answer = this.answerFrom(choice);
+    this.checkGit(answer.gitMark);
+
     const stale = !agreed || this.announced.size > 0 || Date.now() - this.scannedAt > RESCAN_MS;
-    let scan = stale || !this.scan ? await this.look(signal) : this.scan;
-    let head = await notebook.remote.load({ signal });
+    const scan = stale || !this.scan ? await this.rescan(signal) : this.scan;
+    const head = await notebook.remote.load({ signal });
     if (!stale && database.facts.sent.length === 0 && head.tree.subtree(folder).id === agreed) {
       this.inStepWith = agreed;
       return;
     }
 
-    if (head.generation < database.facts.generation) this.startAfresh(asked === "store");
-    const landed = await settleSent(parts, head, signal);
-    if (landed) head = await notebook.remote.load({ signal });
-    if (landed || !stale || asked === "store") scan = await this.look(signal);
-    scan = await this.steady(scan, answeredMark, signal);
-    const outdated = await this.dropOutdated(scan, head, Boolean(asked), signal);
-    const restoring = asked && choice === "restore";
-    if (restoring) await this.restore(asked, scan, head, signal);
-    if (outdated || restoring) scan = await this.steady(await this.look(signal), answeredMark, signal);
-    if (answeredMark !== undefined) database.note({ gitMark: answeredMark });
-    const accepted = choice === "accept" ? (asked === "git" ? "local" : asked) : undefined;
+    const sides = await this.catchUp({ scan, head }, stale, answer, signal);
+    sides.scan = await this.repairBaselines(sides, answer, signal);
+    this.checkDeletions(sides, answer);
+    const round = await this.sendChanges(sides, answer, signal);
+    if (answer.accepted !== "remote") noteLosses("remote", this.parts, round.scan, round.head.tree);
+    const complete = await this.receiveChanges(round, signal);
+    this.recordOutcome(round, agreed, complete);
+  }
+
+  private answerFrom(choice: PauseChoice | undefined): PauseAnswer {
+    const about = choice && this.parts.database.facts.question?.about;
+    return {
+      about,
+      restore: choice === "restore",
+      accepted: choice === "accept" ? (about === "git" ? "local" : about) : undefined,
+      gitMark: about === "git" ? this.git.mark() : undefined,
+    };
+  }
+
+  /** Deals with a wiped store and with publications whose answer was lost, and reads again what is then out of date. */
+  private async catchUp(
+    { scan, head }: Sides,
+    justScanned: boolean,
+    answer: PauseAnswer,
+    signal: AbortSignal,
+  ): Promise<Sides> {
+    const { database, notebook } = this.parts;
+    if (head.generation < database.facts.generation) this.startAfresh(answer.about === "store");
+    const landed = await settleSent(this.parts, head, signal);
+    return {
+      head: landed ? await notebook.remote.load({ signal }) : head,
+      scan: landed || !justScanned || answer.about === "store" ? await this.rescan(signal) : scan,
+    };
+  }
+
+  /** Undoes a late git pull, and restores what the user asked for. Returns a scan that git did not disturb. */
+  private async repairBaselines(
+    sides: Sides,
+    { about, restore, gitMark }: PauseAnswer,
+    signal: AbortSignal,
+  ): Promise<FolderScan> {
+    const scan = await this.steadyScan(sides.scan, gitMark, signal);
+    const outdated = await this.dropOutdated(scan, sides.head, Boolean(about), signal);
+    const restoring = about && restore;
+    if (restoring) await this.restore(about, scan, sides.head, signal);
+    return outdated || restoring ? this.steadyScan(await this.rescan(signal), gitMark, signal) : scan;
+  }
+
+  /** Pauses on a mass deletion that the user has not accepted. Otherwise the open question is closed. */
+  private checkDeletions({ scan, head }: Sides, { accepted, gitMark }: PauseAnswer): void {
+    const { database } = this.parts;
+    if (gitMark !== undefined) database.note({ gitMark });
     this.checkLosses(["local", "remote"], accepted, scan, head);
     if (accepted) database.forgetLosses();
     database.note({ question: null });
-
-    const since = asked ? 0 : database.facts.generation;
-    const remoteHistory = () => RemoteHistory.read(notebook.remote, head.generation - since, signal);
-    let copies = new Set<string>();
-    let refused: Skipped[] = [];
-    if (scan.changes.length > 0) {
-      if (accepted !== "local") noteLosses("local", parts, scan, head.tree);
-      const contested = scan.changes.some(({ path }) => head.tree.get(path) !== database.bases.get(path)?.remote);
-      ({ head, refused, copies } = await send(
-        parts,
-        scan.changes,
-        contested ? await remoteHistory() : undefined,
-        signal,
-      ));
-      this.pending = 0;
-      this.checkLosses(["remote"], accepted, scan, head);
-    }
-    if (accepted !== "remote") noteLosses("remote", parts, scan, head.tree);
-    const whole = await this.takeIn({ scan, head, refused, copies, remoteHistory }, signal);
-    this.refused = refused;
-    const moved = scan.changes.length > 0 || head.tree.subtree(folder).id !== agreed;
-    database.note({ generation: head.generation, ...(moved && { lastSync: new Date().toISOString() }) });
-    if (whole && refused.length === 0) this.inStepWith = head.tree.subtree(folder).id;
   }
 
-  private async look(signal: AbortSignal): Promise<FolderScan> {
+  private async sendChanges(
+    { scan, head }: Sides,
+    { about, accepted }: PauseAnswer,
+    signal: AbortSignal,
+  ): Promise<Round> {
+    const { database, notebook } = this.parts;
+    const since = about ? 0 : database.facts.generation;
+    const remoteHistory = (upTo: Head) => RemoteHistory.read(notebook.remote, upTo.generation - since, signal);
+    if (scan.changes.length === 0) return { scan, head, refused: [], copies: new Set(), remoteHistory };
+    if (accepted !== "local") noteLosses("local", this.parts, scan, head.tree);
+    const contested = scan.changes.some(({ path }) => head.tree.get(path) !== database.bases.get(path)?.remote);
+    const sent = await send(this.parts, scan.changes, contested ? await remoteHistory(head) : undefined, signal);
+    this.pending = 0;
+    this.checkLosses(["remote"], accepted, scan, sent.head);
+    return { ...sent, scan, remoteHistory };
+  }
+
+  private recordOutcome({ scan, head, refused }: Round, agreed: string | undefined, complete: boolean): void {
+    const { database, folder } = this.parts;
+    const remoteFolder = head.tree.subtree(folder).id;
+    this.refused = refused;
+    const moved = scan.changes.length > 0 || remoteFolder !== agreed;
+    database.note({ generation: head.generation, ...(moved && { lastSync: new Date().toISOString() }) });
+    if (complete && refused.length === 0) this.inStepWith = remoteFolder;
+  }
+
+  private async rescan(signal: AbortSignal): Promise<FolderScan> {
     const announced = new Set(this.announced);
     this.announced.clear();
     this.scannedAt = Date.now();
@@ -122,10 +189,14 @@ export class FolderSync {
     return this.scan;
   }
 
-  /** Looks again until git has left the files alone from the start of a scan until now. */
-  private async steady(first: FolderScan, answeredMark: string | undefined, signal: AbortSignal): Promise<FolderScan> {
-    for (let scan = first; ; scan = await this.look(signal)) {
-      if (scan.changes.length > 0 && (await this.outwaitGit(signal))) scan = await this.look(signal);
+  /** Scans again until git has left the files alone from the start of a scan until now. */
+  private async steadyScan(
+    first: FolderScan,
+    answeredMark: string | undefined,
+    signal: AbortSignal,
+  ): Promise<FolderScan> {
+    for (let scan = first; ; scan = await this.rescan(signal)) {
+      if (scan.changes.length > 0 && (await this.outwaitGit(signal))) scan = await this.rescan(signal);
       this.checkGit(answeredMark);
       if (this.scannedWith && !this.git.changedSince(this.scannedWith)) return scan;
     }
@@ -229,22 +300,13 @@ export class FolderSync {
   }
 
   /** False if a file changed meanwhile. It adds to `refused`. */
-  private async takeIn(
-    round: {
-      scan: FolderScan;
-      head: Head;
-      refused: Skipped[];
-      copies: Set<string>;
-      remoteHistory(): Promise<RemoteHistory>;
-    },
-    signal: AbortSignal,
-  ): Promise<boolean> {
+  private async receiveChanges(round: Round, signal: AbortSignal): Promise<boolean> {
     const { database, notebook, author: self } = this.parts;
     const { scan, head, refused, copies } = round;
     const unsent = new Set(refused.map(({ path }) => path));
     const arriving = arrivals(this.parts, head.tree, scan).filter(({ path }) => !unsent.has(path));
     if (arriving.length === 0) return true;
-    const remoteHistory = await round.remoteHistory();
+    const remoteHistory = await round.remoteHistory(head);
     const receiver = new Receiver(this.parts, scan, signal);
     let whole = true;
     for (const { path, before, after } of arriving) {

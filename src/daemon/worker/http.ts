@@ -19,7 +19,7 @@ export interface HttpAnswer {
   text: string | undefined;
 }
 
-/** The caller's signal is the one clock. */
+/** The caller's signal is the only time limit. */
 const UNTIMED = { headersTimeout: 0, bodyTimeout: 0 };
 
 /** Neither retries nor follows a redirect. */

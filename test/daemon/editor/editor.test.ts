@@ -4,7 +4,7 @@ import Database from "better-sqlite3";
 import { expect, test } from "vitest";
 import { editor, PLAN } from "../../support/editor.ts";
 
-test("an unused desk leaves no file and keeps no daemon alive", async () => {
+test("an unused editor leaves no file and keeps no daemon alive", async () => {
   const { daemonEditor, settings } = await editor();
   expect([daemonEditor().busy(), existsSync(join(settings.stateDir, "desk.db"))]).toEqual([false, false]);
 });

@@ -8,7 +8,7 @@ import type { AgentDatabase } from "./database.ts";
 
 const MAX_EVENTS = 50;
 const MAX_AFFECTED = 100;
-/** How long a caller that cannot be heard leaving counts as present after a call. */
+/** A caller without a session counts as connected for this long after a call. */
 const QUIET_MS = 120_000;
 /** How long after its last call a caller is expected back from a restart of the daemon. */
 const RETURN_MS = 3_600_000;
@@ -106,7 +106,7 @@ export class Agents {
     return this.present().map(({ key, name, waiting }) => ({ id: key, name, listening: waiting.size > 0 }));
   }
 
-  /** Those who work on this document, or follow the person, and may see it. */
+  /** The agents that work on this document, or follow the person, and may see it. */
   audience(info: DocumentInfo): Agent[] {
     return this.present().filter(
       (agent) => (!agent.opened || agent.document === info.id) && maySee(agent.access, info),

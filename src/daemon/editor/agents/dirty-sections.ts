@@ -1,6 +1,6 @@
 /**
- * Which sections changed since an agent saw them. Each agent has a print of each section, so a change shows
- * whenever it was made: also in another program, or while the daemon was down. An agent's edit moves the prints along.
+ * Which sections changed since an agent saw them. Line hashes are kept for each agent and section, so a change shows
+ * whenever it was made: also in another program, or while the daemon was down. An agent's edit updates the hashes.
  */
 import type { Text } from "@codemirror/state";
 import { countLineChanges } from "../../text/diff/lines.ts";
@@ -16,16 +16,16 @@ const FNV_PRIME = 0x01000193;
 /** A hash for each line: enough to count changed lines, without a copy of the text. Final blank lines do not count. */
 export function lineHashes(text: Text, { from, to }: Section): string {
   const content = `${text.sliceString(from, to).trimEnd()}\n`;
-  let print = "";
+  let hashes = "";
   let hash = FNV_BASIS;
   for (let index = 0; index < content.length; index++) {
     const code = content.charCodeAt(index);
     hash = Math.imul(hash ^ code, FNV_PRIME);
     if (code !== LF) continue;
-    print += `${(hash >>> 0).toString(36)}\n`;
+    hashes += `${(hash >>> 0).toString(36)}\n`;
     hash = FNV_BASIS;
   }
-  return print;
+  return hashes;
 }
 
 export class DirtySections {
@@ -45,15 +45,15 @@ export class DirtySections {
     });
   }
 
-  /** `clean` lowers the flag. `known` says that the agent has this text, and so may overwrite it. */
+  /** `clean` marks the sections as unchanged. `known` says that the agent has this text, and so may overwrite it. */
   mark(agent: Agent, document: LiveDocument, sections: readonly Section[], as: { clean?: true; known?: true }): void {
     const upsert = `INSERT INTO prints VALUES (?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET
       clean = iif(excluded.clean = '', clean, excluded.clean), known = iif(excluded.known = '', known, excluded.known)`;
     this.meet(agent, document);
     this.database.transaction(() => {
       for (const section of sections) {
-        const print = lineHashes(document.text, section);
-        this.database.run(upsert, document.id, section.id, agent.key, as.clean ? print : "", as.known ? print : "");
+        const hashes = lineHashes(document.text, section);
+        this.database.run(upsert, document.id, section.id, agent.key, as.clean ? hashes : "", as.known ? hashes : "");
       }
     });
   }

@@ -121,7 +121,7 @@ export class Documents {
     return this.table.scratches().map(describe);
   }
 
-  /** Those whose file is gone, with text that was never saved. No path leads to them. */
+  /** The documents whose file is gone, with text that was never saved. No path leads to them. */
   stranded(): DocumentInfo[] {
     return this.table
       .unsaved()

@@ -1,8 +1,10 @@
 import { statSync } from "node:fs";
 import { basename } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
+import { backoffMs } from "../../../common/backoff.ts";
 import { errorCode, errorMessage, HiveError } from "../../../common/errors.ts";
 import type { DocumentInfo } from "../../../common/protocol/editor.ts";
+import { Queue } from "../../async/queue.ts";
 import { stampOf } from "../../storage/file-stamp.ts";
 import { encodeNote, PLAIN_FORM, type TextForm } from "../../text/encoding.ts";
 import { asNote, type VaultFile } from "../../vault/note.ts";
@@ -45,7 +47,7 @@ class ChangedSinceLook extends HiveError {
   }
 }
 
-export interface SaverParts {
+export interface FileSyncParts {
   files: Files;
   table: DocumentTable;
   autosaveMs: number;
@@ -55,11 +57,11 @@ export interface SaverParts {
   searchMoved(inode: string, texts: string[]): Promise<string | undefined>;
 }
 
-/** Keeps a draft and its file in step. Its reads and writes take turns, so it never mistakes its own save for another's. */
+/** Keeps a document and its file in step. Reads and writes are queued, so it never mistakes its own save for another's. */
 export class FileSync {
-  /** Ends when the looks at the disk that were asked for so far are done. Never rejects. */
+  /** Resolves when the checks of the file that were requested so far are done. Never rejects. */
   checked: Promise<void> = Promise.resolve();
-  private queue: Promise<void> = Promise.resolve();
+  private readonly queue = new Queue();
   private checkWaiting = false;
   private timer: NodeJS.Timeout | undefined;
   private dirtySince: number | undefined;
@@ -79,7 +81,7 @@ export class FileSync {
     public entry: DocumentEntry,
     private readonly state: DocumentState,
     private readonly snapshots: Snapshots,
-    private readonly parts: SaverParts,
+    private readonly parts: FileSyncParts,
     private readonly onChange: () => void,
   ) {}
 
@@ -101,7 +103,7 @@ export class FileSync {
   }
 
   save(): Promise<void> {
-    return this.inTurn(async () => {
+    return this.enqueue(async () => {
       clearTimeout(this.timer);
       this.dirtySince = undefined;
       try {
@@ -121,7 +123,7 @@ export class FileSync {
   }
 
   saveAs(path: string, origin: Origin): Promise<void> {
-    return this.inTurn(async () => {
+    return this.enqueue(async () => {
       if (this.place && !this.deleted) {
         throw new HiveError(
           "INVALID_REQUEST",
@@ -141,7 +143,7 @@ export class FileSync {
   check(): Promise<void> {
     if (this.checkWaiting) return this.checked;
     this.checkWaiting = true;
-    this.checked = this.inTurn(async () => {
+    this.checked = this.enqueue(async () => {
       this.checkWaiting = false;
       await this.look();
       if (this.failures > 0) this.saveIn(FIRST_RETRY_MS);
@@ -170,11 +172,11 @@ export class FileSync {
     void this.check();
   }
 
-  /** Waits for the work in hand, and starts no more by itself. */
+  /** Waits for queued reads and writes, and schedules no more. */
   async stop(): Promise<void> {
     this.stopped = true;
     clearTimeout(this.timer);
-    await this.queue;
+    await this.queue.drained();
   }
 
   private get place(): FileLocation | undefined {
@@ -182,10 +184,8 @@ export class FileSync {
     return kind === "scratch" || path === null ? undefined : { kind, path };
   }
 
-  private inTurn(work: () => Promise<void>): Promise<void> {
-    const done = this.queue.then(work).finally(this.onChange);
-    this.queue = done.catch(() => {});
-    return done;
+  private enqueue(work: () => Promise<void>): Promise<void> {
+    return this.queue.run(() => work().finally(this.onChange));
   }
 
   private saveIn(delay: number): void {
@@ -196,7 +196,7 @@ export class FileSync {
   private fail(error: unknown): void {
     if (this.deleted) return;
     this.problem = errorMessage(error);
-    if (this.state.dirty) this.saveIn(Math.min(LAST_RETRY_MS, FIRST_RETRY_MS * 2 ** this.failures++));
+    if (this.state.dirty) this.saveIn(backoffMs(FIRST_RETRY_MS, 2, LAST_RETRY_MS, this.failures++));
   }
 
   private relocate(path: string): void {
@@ -268,7 +268,7 @@ export class FileSync {
     } else if (returned || moved || this.dirtySince === undefined) this.schedule();
   }
 
-  /** A text that is new to the draft is handed over only once the file has stopped changing. */
+  /** A text that is new to the document is returned only once the file has stopped changing. */
   private async readSettled(place: FileLocation): Promise<VaultFile | undefined> {
     const { files } = this.parts;
     const absolute = files.absolute(place);

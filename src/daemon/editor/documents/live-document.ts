@@ -7,7 +7,7 @@ import type { SectionMap } from "../../text/sections/section-map.ts";
 import type { Origin } from "../../vault/write/writer.ts";
 import type { DocumentEntry } from "./database.ts";
 import type { DocumentState } from "./document-state.ts";
-import { FileSync, type SaverParts } from "./file-sync.ts";
+import { FileSync, type FileSyncParts } from "./file-sync.ts";
 import { Snapshots } from "./snapshots.ts";
 import { byteGrowth, fromWire, insertedText, parsePush, rebase, toWire, type UpdateStep } from "./updates.ts";
 
@@ -17,7 +17,7 @@ export type DocumentEvent =
   | { type: "info" }
   | { type: "overlaps" };
 
-export interface DocumentParts extends SaverParts {
+export interface DocumentParts extends FileSyncParts {
   log: Logger;
   snapshotCap: number;
   /** Keeps the document loaded, or loads it again. */
@@ -33,11 +33,11 @@ interface WaitingPush {
 
 const RESCUED = "Typing that could not be merged";
 
-/** The authority on one document's text. Whatever it shows or tells is durable. */
+/** The authority on one document's text. All text that it returns or announces is durable. */
 export class LiveDocument {
   readonly id: string;
   readonly snapshots: Snapshots;
-  /** For `Documents`, which tells it what happens on disk. */
+  /** Exposed so that `Documents` can report changes on disk to it. */
   readonly fileSync: FileSync;
   private readonly listeners = new Set<(event: DocumentEvent) => void>();
   private readonly events: DocumentEvent[] = [];
@@ -74,7 +74,7 @@ export class LiveDocument {
     return this.state.sections;
   }
 
-  /** Somebody listens, or text is on its way to the file. */
+  /** True while the document has a listener or unsaved text. */
   get needed(): boolean {
     const unsaved = this.state.dirty && this.info().save !== "deleted";
     return this.listeners.size > 0 || this.waiting.length > 0 || unsaved;
@@ -262,7 +262,7 @@ export class LiveDocument {
     if (now.overlaps !== before.overlaps) this.tell({ type: "overlaps" });
   }
 
-  /** Everybody hears events in one order, even when a listener causes the next. */
+  /** All listeners get events in the same order, even when a listener causes the next. */
   private tell(event: DocumentEvent): void {
     if (this.events.push(event) > 1) return;
     for (const next of this.events) {

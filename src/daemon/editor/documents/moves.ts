@@ -10,7 +10,7 @@ import { childPath, isNote, walk } from "../../vault/walk.ts";
 const RECENT_MS = 3000;
 const RECENT_PATHS = 256;
 
-/** What a rename leaves as it is. Null for a file that is not there. */
+/** The file's inode, which a rename does not change. Null for a file that is not there. */
 export function inodeOf(file: string): string | null {
   try {
     return String(statSync(file, { bigint: true }).ino);

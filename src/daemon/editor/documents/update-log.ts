@@ -33,7 +33,7 @@ export class UpdateLog {
     }
   }
 
-  /** Those that are still kept. */
+  /** Returns only the updates that are still kept. */
   since(version: number): WireUpdate[] {
     const sql = "SELECT body FROM updates WHERE document = ? AND version >= ? ORDER BY version";
     return this.database.all<{ body: string }>(sql, this.id, version).map(({ body }) => JSON.parse(body));

@@ -1,4 +1,4 @@
-/** The way into the editor for a browser. Nothing listens until somebody asks for a link, or a tab may be waiting. */
+/** The editor's HTTP server. Nothing listens until somebody asks for a link, or a tab may be waiting. */
 import type { Logger } from "pino";
 import { HiveError } from "../../../common/errors.ts";
 import type { AccessRules } from "../../../common/protocol/daemon.ts";

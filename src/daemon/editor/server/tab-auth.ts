@@ -24,7 +24,7 @@ export type KnownTab = z.output<typeof knownTab>;
 export class KnownTabs {
   readonly #file: string;
   readonly #log: Logger;
-  /** Those of earlier runs, which have yet to move. */
+  /** The tabs of earlier runs that have not moved to this run's port yet. */
   #earlier: KnownTab[];
   #own: KnownTab[] = [];
 
@@ -87,10 +87,10 @@ export class KnownTabs {
 
 const MOST_PASSES = 1024;
 
-/** Looking up a digest takes a time that says nothing of the pass. */
+/** Looking up a digest takes a time that reveals nothing about the token. */
 const digest = (pass: string) => createHash("sha256").update(pass).digest("base64");
 
-/** Secrets that each stand for an access policy. They are never stored, so they end with the run. */
+/** Tokens that each stand for an access policy. They are never stored, so they end with the run. */
 export class TabTokens {
   readonly #lifetimeMs: number;
   readonly #issued = new Map<string, { access: AccessRules[]; expires: number }>();

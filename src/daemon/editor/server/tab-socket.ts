@@ -1,8 +1,10 @@
-/** One WebSocket of one tab: it proves who it is, and then reaches the desk or moves to this run's port. */
+/** One WebSocket of one tab: the tab proves who it is, and then reaches the editor or moves to this run's port. */
+
 import type { WebSocket } from "@fastify/websocket";
 import type { Logger } from "pino";
 import * as z from "zod";
 import { type ErrorCode, HiveError } from "../../../common/errors.ts";
+import { parseJson } from "../../../common/json.ts";
 import type { AccessRules } from "../../../common/protocol/daemon.ts";
 import type { DaemonMessage } from "../../../common/protocol/editor.ts";
 import { prove, randomSecret, type ServerStep, type TabStep } from "../../../common/protocol/editor-auth.ts";
@@ -10,7 +12,7 @@ import type { Editor } from "../editor.ts";
 import type { KnownTab, KnownTabs, TabTokens } from "./tab-auth.ts";
 
 const PROVE_WITHIN_MS = 10_000;
-/** A stranger's messages are short, and nothing longer is parsed. */
+/** Until a tab has authenticated, no longer message is parsed. */
 const STRANGER_BYTES = 1024;
 /** A tab that has stopped reading is cut off here, and catches up when it resumes. */
 const BACKLOG_BYTES = 64 * 1024 * 1024;
@@ -46,14 +48,6 @@ type Stage =
   | { name: "moving"; known: KnownTab }
   | { name: "attached"; known: KnownTab; attachment: ReturnType<Editor["attach"]> };
 
-function parse(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return undefined;
-  }
-}
-
 export class TabSocket {
   readonly #socket: WebSocket;
   readonly #port: number;
@@ -72,10 +66,10 @@ export class TabSocket {
 
   async #receive(data: Buffer): Promise<void> {
     const stage = this.#stage;
-    if (stage.name === "attached") return stage.attachment.receive(parse(data.toString()));
+    if (stage.name === "attached") return stage.attachment.receive(parseJson(data.toString()));
     this.#stage = { name: "waiting" };
     const fits = stage.name === "moving" || data.length <= STRANGER_BYTES;
-    const step = fits ? tabStep.safeParse(parse(data.toString())).data : undefined;
+    const step = fits ? tabStep.safeParse(parseJson(data.toString())).data : undefined;
     const { tickets, keys } = this.#context;
 
     if (stage.name === "knocking" && step?.type === "ticket") {
@@ -150,7 +144,7 @@ export class TabSocket {
 
   #fail(error: unknown): void {
     if (!(error instanceof HiveError)) this.#context.log.error({ err: error }, "the editor failed on a tab's message");
-    // A denial is final, while a tab whose line breaks tries again.
+    // A denial is final, while a tab whose socket breaks tries again.
     if (error instanceof HiveError && !PASSING.has(error.code) && this.#stage.name !== "attached")
       this.#deny(error.message);
     else this.#socket.terminate();

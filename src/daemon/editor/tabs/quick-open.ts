@@ -12,7 +12,7 @@ interface Entry {
   modified: number;
 }
 
-/** The list serves one spell of looking. An idle daemon does not hold it. */
+/** The list of notes is kept only briefly, so that an idle daemon does not hold it. */
 const KEEP_MS = 120_000;
 
 function fold(text: string): string {

@@ -45,8 +45,8 @@ export class Compaction {
     const plan = await this.upload(this.loader.state.manifest?.increments ?? [], signal);
     if (!plan) return false;
     for (let losses = 1; ; losses++) {
-      // In turn with the publisher, so that a machine never races itself.
-      const outcome = await this.swaps.join(() => this.install(plan, signal));
+      // Shares the publisher's queue, so that a machine never races itself.
+      const outcome = await this.swaps.run(() => this.install(plan, signal));
       if (outcome === "installed") break;
       if (outcome === "obsolete" || losses > this.parts.settings.commitRetries) return false;
       await backOff(losses, signal);

@@ -61,12 +61,12 @@ export class Loader {
 
   /** Resolves when no read is under way. */
   async idle(): Promise<void> {
-    await this.reads.join(async () => {});
+    await this.reads.drained();
   }
 
   private nextRound(): Round {
     const callers: Round["callers"] = [];
-    const result = this.reads.join(() => {
+    const result = this.reads.run(() => {
       this.waiting = undefined;
       const progress: Progress = (...report) => {
         for (const caller of callers) if (!caller.signal.aborted) caller.progress?.(...report);

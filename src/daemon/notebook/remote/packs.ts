@@ -96,7 +96,7 @@ export class Packs {
     });
   }
 
-  /** Was it imported? Some of its objects may have been collected since. */
+  /** True if the pack was imported. Some of its objects may have been collected since. */
   known(pack: Pack): boolean {
     return this.db.get("SELECT 1 FROM packs WHERE sha256 = ?", pack.sha256) !== undefined;
   }

@@ -9,7 +9,7 @@ import type { RemoteParts } from "./parts.ts";
 import { validate } from "./validate-tree.ts";
 import { required } from "./walk-commits.ts";
 
-export interface Drafted extends Upload {
+export interface PlannedCommit extends Upload {
   /** The commit and its new trees. Its blobs are stored already. */
   made: GitObject[];
   contents: ObjectId[];
@@ -36,7 +36,7 @@ function extended(
 }
 
 export class PublishAttempt {
-  readonly commits: Drafted[] = [];
+  readonly commits: PlannedCommit[] = [];
   /** The state once all commits so far are published, but for its ETag. */
   tip: State;
 
@@ -51,7 +51,7 @@ export class PublishAttempt {
     return this.commits.reduce((sum, { pack }) => sum + pack.size, 0);
   }
 
-  /** Gives the publication id. When it throws, the draft is as it was. */
+  /** Gives the publication id. When it throws, the attempt is unchanged. */
   async add(tree: Tree, about: { author: string; message: string; time: number }): Promise<string> {
     const { objects, packs } = this.parts;
     const parent = this.tip;

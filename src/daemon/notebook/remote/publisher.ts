@@ -75,7 +75,7 @@ export class Publisher {
   private readonly queue = new Set<Waiter>();
   private running: Promise<void> | undefined;
   private baseless = 0;
-  /** Those who were already waiting when our last swap was accepted. They need no read: the head is known. */
+  /** The commits that were already waiting when our last swap was accepted. They need no read: the head is known. */
   private informed = new Set<Waiter>();
 
   constructor(
@@ -119,7 +119,7 @@ export class Publisher {
   private async drain(): Promise<void> {
     await setImmediate();
     while (this.queue.size > 0) {
-      const outcome = await this.swaps.join(async () => {
+      const outcome = await this.swaps.run(async () => {
         const group = [...this.queue].slice(0, GROUP_COMMITS);
         const signals = group.map(({ proposal }) => proposal.signal);
         const blind = group.some((waiter) => this.informed.has(waiter));
@@ -207,7 +207,7 @@ export class Publisher {
     return verdicts;
   }
 
-  /** False if a commit has dropped out. Later ones stand on it, so the group must be drafted again. */
+  /** False if a commit has dropped out. Later ones stand on it, so the group's commits must be built again. */
   private async record(verdicts: Verdict[]): Promise<boolean> {
     const publishing = verdicts.flatMap((verdict) =>
       "result" in verdict && verdict.publication ? [{ ...verdict, publication: verdict.publication }] : [],

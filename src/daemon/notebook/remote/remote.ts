@@ -85,12 +85,12 @@ export class Remote {
     return this.track(this.publisher.publish(proposal));
   }
 
-  /** After a crash or an unclear answer: did any of these land? */
+  /** Finds out, after a crash or an unclear answer, whether any of these publications landed. */
   async outcome(
     publications: readonly string[],
     signal: AbortSignal,
   ): Promise<{ landed: string } | "absent" | "unknown"> {
-    const afterAnySwap = this.swaps.join(() => this.loader.load(signal));
+    const afterAnySwap = this.swaps.run(() => this.loader.load(signal));
     const { manifest } = await this.track(unlessAborted(afterAnySwap, signal));
     const fates = publications.map((publication) => this.parts.publicationLog.fate(publication, manifest));
     const landed = publications[fates.indexOf("landed")];

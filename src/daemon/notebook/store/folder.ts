@@ -17,6 +17,7 @@ import { dirname, join, resolve } from "node:path";
 import { promisify } from "node:util";
 import { errorCode } from "../../../common/errors.ts";
 import { acquireOsLock } from "../../../common/system/os-lock.ts";
+import { Queue } from "../../async/queue.ts";
 import { syncFile, syncFolder } from "../../storage/durable-file.ts";
 import { NotebookError } from "../failure.ts";
 import type { Store, Stored } from "./store.ts";
@@ -64,7 +65,7 @@ export class FolderStore implements Store {
   readonly #folder: string;
   /** Spares the digest when the manifest is read again. Bytes are compared, as times and inode numbers can repeat. */
   #known: Stored | undefined;
-  #swaps: Promise<unknown> = Promise.resolve();
+  readonly #swaps = new Queue();
   /** Settles once every folder that this store made is on disk. */
   #foldersSynced: Promise<unknown> = Promise.resolve();
 
@@ -215,10 +216,10 @@ export class FolderStore implements Store {
     }
   }
 
-  /** This store's own swaps queue, so that only other stores make it poll for the lock. */
+  /** This store's own swaps are queued, so that only other stores make it poll for the lock. */
   #exclusively(signal: AbortSignal | undefined, work: () => Promise<void>): Promise<void> {
     const deadline = performance.now() + LOCK_WAIT_MS;
-    const turn = this.#swaps.then(async () => {
+    return this.#swaps.run(async () => {
       do {
         signal?.throwIfAborted();
         const lock = await acquireOsLock(join(this.#folder, LOCK_FILE), 100);
@@ -227,8 +228,6 @@ export class FolderStore implements Store {
       const message = "Another process keeps the notebook's store folder locked. Resume or end it, then try again.";
       throw new NotebookError("STORAGE_FAILURE", message, { certain: true });
     });
-    this.#swaps = turn.catch(() => undefined);
-    return turn;
   }
 
   async #keysBelow(folder: string): Promise<string[]> {

@@ -53,7 +53,7 @@ export async function commit(workspace: Workspace, request: CommitRequest): Prom
   refuseInvalid(listSkipped(scan.invalid));
   if (scan.marked.length > 0) throw conflictIn(scan.marked);
   const { clashes, stoppedKey } = workspace.state.base;
-  // A resend is no decision to delete the notebook's side of a clash.
+  // A resent commit must not delete the notebook's side of a clash between a file and a folder.
   if (key !== undefined && key === stoppedKey && clashes.length > 0) {
     throw conflictIn(clashes.map((path) => ({ path, ranges: [] })));
   }

@@ -84,8 +84,8 @@ function prepare(db: StateDatabase) {
 }
 
 export class WorkspaceDatabase {
-  /** If so, a folder without a state may have had one. */
-  readonly wereDamaged: boolean;
+  /** True if a damaged database was set aside, so a folder without a state may have had one. */
+  readonly wasDamaged: boolean;
   private readonly db: StateDatabase;
   private readonly sql: ReturnType<typeof prepare>;
   private batch: { writes: (() => void)[]; done: Promise<void> } | undefined;
@@ -99,7 +99,7 @@ export class WorkspaceDatabase {
       onDamage: () => log.warn("the notebook's baselines were damaged and set aside; each workspace needs a pull"),
     });
     this.sql = prepare(this.db);
-    this.wereDamaged = wasSetAside(file);
+    this.wasDamaged = wasSetAside(file);
   }
 
   state(folder: string): WorkspaceState | undefined {

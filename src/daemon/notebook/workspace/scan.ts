@@ -11,7 +11,7 @@ import type { Tree } from "../git/tree.ts";
 import { contentProblem, pathProblem } from "../names.ts";
 import type { Baseline, Contents, Versions } from "./baseline.ts";
 import { findMarkerBlocks } from "./conflict-markers.ts";
-import type { Sighting, StatCache, StatEntry } from "./stat-cache.ts";
+import type { CachedStat, StatCache, StatEntry } from "./stat-cache.ts";
 
 /** A file's clock moves in ticks, so a second save soon after the first can leave its stat as it was. */
 const TICK_MS = 40;
@@ -32,7 +32,7 @@ export function readPlainFile(file: string): Buffer {
   }
 }
 
-function isAsSeen(seen: Sighting, now: Stats): boolean {
+function isAsSeen(seen: CachedStat, now: Stats): boolean {
   return seen.ctimeMs === now.ctimeMs && seen.mtimeMs === now.mtimeMs && seen.size === now.size && seen.ino === now.ino;
 }
 
@@ -141,7 +141,7 @@ export class WorkspaceScan {
     const { baseline, settings } = this.parts;
     if (entry.listed?.folder !== tree.id) entry.listed = { folder: tree.id, id: tree.get(entry.name) ?? null };
     const base = baseline.held.has(path) ? baseline.get(path) : entry.listed.id;
-    let found: Sighting | string;
+    let found: CachedStat | string;
     try {
       if (this.present.has(path)) found = "exists twice, in two Unicode forms";
       else if (kind === "link") found = LINK;
@@ -166,7 +166,7 @@ export class WorkspaceScan {
   }
 
   /** The file's state, or why it cannot be in a notebook. */
-  private look(entry: StatEntry, base: ObjectId | null): Sighting | string {
+  private look(entry: StatEntry, base: ObjectId | null): CachedStat | string {
     const { settings, contents } = this.parts;
     const { absolute: file, seen } = entry;
     const stats = lstatSync(file);
@@ -180,10 +180,10 @@ export class WorkspaceScan {
     if (id !== base) contents.add(bytes);
     const { ino, size, mtimeMs, ctimeMs } = stats;
     const blocks = bytes.includes("<<<<<<< local") ? findMarkerBlocks(bytes.toString()) : [];
-    const sighting = { id, blocks, ino, size, mtimeMs, ctimeMs };
+    const cached = { id, blocks, ino, size, mtimeMs, ctimeMs };
     const tick = ctimeMs % 10 === 0 ? COARSE_TICK_MS : TICK_MS;
-    if (Math.max(ctimeMs, mtimeMs) + tick < this.started) entry.seen = sighting;
-    return sighting;
+    if (Math.max(ctimeMs, mtimeMs) + tick < this.started) entry.seen = cached;
+    return cached;
   }
 }
 

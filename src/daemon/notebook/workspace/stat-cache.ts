@@ -5,7 +5,7 @@ import type { LineRange } from "../failure.ts";
 import type { ObjectId } from "../git/objects.ts";
 import { type Ignores, ignoresOf, readIgnoreFile } from "./ignore-rules.ts";
 
-export interface Sighting extends Pick<Stats, "ino" | "size" | "mtimeMs" | "ctimeMs"> {
+export interface CachedStat extends Pick<Stats, "ino" | "size" | "mtimeMs" | "ctimeMs"> {
   id: ObjectId;
   blocks: LineRange[];
 }
@@ -20,8 +20,8 @@ export interface StatEntry {
   readonly ignored: boolean;
   /** A folder's entries, by name on disk. */
   inner: Map<string, StatEntry> | undefined;
-  /** Only of a file that was read after its last tick had passed. */
-  seen: Sighting | undefined;
+  /** Set only if the file was read a clock tick or more after its last change. */
+  seen: CachedStat | undefined;
   /** The version that the baseline's folder of this id lists. */
   listed: { folder: ObjectId; id: ObjectId | null } | undefined;
 }
@@ -42,7 +42,7 @@ export class StatCache {
     this.root = { name: "", path: "", onDisk: "", absolute: folder, kind: "folder", ignored: false, ...UNSEEN };
   }
 
-  /** Other rules void all that is remembered. */
+  /** A change of the ignore rules empties the cache. */
   readRules(): void {
     const text = readIgnoreFile(this.root.absolute);
     if (text === this.ignoreText) return;

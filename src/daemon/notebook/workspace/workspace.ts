@@ -54,7 +54,7 @@ export class Workspace {
   readonly folder: string;
   readonly parts: Parts;
   readonly contents: Contents;
-  /** It may be ahead of what is saved. A call that fails drops it, and the next starts from the records. */
+  /** It may be ahead of what is saved. A call that fails drops it, and the next starts from the database. */
   state: WorkspaceState;
   private receipt: CommitReceipt | undefined;
   private saved: WorkspaceState;
@@ -74,7 +74,7 @@ export class Workspace {
 
   /** A damaged database took the baseline, or may have. */
   get lostBaseline(): boolean {
-    return this.pulled ? !this.treeOf(this.state.base) : this.parts.database.wereDamaged;
+    return this.pulled ? !this.treeOf(this.state.base) : this.parts.database.wasDamaged;
   }
 
   /** A lost tree counts as empty: every file then merges as an addition, and none is deleted. */

@@ -1,4 +1,4 @@
-/** Tells git's moves that put other versions of notes in the vault from those that bring news. Reads files only. */
+/** Tells a git checkout or reset, which swaps notes for other versions, from a commit or pull. Reads files only. */
 import { existsSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { errorMessage, isAbsent } from "../../../common/errors.ts";
@@ -158,7 +158,7 @@ export async function outdatedByPull(
   const repository = pulls.length > 0 && unknown.length > 0 && findRepository(settings.vaultPath);
   if (!repository) return [];
   const remoteHistory = await RemoteHistory.read(notebook.remote, Infinity, signal);
-  // A rename is news even where the name is an old one: dropping it would delete the note under both names.
+  // A rename is a real change even where the name is an old one: dropping it would delete the note under both names.
   const leaving = scan.changes.filter(({ path, text }) => text === null && tree.get(path) !== undefined);
   const moved = new Set(leaving.map(({ path }) => database.bases.get(path)?.local));
   const old = unknown.filter(({ path, text }) => {

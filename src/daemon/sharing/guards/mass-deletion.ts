@@ -12,7 +12,7 @@ const DRAIN_MS = DAY_MS;
 /** Fewer than this are never "most", unless they leave nothing. */
 const FEWEST = 3;
 
-/** While a question is open they do not expire, so that waiting is no answer. */
+/** Recorded deletions are kept while sharing is paused, so the pause cannot time out. */
 export function recentLosses({ database }: FolderParts): Loss[] {
   if (!database.facts.question) database.forgetLosses(Date.now() - DRAIN_MS);
   return database.losses().filter(({ path }) => !hasText(database.bases.get(path)?.local));
@@ -49,7 +49,7 @@ export function lossQuestion(
 ): PauseQuestion | undefined {
   const { lost, earlier, held, isBare } = tally(side, parts, scan, tree);
   if (lost.length === 0) return undefined;
-  // Measured from the folder at its fullest, so that drafts which come and go do not add up.
+  // Measured from the folder at its fullest, so that short-lived notes do not add up.
   const total = earlier.reduce((most, loss) => Math.max(most, loss.held), held);
   const count = lost.length + Math.min(earlier.length, total - held);
   if (!isBare && (count < FEWEST || count * 2 <= total)) return undefined;

@@ -55,7 +55,7 @@ function mergeKey(base: string, local: string, remote: string, name: string): st
   if (Array.isArray(ours) && Array.isArray(theirs)) {
     return mergeLists(name, remote, Array.isArray(was) ? was : [], ours, theirs);
   }
-  // Programs write these keys, so a difference is nobody's opinion.
+  // Programs write these keys, so a difference between the sides is no conflict.
   if (name === "id" && base === "") return remote;
   if (typeof ours === "string" && typeof theirs === "string" && DATE.test(ours) && DATE.test(theirs)) {
     if (name === "created" && base === "") return ours < theirs ? local : remote;

@@ -50,7 +50,7 @@ export class Idempotency {
     const receipt = { keys, payload: createHash("sha256").update(call.content).digest("base64url") };
 
     // A repeat that arrives while the first still runs waits here for its outcome.
-    return this.turns.take(
+    return this.turns.run(
       keys.map(({ key }) => key),
       call.signal,
       async () => {

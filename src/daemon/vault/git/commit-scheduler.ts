@@ -1,9 +1,12 @@
 /** The vault's git history: decides when to commit, and says what became of a write. */
+
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Logger } from "pino";
+import { backoffMs } from "../../../common/backoff.ts";
 import { errorCode, errorMessage, HiveError } from "../../../common/errors.ts";
 import type { PartsStatus } from "../../../common/protocol/daemon.ts";
 import type { Settings } from "../../../common/settings/load.ts";
+import { Queue } from "../../async/queue.ts";
 import type { Access } from "../access.ts";
 import type { Changes } from "../changes.ts";
 import type { Backlog } from "../write/journal.ts";
@@ -18,7 +21,7 @@ const DRAIN_MS = 5000;
 const NO_REPOSITORY = "the vault is not a git repository";
 const DEFERRED = " (deferred to obsidian-git)";
 
-interface HistoryParts {
+interface SchedulerParts {
   settings: Settings;
   backlog: Backlog;
   changes: Changes;
@@ -41,8 +44,8 @@ export class CommitScheduler {
   private readonly ticks: boolean;
   private closing: Promise<void> | undefined;
   private timer: NodeJS.Timeout | undefined;
-  /** The end of the line of passes, which run one at a time. It never rejects. */
-  private line: Promise<unknown> = Promise.resolve();
+  private readonly queue = new Queue();
+  /** How many passes are running or queued. */
   private passes = 0;
   /** The pass that has not started yet, and which `commitNow` callers can still join. */
   private shared: { named: Set<string>; outcome: Promise<CommitOutcome | undefined> } | undefined;
@@ -53,7 +56,7 @@ export class CommitScheduler {
   /** What the last pass saw. While that holds, waiting paths need no git process. */
   private examined = "";
 
-  constructor(private readonly parts: HistoryParts) {
+  constructor(private readonly parts: SchedulerParts) {
     this.queries = new GitQueries({ ...parts, repository: () => this.repository(), deadline: () => this.deadline() });
     this.committer = new Committer(parts.settings, parts.backlog);
     this.ticks = parts.settings.commitTickS <= MAX_TICK_S;
@@ -69,7 +72,7 @@ export class CommitScheduler {
     for (const path of paths) named.add(path);
     this.shared ??= {
       named,
-      outcome: this.inTurn(async () => {
+      outcome: this.enqueue(async () => {
         await this.outwaitLock();
         this.shared = undefined;
         return this.pass({ wants: (path, held) => !held || named.has(path) });
@@ -88,9 +91,9 @@ export class CommitScheduler {
     });
   }
 
-  /** Makes a commit of its own for this order, unless the signal is aborted before its turn. */
+  /** Makes a commit of its own for this order, unless the signal is aborted while it is queued. */
   async commit(order: Order, signal: AbortSignal): Promise<CommitOutcome> {
-    const outcome = await this.inTurn(async () => {
+    const outcome = await this.enqueue(async () => {
       await this.outwaitLock();
       signal.throwIfAborted();
       return this.pass(order);
@@ -145,7 +148,7 @@ export class CommitScheduler {
     clearTimeout(this.timer);
     const limit = setTimeout(() => this.stopping.abort(), DRAIN_MS);
     if (this.parts.backlog.owed().length > 0) await this.commitNow([], new AbortController().signal);
-    await this.line;
+    await this.queue.drained();
     clearTimeout(limit);
     this.stopping.abort();
   }
@@ -153,7 +156,7 @@ export class CommitScheduler {
   private schedule(): void {
     if (this.timer || this.closing) return;
     const tickMs = this.ticks ? this.parts.settings.commitTickS * 1000 : 1000;
-    const delay = Math.max(tickMs, Math.min(tickMs * 2 ** this.failures, MAX_BACKOFF_MS));
+    const delay = Math.max(tickMs, backoffMs(tickMs, 2, MAX_BACKOFF_MS, this.failures));
     this.timer = setTimeout(() => {
       this.timer = undefined;
       this.tick().catch(() => this.schedule());
@@ -168,17 +171,15 @@ export class CommitScheduler {
     const due = this.ticks && this.deferredUntil <= Date.now() && [...owedPaths(owed).values()].includes(false);
     const seen = `${owed.at(-1)?.id} ${owed.at(-1)?.since} ${repository && activityStamp(repository)}`;
     if (this.passes === 0 && (due || this.problem || seen !== this.examined)) {
-      await this.inTurn(() => this.pass({ wants: (_path, held) => this.ticks && !held }));
+      await this.enqueue(() => this.pass({ wants: (_path, held) => this.ticks && !held }));
       this.examined = seen;
     }
     this.schedule();
   }
 
-  private inTurn<T>(work: () => Promise<T>): Promise<T> {
+  private enqueue<T>(work: () => Promise<T>): Promise<T> {
     this.passes++;
-    const result = this.line.then(work).finally(() => this.passes--);
-    this.line = result.catch(() => {});
-    return result;
+    return this.queue.run(() => work().finally(() => this.passes--));
   }
 
   /** Resolves to nothing when the vault has no repository. */
@@ -197,7 +198,7 @@ export class CommitScheduler {
       const problem = errorMessage(error);
       if (problem !== this.problem) log.warn({ reason: problem }, "cannot commit");
       this.problem = problem;
-      // Seeing that the repository is not at rest takes no process, so that needs no backoff.
+      // Detecting a merge or rebase in progress takes no process, so that needs no backoff.
       if (errorCode(error) !== "BUSY") this.failures++;
       this.schedule();
       throw error;

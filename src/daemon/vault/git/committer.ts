@@ -25,7 +25,7 @@ export function externalCommitInterval(vaultPath: string): number | undefined {
   }
 }
 
-/** The plugin counts as at work until it has missed two turns. */
+/** The plugin counts as at work until it has missed two of its intervals. */
 export function deferralEnd(headTime: number, intervalMinutes: number): number {
   return headTime + 2 * intervalMinutes * 60_000;
 }
@@ -73,7 +73,7 @@ export class Committer {
     private readonly backlog: Backlog,
   ) {}
 
-  /** Throws BUSY while the repository is not at rest. Calls must not overlap. */
+  /** Throws BUSY while a git operation is in progress. Calls must not overlap. */
   async run(repository: Repository, order: Order, signal: AbortSignal): Promise<CommitOutcome> {
     const outcome: CommitOutcome = { committed: [], leftOut: new Map() };
     const owed = this.withoutRepeats(this.backlog.owed());

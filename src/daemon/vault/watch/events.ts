@@ -18,7 +18,7 @@ const BACKENDS: Partial<Record<NodeJS.Platform, BackendType>> = {
   win32: "windows",
 };
 
-/** The kernel's queue overflows without a word from the library, so a batch of this size is not trusted. */
+/** The kernel's queue overflows without a report from the watcher module, so a batch of this size is not trusted. */
 const FLOOD = 2000;
 
 export interface EventListener {

@@ -1,4 +1,4 @@
-/** The writer's memory across a crash: changes under way, the keys that were answered, and what git is owed. */
+/** What the writer must know after a crash: changes under way, the keys that were answered, and what git is owed. */
 
 import { existsSync } from "node:fs";
 import { join } from "node:path";
@@ -119,7 +119,7 @@ export class Journal implements Backlog {
   private readonly backlog = new Map<number, OwedCommit>();
   private readonly expiry: NodeJS.Timeout;
   private nextOwed: number;
-  /** Rows that have served, to be deleted with the next transaction rather than with a sync of their own. */
+  /** Rows that are no longer needed, to be deleted with the next transaction rather than with a sync of their own. */
   private spent: (() => void)[] = [];
   private tidying: NodeJS.Timeout | undefined;
   private readonly gathered: (() => void)[] = [];

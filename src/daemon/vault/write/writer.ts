@@ -100,7 +100,7 @@ export class Writer {
     );
   }
 
-  /** Resolves once the journal's receipts are true: no change is left half done that could be settled now. */
+  /** Finishes or withdraws interrupted writes, so that stored replies match the disk. */
   settled(): Promise<void> {
     if (this.unsettled.length === 0) return this.settling;
     this.settling = this.settling.then(async () => {
@@ -113,7 +113,7 @@ export class Writer {
   }
 
   /**
-   * Takes its turn on `paths`, hands their current content to `plan`, and carries the plan out.
+   * Waits for earlier changes to `paths`, hands their current content to `plan`, and carries the plan out.
    * When it resolves, the change is on disk and announced. `plan` may run more than once.
    */
   async change<P extends Plan>(
@@ -123,7 +123,7 @@ export class Writer {
   ): Promise<P> {
     for (const path of paths) origin.access.requireWritable(path);
     for (const path of paths) await this.vault.flush(path);
-    return this.queue.take(paths.map(foldName), origin.signal, async () => {
+    return this.queue.run(paths.map(foldName), origin.signal, async () => {
       await this.settled();
       for (let attempt = 0; attempt < ATTEMPTS; attempt++) {
         const current: (VaultFile | undefined)[] = [];
@@ -145,7 +145,7 @@ export class Writer {
    */
   async respell(from: string, to: string, origin: Origin): Promise<void> {
     for (const path of [from, to]) origin.access.requireWritable(path);
-    await this.queue.take([foldName(from)], undefined, async () => {
+    await this.queue.run([foldName(from)], undefined, async () => {
       const root = this.vault.require();
       renameSync(join(root, from), join(root, to));
       const steps = [from, to].map((path) => ({ path, was: null, temporary: null }));

@@ -100,7 +100,7 @@ test("another Host or Origin is refused, and there is no MCP route", async () =>
   expect(await status(port, "/mcp")).toBe(404);
 });
 
-test("nothing reaches the desk before a proof, and a message past the limit ends the socket", async () => {
+test("nothing reaches the editor before a proof, and a message past the limit ends the socket", async () => {
   const { editorServer, daemonEditor } = await started(testSettings(tempFolder(), { HIVE_MAX_REQUEST_BYTES: "4096" }));
   const { port } = parts(await editorServer.link({ access: [] }));
   for (const message of ["{", "null", { type: "front" }, { type: "move", push: {} }, { type: "key", key: "" }]) {

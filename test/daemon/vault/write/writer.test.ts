@@ -188,19 +188,19 @@ describe("a start after a crash", () => {
   });
 });
 
-describe("turns", () => {
+describe("the keyed queue", () => {
   it("keep their order when one in the middle gives up", async () => {
     const queue = new KeyedQueue(60_000);
     const order = [];
     let release;
-    const first = queue.take(["k"], undefined, () =>
+    const first = queue.run(["k"], undefined, () =>
       new Promise((resolve) => {
         release = resolve;
       }).then(() => order.push(1)),
     );
     const cancel = new AbortController();
-    const second = queue.take(["k"], cancel.signal, async () => order.push(2));
-    const third = queue.take(["k", "other"], undefined, async () => order.push(3));
+    const second = queue.run(["k"], cancel.signal, async () => order.push(2));
+    const third = queue.run(["k", "other"], undefined, async () => order.push(3));
     cancel.abort();
     await expect(second).rejects.toThrow();
     release();
@@ -210,7 +210,7 @@ describe("turns", () => {
 
   it("answer 'Server busy' after the lock timeout", async () => {
     const queue = new KeyedQueue(1);
-    void queue.take(["k"], undefined, () => new Promise(() => {}));
-    await expect(queue.take(["k"], undefined, async () => {})).rejects.toThrow("Server busy");
+    void queue.run(["k"], undefined, () => new Promise(() => {}));
+    await expect(queue.run(["k"], undefined, async () => {})).rejects.toThrow("Server busy");
   });
 });
