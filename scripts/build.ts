@@ -2,10 +2,11 @@
 import { chmodSync, readdirSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { basename, join, resolve } from "node:path";
 import { type BuildOptions, build, type Plugin } from "esbuild";
+import manifest from "../package.json" with { type: "json" };
 import { licenseNotices } from "./licenses.ts";
 
-/** Native modules, and libraries that find their own files at run time. */
-const external = ["better-sqlite3", "@parcel/watcher", "sqlite-vec", "systeminformation"];
+/** Users install these: native modules, and libraries that find their own files at run time. All others are bundled. */
+const external = Object.keys(manifest.dependencies);
 
 const forNode = {
   bundle: true,
