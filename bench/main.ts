@@ -17,6 +17,7 @@ import { health } from "./scenarios/health.ts";
 import { idle } from "./scenarios/idle.ts";
 import { indexing } from "./scenarios/indexing.ts";
 import { initialize } from "./scenarios/initialize.ts";
+import { comparisons } from "./scenarios/libraries.ts";
 import { memory } from "./scenarios/memory.ts";
 import { notebook, notebookOnS3 } from "./scenarios/notebook.ts";
 import { recall } from "./scenarios/recall.ts";
@@ -49,9 +50,10 @@ const SCENARIOS = [
   fuzzy,
   editor,
   tenfold,
+  ...comparisons,
 ];
 /** These take minutes, and run only when `--only` names them. */
-const ON_REQUEST = [idle, tenfold];
+const ON_REQUEST = [idle, tenfold, ...comparisons];
 const NAMES = SCENARIOS.map(({ name }) => name);
 
 const command = new Command("npm run bench --")

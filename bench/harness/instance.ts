@@ -28,6 +28,8 @@ export interface Start {
 export class Instance {
   readonly home = mkdtempSync(join(tmpdir(), "hive-bench-"));
   readonly vault = join(this.home, "vault");
+  /** The build that later daemons and relays run. */
+  launcher = LAUNCHER;
   readonly #state = join(this.home, ".local", "share", "hive");
   readonly #cache = join(this.home, "cache");
   readonly #clients: McpClient[] = [];
@@ -77,7 +79,7 @@ export class Instance {
     await this.stop();
     if (withoutIndex) rmSync(this.#cache, { recursive: true, force: true });
     const launched = performance.now();
-    const daemon = spawn(process.execPath, [LAUNCHER, "serve"], {
+    const daemon = spawn(process.execPath, [this.launcher, "serve"], {
       env: this.env,
       cwd: this.home,
       stdio: ["ignore", "ignore", "pipe"],
@@ -121,7 +123,7 @@ export class Instance {
     await this.ensureStarted();
     const client = new McpClient({
       command: process.execPath,
-      args: [LAUNCHER, "client"],
+      args: [this.launcher, "client"],
       env: this.env,
       cwd: this.home,
     });

@@ -1,4 +1,8 @@
 import { execFileSync } from "node:child_process";
+import { readdirSync, readFileSync } from "node:fs";
+import { errorCode } from "../../src/common/errors.ts";
+
+const MS_PER_TICK = 10;
 
 /** In milliseconds. */
 export async function timed(action: () => unknown): Promise<number> {
@@ -24,4 +28,30 @@ export function mean(samples: readonly number[]): number {
 /** The resident set of a process, in MB of 1,024 KB. */
 export function residentMegabytes(pid: number | undefined): number {
   return Number(execFileSync("ps", ["-o", "rss=", "-p", String(pid)], { encoding: "utf8" })) / 1024;
+}
+
+/** Sums `count` fields from field 14 of a `stat` file in proc(5). Field 2, the name, may hold spaces. */
+function statMs(folder: string, count: number): number {
+  const stat = readFileSync(`${folder}/stat`, "utf8");
+  const fromThird = stat.slice(stat.lastIndexOf(")") + 2).split(" ");
+  return fromThird.slice(11, 11 + count).reduce((sum, ticks) => sum + Number(ticks), 0) * MS_PER_TICK;
+}
+
+/** The processor time of every thread of a process, and of its children that have ended. Linux only. */
+export function processorMs(pid: number | undefined): number {
+  return statMs(`/proc/${pid}`, 4);
+}
+
+/** The processor time of the busiest thread, which is the least time that the work takes with cores to spare. */
+export function busiestThreadMs(pid: number | undefined): number {
+  const times = readdirSync(`/proc/${pid}/task`).map((thread) => {
+    try {
+      return statMs(`/proc/${pid}/task/${thread}`, 2);
+    } catch (error) {
+      // A thread can end between the listing and the read.
+      if (errorCode(error) === "ENOENT" || errorCode(error) === "ESRCH") return 0;
+      throw error;
+    }
+  });
+  return Math.max(...times);
 }

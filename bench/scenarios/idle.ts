@@ -1,6 +1,5 @@
-import { readFileSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
-import { residentMegabytes } from "../harness/measure.ts";
+import { processorMs, residentMegabytes } from "../harness/measure.ts";
 import { drawQueries, searchTen } from "../harness/queries.ts";
 import type { Scenario } from "../harness/scenario.ts";
 
@@ -8,14 +7,6 @@ const SEARCHES = 200;
 /** V8 gives back what the work left in its heaps after up to 100 s. */
 const SETTLE_MS = 110_000;
 const WATCH_MS = 30_000;
-const MS_PER_TICK = 10;
-
-/** Of every thread and of the children that have ended: fields 14 to 17 in proc(5). Field 2, the name, may hold spaces. */
-function processorMs(pid: number | undefined): number {
-  const stat = readFileSync(`/proc/${pid}/stat`, "utf8");
-  const fromThird = stat.slice(stat.lastIndexOf(")") + 2).split(" ");
-  return fromThird.slice(11, 15).reduce((sum, ticks) => sum + Number(ticks), 0) * MS_PER_TICK;
-}
 
 /** A daemon that has built its index, with one client that has searched and stays connected. */
 export const idle: Scenario = {
