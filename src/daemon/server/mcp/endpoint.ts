@@ -1,3 +1,9 @@
+/**
+ * Hive has transports of its own, `Session` and `Stateless`, because a write must outlive its connection. Those of
+ * `@modelcontextprotocol/server` 2 abort a running call when a stateless client's connection breaks or its session is
+ * deleted, and give a resent request the answer of its first copy. They also cost the daemon more processor time for
+ * each call, and more memory. `npm run bench -- --only mcp-transports` measures both.
+ */
 import type { ServerResponse } from "node:http";
 import type { Socket } from "node:net";
 import {

@@ -1,6 +1,9 @@
 /**
  * Reads the YAML that most headers are made of: plain keys whose values are one-line scalars or lists of them.
  * Whatever it answers equals the answer of the `yaml` package. Where there is any doubt it gives up.
+ *
+ * With the package alone, the first index takes about a quarter more processor time, and `salvageFlatYaml` would still
+ * need this reader for broken headers. `npm run bench -- --only flat-yaml` repeats the comparison.
  */
 
 const UNUSUAL_CHARACTER = /[^\x20-\x7e\u00a1-\u2027\u202a-\ufefe\uff00-\ufffd]/;
