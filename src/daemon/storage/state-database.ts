@@ -1,10 +1,10 @@
 /** The wrapper around every SQLite file that holds state. Each schema stays with the code that uses it. */
-import { existsSync } from "node:fs";
-import { dirname } from "node:path";
-import type Database from "better-sqlite3";
+import { existsSync, readdirSync, renameSync } from "node:fs";
+import { basename, dirname } from "node:path";
+import Database from "better-sqlite3";
 import { HiveError } from "../../common/errors.ts";
 import { makePrivateFolder } from "../../common/security/private-files.ts";
-import { openStateDatabase, type StateFile } from "../../common/system/sqlite.ts";
+import { isCorruption, openSqlite } from "../../common/system/sqlite.ts";
 
 /** Prepares each SQL text once. A mode such as `pluck` stays set on the shared statement. */
 export class StatementCache {
@@ -16,6 +16,61 @@ export class StatementCache {
     const statement = this.statements.get(sql) ?? this.db.prepare(sql);
     this.statements.set(sql, statement);
     return statement as Database.Statement<Values, Row>;
+  }
+}
+
+interface StateFile {
+  file: string;
+  /** SQL that takes the schema from version `index` to the next. Only ever appended to. */
+  migrations: readonly string[];
+  /** FULL survives a power cut; NORMAL survives the end of the process. */
+  synchronous: "FULL" | "NORMAL";
+  /** Told where a damaged file was set aside, before an empty one takes its place. */
+  onDamage(keptAs: string): void;
+}
+
+function openAndMigrate({ file, migrations, synchronous }: StateFile): Database.Database {
+  const db = openSqlite(file, { timeout: 10_000 });
+  try {
+    db.pragma("journal_mode = WAL");
+    db.pragma(`synchronous = ${synchronous}`);
+    db.pragma("cache_size = -1024");
+    const verdict = db.pragma("quick_check(1)", { simple: true });
+    if (verdict !== "ok") throw new Database.SqliteError(String(verdict), "SQLITE_CORRUPT");
+    const version = Number(db.pragma("user_version", { simple: true }));
+    if (version > migrations.length) {
+      throw new HiveError("IO_ERROR", `${file} was written by a newer Hive (schema ${version}). Upgrade Hive.`);
+    }
+    if (version < migrations.length) {
+      db.transaction(() => {
+        for (const migration of migrations.slice(version)) db.exec(migration);
+        db.pragma(`user_version = ${migrations.length}`);
+      })();
+    }
+    return db;
+  } catch (error) {
+    db.close();
+    throw error;
+  }
+}
+
+/** Whether a damaged predecessor of this database lies beside it. */
+export function wasSetAside(file: string): boolean {
+  return readdirSync(dirname(file)).some((name) => name.startsWith(`${basename(file)}.damaged-`));
+}
+
+/** Opens a versioned database of things that cannot be rebuilt. A damaged one is kept, never deleted. */
+function openStateFile(database: StateFile): Database.Database {
+  try {
+    return openAndMigrate(database);
+  } catch (error) {
+    if (!isCorruption(error)) throw error;
+    const keptAs = `${database.file}.damaged-${Date.now()}`;
+    for (const suffix of ["", "-wal", "-shm"]) {
+      if (existsSync(database.file + suffix)) renameSync(database.file + suffix, keptAs + suffix);
+    }
+    database.onDamage(keptAs);
+    return openAndMigrate(database);
   }
 }
 
@@ -98,7 +153,7 @@ export class StateDatabase {
     if (this.closed) throw new HiveError("BUSY", "Hive is stopping. Try again.");
     if (this.file) return this.file;
     if (this.options.makeFolder) makePrivateFolder(dirname(this.options.file));
-    const db = openStateDatabase(this.options);
+    const db = openStateFile(this.options);
     db.pragma("foreign_keys = ON");
     this.file = { db, statements: new StatementCache(db), transact: db.transaction((work: () => unknown) => work()) };
     this.options.onOpen?.(db);

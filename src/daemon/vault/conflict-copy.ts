@@ -8,7 +8,7 @@ const FOLDER_MARK = /(?<=^|\/)conflict-[0-9a-f]{8}\/([^/]+)$/;
 const LONGEST_MARKABLE_BYTES = 255 - ".conflict-00000000".length;
 
 /** The copy of such a note keeps the whole name, by which a policy knows it, and its folder carries the mark. */
-export function isTooLongToMark(name: string): boolean {
+function isTooLongToMark(name: string): boolean {
   return Buffer.byteLength(name) > LONGEST_MARKABLE_BYTES;
 }
 

@@ -29,7 +29,7 @@ function currentStamp(file: string): string {
 }
 
 /** Whether a file, which had this stamp before `bytes` were read from it, stays as it is for a moment. */
-export async function staysStill(file: string, stamp: string, bytes: Uint8Array): Promise<boolean> {
+async function staysStill(file: string, stamp: string, bytes: Uint8Array): Promise<boolean> {
   await sleep(bytes.length === 0 ? EMPTY_QUIET_MS : QUIET_MS);
   return currentStamp(file) === stamp;
 }

@@ -28,7 +28,7 @@ const IMAGE_TYPES: ReadonlyMap<string, string> = new Map([
 ]);
 
 /** `file` is a real path, so that a symlink with an image's name cannot pass another file off as one. */
-export async function readImage(file: string): Promise<{ type: string; base64: string } | null> {
+async function readImage(file: string): Promise<{ type: string; base64: string } | null> {
   const type = IMAGE_TYPES.get(extname(file).toLowerCase());
   if (!type) return null;
   try {

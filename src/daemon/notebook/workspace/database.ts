@@ -3,8 +3,7 @@
 import { join } from "node:path";
 import { setImmediate } from "node:timers/promises";
 import type { Logger } from "pino";
-import { wasSetAside } from "../../../common/system/sqlite.ts";
-import { StateDatabase } from "../../storage/state-database.ts";
+import { StateDatabase, wasSetAside } from "../../storage/state-database.ts";
 import { makeObject, type ObjectId } from "../git/objects.ts";
 import { Tree } from "../git/tree.ts";
 import type { FileStep } from "./apply-changes.ts";

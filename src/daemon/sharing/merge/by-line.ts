@@ -72,7 +72,7 @@ function twinsOf(local: readonly Item[], remote: readonly Item[]): (number | und
   });
 }
 
-export function joinAdditions(local: readonly AddedRow[], remote: readonly AddedRow[]): readonly Row[] {
+function joinAdditions(local: readonly AddedRow[], remote: readonly AddedRow[]): readonly Row[] {
   if (holds(remote, local)) return remote;
   if (holds(local, remote)) return local;
   const [ours, theirs] = [itemsOf(local), itemsOf(remote)];

@@ -65,7 +65,7 @@ function mergeKey(base: string, local: string, remote: string, name: string): st
 }
 
 /** Undefined on a conflict, which includes two sound headers that would make a broken one. */
-export function mergeByKey(base: string, local: string, remote: string): string | undefined {
+function mergeByKey(base: string, local: string, remote: string): string | undefined {
   if (local === base || remote === base || local === remote) return changed(base, local, remote);
   const pieces = mergeByPiece(splitKeys(base), splitKeys(local), splitKeys(remote), {
     merge: mergeKey,
@@ -104,7 +104,7 @@ function splitLessons(text: string): { intro: string; pieces: Piece[]; tail: str
 }
 
 /** Undefined on a conflict. */
-export function mergeByLesson(base: string, local: string, remote: string): string | undefined {
+function mergeByLesson(base: string, local: string, remote: string): string | undefined {
   const [was, ours, theirs] = [splitLessons(base), splitLessons(local), splitLessons(remote)];
   // Each first capture generates a title, from the project's name as its caller typed it.
   const generated = base === "" && LONE_TITLE.test(ours.intro) && LONE_TITLE.test(theirs.intro);

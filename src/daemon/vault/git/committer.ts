@@ -26,7 +26,7 @@ export function externalCommitInterval(vaultPath: string): number | undefined {
 }
 
 /** The plugin counts as at work until it has missed two of its intervals. */
-export function deferralEnd(headTime: number, intervalMinutes: number): number {
+function deferralEnd(headTime: number, intervalMinutes: number): number {
   return headTime + 2 * intervalMinutes * 60_000;
 }
 

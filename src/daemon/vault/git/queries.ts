@@ -34,12 +34,7 @@ export function safeComplaint(message: string, access: Access | undefined): stri
   return access?.hidesAny ? message.replace(/^(git \S+ failed):.*/s, "$1; the daemon's log says why") : message;
 }
 
-export async function recentCommits(
-  log: GitLog,
-  folder: string,
-  count: number,
-  access: Access,
-): Promise<RecentCommit[]> {
+async function recentCommits(log: GitLog, folder: string, count: number, access: Access): Promise<RecentCommit[]> {
   const inFolder = (path: string) => folder === "" || path.startsWith(`${folder}/`);
   const found: LogEntry[] = [];
   for (let skip = 0, batch = count; found.length < count && skip < MAX_EXAMINED; skip += batch, batch *= 4) {

@@ -29,7 +29,7 @@ async function movesIn(log: GitLog, commit: LogEntry): Promise<[string, string][
 }
 
 /** Newest first. It ends where the file came from a hidden name or went to one. */
-export async function lineage(log: GitLog, start: string, access: Access): Promise<Revision[]> {
+async function lineage(log: GitLog, start: string, access: Access): Promise<Revision[]> {
   const found = new Map<string, Revision>();
 
   async function follow(path: string, from: string): Promise<void> {
