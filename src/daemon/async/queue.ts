@@ -71,7 +71,7 @@ export class KeyedQueue {
 export async function inParallel<T>(
   items: readonly T[],
   width: number,
-  work: (item: T) => Promise<void>,
+  work: (item: T) => Promise<unknown>,
 ): Promise<void> {
   const queue = items.values();
   const failures: unknown[] = [];

@@ -1,4 +1,5 @@
 /** The only file that imports the AWS SDK, so that a daemon with no bucket never loads it. */
+
 import { setMaxListeners } from "node:events";
 import { Readable } from "node:stream";
 import {
@@ -14,6 +15,7 @@ import {
   UploadPartCommand,
 } from "@aws-sdk/client-s3";
 import type { Settings } from "../../../common/settings/load.ts";
+import { inParallel } from "../../async/queue.ts";
 import { NotebookError } from "../failure.ts";
 import { isDenied, nameOf, s3Failure, statusOf } from "./s3-failure.ts";
 import { S3Transport } from "./s3-transport.ts";
@@ -34,19 +36,6 @@ type PackHead = { Bucket: string; Key: string; ContentType: string; Metadata: Re
 /** A proxy that compresses marks the ETag as weak, and If-Match never accepts a weak one. */
 function strong(etag: string | undefined): string {
   return (etag ?? "").replace(/^W\//, "");
-}
-
-/** Starts nothing more after a failure, and throws it once the rest have ended. */
-async function inParallel<T>(items: readonly T[], width: number, work: (item: T) => Promise<unknown>): Promise<void> {
-  const queue = items.values();
-  const failures: unknown[] = [];
-  async function drain() {
-    for (const item of queue) {
-      if (failures.length === 0) await work(item).catch((error: unknown) => failures.push(error));
-    }
-  }
-  await Promise.all(Array.from({ length: width }, drain));
-  if (failures.length > 0) throw failures[0];
 }
 
 async function collect(body: Readable, declaredBytes: number, maxBytes: number): Promise<Buffer> {
