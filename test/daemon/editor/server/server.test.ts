@@ -18,7 +18,7 @@ async function started(settings = testSettings(tempFolder())) {
     attach: vi.fn((send) => ({ receive: (message) => send({ echo: message }), close: vi.fn() })),
     takeOver: vi.fn(async () => {}),
   };
-  const editorServer = new EditorServer({ settings, log: silent, daemonEditor });
+  const editorServer = new EditorServer({ settings, log: silent, editor: daemonEditor });
   onTestFinished(() => editorServer.close());
   await editorServer.start();
   return { editorServer, daemonEditor, settings, file: join(settings.stateDir, "editor-tabs.json") };
