@@ -1,6 +1,7 @@
 /**
- * Reads one HTTP/1.1 response from the daemon. Node's own client is made for any server on the web, and in a
- * relay it took more time for each call than everything else together. This one trusts its proven peer.
+ * Reads one HTTP/1.1 response from the daemon, which has proved its certificate. Node's own client nearly doubles a
+ * relay's processor time for each call, and with it the time of a small call on a busy machine, as when many agents
+ * work at once. `npm run bench -- --only response-parser` repeats the comparison.
  */
 
 const CRLF = "\r\n";
