@@ -1,6 +1,6 @@
 /**
- * A second thread reads and parses notes while the indexer writes to SQLite. That halves the indexer's work in the
- * first index, so search is complete seconds sooner where a core is free, for about the same processor time in all.
+ * A second thread reads and parses notes while the indexer writes to SQLite. That nearly halves the indexer's work in
+ * the first index, so search is complete seconds sooner where a core is free. The price is a higher peak of memory.
  * `npm run bench -- --only read-ahead` repeats the comparison.
  */
 import { MessageChannel, type MessagePort, receiveMessageOnPort, Worker } from "node:worker_threads";

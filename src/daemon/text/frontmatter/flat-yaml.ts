@@ -2,7 +2,7 @@
  * Reads the YAML that most headers are made of: plain keys whose values are one-line scalars or lists of them.
  * Whatever it answers equals the answer of the `yaml` package. Where there is any doubt it gives up.
  *
- * With the package alone, the first index takes about a quarter more processor time, and `salvageFlatYaml` would still
+ * With the package alone, the first index takes about a third more processor time, and `salvageFlatYaml` would still
  * need this reader for broken headers. `npm run bench -- --only flat-yaml` repeats the comparison.
  */
 
