@@ -58,6 +58,17 @@ export interface ToolFigures {
   p99_ms: number;
 }
 
+/** A question that sharing has put to the user. Nothing in the folder moves until it is answered. */
+export interface SharePause {
+  /** Changes when the notes at stake do, so that an answer covers only what the user saw. */
+  id: string;
+  reason: "vault-went-back" | "store-went-back" | "lost-in-vault" | "lost-in-notebook";
+  /** How each note stands on the side that the reason names. */
+  notes: { path: string; change: "missing" | "emptied" | "earlier" }[];
+  /** What each answer will do, as a sentence. */
+  answers: { restore: string; accept: string };
+}
+
 /** A shared folder, as one caller may see it. */
 export interface ShareReport {
   folder: string;
@@ -65,6 +76,8 @@ export interface ShareReport {
   problem: string | null;
   /** Set while it waits for the user's decision. */
   question: string | null;
+  /** The facts behind the question. A daemon of the first release leaves it out. */
+  pause?: SharePause | null;
   /** Both counts are null for a caller from whom some of the files may be hidden. */
   files: number | null;
   pending: number | null;

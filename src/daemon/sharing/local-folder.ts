@@ -15,7 +15,7 @@ import { foldersAbove } from "../text/paths.ts";
 import { findOnDisk } from "../vault/paths.ts";
 import { type Found, isUnscanned, walk } from "../vault/walk.ts";
 import type { LocalChange, SharingDatabase } from "./database.ts";
-import { findSecret, hasGitMarkers } from "./guards/secrets.ts";
+import { hasGitMarkers, heldSecrets } from "./guards/content.ts";
 import type { FolderParts, Skipped } from "./parts.ts";
 import { idOf, plainText } from "./plain-text.ts";
 
@@ -148,10 +148,10 @@ export class LocalFolder {
       return { reason: "is larger than HIVE_MAX_NOTEBOOK_FILE_BYTES" };
     }
     if (hasGitMarkers(text) || findMarkerBlocks(text).length > 0) return { reason: "holds conflict markers" };
-    const secret = findSecret(text);
+    const secret = heldSecrets(text);
     if (!secret || database.isAllowed(path, secret.digest)) return undefined;
     // A secret that came from the notebook is there already.
-    if (findSecret(database.baseText(path) ?? "")?.digest === secret.digest) return undefined;
+    if (heldSecrets(database.baseText(path) ?? "")?.digest === secret.digest) return undefined;
     return { reason: `appears to hold a secret (${secret.kind}, line ${secret.line})`, digest: secret.digest };
   }
 }

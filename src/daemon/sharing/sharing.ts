@@ -12,6 +12,7 @@ import { Access } from "../vault/access.ts";
 import { findOnDisk, joinTyped, pathWithin } from "../vault/paths.ts";
 import { isUnscanned } from "../vault/walk.ts";
 import { type News, SharingDatabase } from "./database.ts";
+import { heldSecrets } from "./guards/content.ts";
 import { LocalFolder } from "./local-folder.ts";
 import { reported, type SharingParts, type Skipped } from "./parts.ts";
 import { type Share, SharedFolder } from "./shared-folder.ts";
@@ -109,9 +110,19 @@ export class Sharing {
   /** Lets a note go out with the secrets that it appears to hold now. A further one holds it back again. */
   async allow(typed: string): Promise<void> {
     const path = this.resolve(typed);
-    const shared = [...this.folders.values()].find(({ parts }) => isWithin(path, parts.folder));
+    const shared = this.holding(path);
     if (!shared) throw new HiveError("NOT_FOUND", `${path} is not in a shared folder. \`hive share\` lists them.`);
     await shared.allow(path);
+  }
+
+  /** Refuses to add `text` to a shared note if it holds a secret, which would stop the whole note from being shared. */
+  refuseSecrets(path: string, text: string): void {
+    const secret = this.holding(path) && heldSecrets(text);
+    if (!secret) return;
+    throw new HiveError(
+      "INVALID_REQUEST",
+      `Nothing was saved: the text appears to hold ${secret.kind}, and ${path} is shared with others. Leave the secret out, or say where it is kept, and try again.`,
+    );
   }
 
   /** Syncs now. Resolves after at most `ms`, and never rejects. */
@@ -165,6 +176,10 @@ export class Sharing {
     const shared = new SharedFolder(parts, () => Date.now() < this.activeUntil);
     this.folders.set(foldName(folder), shared);
     return shared;
+  }
+
+  private holding(path: string): SharedFolder | undefined {
+    return [...this.folders].find(([key]) => isWithin(foldName(path), key))?.[1];
   }
 
   private find(typed: string): SharedFolder {
