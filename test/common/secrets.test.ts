@@ -43,7 +43,7 @@ it.each([
 it("finds a private key, also quoted or in JSON", () => {
   const key = pem();
   for (const text of [key, key.replace(/^/gm, "> "), JSON.stringify({ key })]) {
-    expect(heldSecrets(text)).toMatchObject({ kind: "a private key", line: 1 });
+    expect(heldSecrets(text)).toMatchObject({ kind: "a private key", line: text.split("\n", 2).length });
   }
 });
 
