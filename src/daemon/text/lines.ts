@@ -1,42 +1,15 @@
 /** A line ends with LF, CRLF or a lone CR. A final line ending starts no further line. */
 
+export { eachLine, type Line } from "../../common/markdown/each-line.ts";
+
 const LINE_BREAK = /\r\n?|\n/g;
 const LF = 10;
 const CR = 13;
-
-export interface Line {
-  /** Without its line ending. */
-  text: string;
-  /** Counted from 1. */
-  line: number;
-  start: number;
-  /** Where the following line starts, or the length of the text. */
-  next: number;
-}
 
 export function splitLines(text: string): string[] {
   const lines = text.split(text.includes("\r") ? LINE_BREAK : "\n");
   if (lines.at(-1) === "") lines.pop();
   return lines;
-}
-
-/** The lines from offset `start` on, the first of which has the number `line`. */
-export function* eachLine(text: string, start = 0, line = 1): Generator<Line, void> {
-  let lf = -1;
-  let cr = -1;
-  while (start < text.length) {
-    if (lf < start) lf = indexOrEnd(text, "\n", start);
-    if (cr < start) cr = indexOrEnd(text, "\r", start);
-    const end = Math.min(lf, cr);
-    const next = Math.min(text.length, cr + 1 === lf ? lf + 1 : end + 1);
-    yield { text: text.slice(start, end), line: line++, start, next };
-    start = next;
-  }
-}
-
-function indexOrEnd(text: string, character: string, from: number): number {
-  const index = text.indexOf(character, from);
-  return index < 0 ? text.length : index;
 }
 
 /** The most frequent line ending; LF where there is none. */

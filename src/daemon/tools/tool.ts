@@ -66,8 +66,14 @@ export interface Tool<Input extends z.ZodRawShape = z.ZodRawShape> {
   name: string;
   toolset: Toolset;
   description: string;
-  /** `read` tools are offered to read-only callers and need no idempotency. */
-  effect: "read" | "write";
+  /**
+   * The most that any call can do, from which hosts decide whether to ask the user. A `read` changes nothing: it is
+   * offered to read-only callers and needs no idempotency. An `add` keeps all that was there. A `write` can overwrite,
+   * move or remove something.
+   */
+  effect: "read" | "add" | "write";
+  /** The tool can send to, or fetch from, people and services beyond the user's own notes. */
+  openWorld?: true;
   /** For Hive's own commands, whatever the toolsets. To an MCP host it does not exist. */
   commandOnly?: true;
   /** Flat: one plain type a parameter, never a union or null. */
@@ -76,7 +82,7 @@ export interface Tool<Input extends z.ZodRawShape = z.ZodRawShape> {
   aliases?: Record<string, string>;
   /** For a tool that takes a deadline of its own, in seconds. Zero leaves the usual one. */
   deadlineS?(args: z.output<z.ZodObject<Input>>): number;
-  /** For a `write` tool that also has a reading mode: true when this call is in it. */
+  /** For a changing tool that also has a reading mode: true when this call is in it. */
   onlyReads?(args: z.output<z.ZodObject<Input>>): boolean;
   /** For a tool whose failures have a form of their own. It gets every one, the pipeline's included. */
   failure?(error: HiveError): Exclude<Reply, string>;

@@ -1,7 +1,10 @@
 import { Composer, CST, type Document, isMap, isNode, isScalar, Lexer, Parser, visit } from "yaml";
 import { errorMessage } from "../../../common/errors.ts";
-import { eachLine, type Line, lineAt, splitLines } from "../lines.ts";
+import { locateFrontmatter } from "../../../common/markdown/frontmatter.ts";
+import { lineAt, splitLines } from "../lines.ts";
 import { parseFlatYaml, salvageFlatYaml } from "./flat-yaml.ts";
+
+export { locateFrontmatter };
 
 export interface Frontmatter {
   /** Dates stay strings. With a `problem`, only the keys that could be salvaged. */
@@ -19,22 +22,9 @@ interface Fault {
   message: string;
 }
 
-const DELIMITER = /^---[ \t]*$/;
 const MAX_ALIASES = 100;
 const MAX_DEPTH = 100;
 const OVERSIZE_SALVAGE_CHARACTERS = 16_384;
-
-/** The two `---` lines of a header, whatever is between them. A BOM and blank lines may come first. */
-export function locateFrontmatter(text: string): { opening: Line; closing: Line } | undefined {
-  let opening: Line | undefined;
-  for (const line of eachLine(text, text.startsWith("\uFEFF") ? 1 : 0)) {
-    if (DELIMITER.test(line.text)) {
-      if (opening) return { opening, closing: line };
-      opening = line;
-    } else if (!opening && line.text.trim() !== "") return undefined;
-  }
-  return undefined;
-}
 
 /** Never throws: a header that cannot be read has a `problem`. */
 export function readFrontmatter(text: string, maxBytes: number): Frontmatter | undefined {

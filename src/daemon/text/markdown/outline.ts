@@ -1,4 +1,5 @@
 import { HiveError } from "../../../common/errors.ts";
+import { withoutClosingHashes } from "../../../common/markdown/scanner.ts";
 import { foldName } from "../characters.ts";
 import { lineAt } from "../lines.ts";
 import { nearest } from "../matching/did-you-mean.ts";
@@ -27,51 +28,22 @@ interface Placed {
 }
 
 const HASHES = /^ {0,3}(#{1,6})(?:[ \t]|$)/;
-const UNDERLINE = /^ {0,3}(?:=+|-+)[ \t]*$/;
-const RULE = /^ {0,3}([-*_])[ \t]*\1[ \t]*\1[-*_ \t]*$/;
-/** A list item, quote, table row or HTML block: an underline below it is a rule. */
-const OTHER_BLOCK = /^[ \t]*(?:[-*+](?:[ \t]|$)|\d{1,9}[.)](?:[ \t]|$)|[>|<\uFFFC])/;
 const PATH_SEPARATORS = [" > ", "::", ">", "#", "/"];
 const LISTED = 10;
 
 export function scanOutline(text: string, prose: Iterable<ProseLine> = proseLines(text)): Heading[] {
   const headings: Heading[] = [];
   const open: Heading[] = [];
-  const add = (title: string, level: number, { start, line }: ProseLine, bodyStart: number) => {
-    for (let last = open.at(-1); last && last.level >= level; last = open.at(-1)) {
-      last.end = start;
-      last.endLine = line - 1;
+  for (const { heading: found, next } of prose) {
+    if (!found) continue;
+    for (let last = open.at(-1); last && last.level >= found.level; last = open.at(-1)) {
+      last.end = found.start;
+      last.endLine = found.line - 1;
       open.pop();
     }
-    const heading = { text: title, level, line, start, bodyStart, end: text.length, endLine: line };
+    const heading = { ...found, bodyStart: next, end: text.length, endLine: found.line };
     headings.push(heading);
     open.push(heading);
-  };
-
-  let paragraph: ProseLine | undefined;
-  let inOtherBlock = false;
-  let previous: ProseLine | undefined;
-  for (const line of prose) {
-    const { visible } = line;
-    const hashes = HASHES.exec(visible);
-    const blank = visible.trim() === "";
-    if (previous?.next !== line.start) {
-      paragraph = undefined;
-      inOtherBlock = false;
-    }
-    previous = line;
-
-    if (hashes) add(withoutClosingHashes(line.text.slice(hashes[0].length)), hashes[1]?.length ?? 1, line, line.next);
-    else if (paragraph && UNDERLINE.test(visible)) {
-      const title = text.slice(paragraph.start, line.start).replace(/\s+/g, " ").trim();
-      add(title, visible.includes("=") ? 1 : 2, paragraph, line.next);
-    } else if (!blank && !RULE.test(visible)) {
-      inOtherBlock ||= OTHER_BLOCK.test(line.text.startsWith("`") ? line.text : visible);
-      paragraph = inOtherBlock ? undefined : (paragraph ?? line);
-      continue;
-    }
-    paragraph = undefined;
-    inOtherBlock = false;
   }
 
   const outermost = open[0];
@@ -80,13 +52,6 @@ export function scanOutline(text: string, prose: Iterable<ProseLine> = proseLine
     for (const heading of open) heading.endLine = endLine;
   }
   return headings;
-}
-
-function withoutClosingHashes(source: string): string {
-  const title = source.trim();
-  let end = title.length;
-  while (title[end - 1] === "#") end--;
-  return end === 0 || /[ \t]/.test(title.charAt(end - 1)) ? title.slice(0, end).trimEnd() : title;
 }
 
 /**

@@ -60,7 +60,7 @@ export function editingTools(parts: EditorParts): Tool[] {
     }),
     editorTool(parts, {
       name: "insert_after",
-      effect: "write",
+      effect: "add",
       description: "Insert lines after an editor section, before any subheading.",
       input: { section, text: z.string().min(1) },
       aliases: { content: "text" },
@@ -79,7 +79,7 @@ export function editingTools(parts: EditorParts): Tool[] {
     }),
     editorTool(parts, {
       name: "append",
-      effect: "write",
+      effect: "add",
       description: "Add lines at the end of the editor document.",
       input: { text: z.string().min(1) },
       aliases: { content: "text" },

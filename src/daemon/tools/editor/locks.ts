@@ -51,7 +51,7 @@ export function lockTools(parts: EditorParts): Tool[] {
   return [
     editorTool(parts, {
       name: "request_edit_lock",
-      effect: "write",
+      effect: "add",
       description: "Reserve an editor section for ttl seconds (up to 120). Asks the person if their caret is in it.",
       input: { section: z.string().min(1), ttl: z.number().default(DEFAULT_TTL_S) },
       deadlineS: () => settings.editorLockPromptS + settings.toolTimeoutS,
@@ -76,7 +76,7 @@ export function lockTools(parts: EditorParts): Tool[] {
     }),
     editorTool(parts, {
       name: "release_lock",
-      effect: "write",
+      effect: "add",
       description: 'Release your lock on an editor section, or "all".',
       input: { section: z.string().min(1) },
       async run({ section }, call, handle) {

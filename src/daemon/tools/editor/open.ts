@@ -62,7 +62,8 @@ export function openTool(parts: EditorParts): Tool {
 
   return editorTool(parts, {
     name: "open_document",
-    effect: "write",
+    effect: "add",
+    openWorld: true,
     description:
       "Open a document to edit live with the person. Edits go to the one that you last opened or read, or to the handle passed as document.",
     input: {

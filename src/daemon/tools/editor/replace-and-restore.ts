@@ -83,7 +83,7 @@ export function wholeTools(parts: EditorParts): Tool[] {
     }),
     editorTool(parts, {
       name: "snapshot",
-      effect: "write",
+      effect: "add",
       description: "Save a snapshot of the editor document.",
       input: { label: z.string().min(1).max(200) },
       async run({ label }, call, handle) {

@@ -168,7 +168,7 @@ export function captureTool(parts: Parts): Tool {
   return defineTool({
     name: "capture_lesson",
     toolset: "vault",
-    effect: "write",
+    effect: "add",
     description:
       "Record what was learnt, for later conversations: give title, context, problem and solution, or text. With find, look lessons up instead. Lessons gain rank as they are read.",
     input,

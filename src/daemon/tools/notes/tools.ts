@@ -46,6 +46,7 @@ export function notesTools({ settings, notebook, sharing }: Parts): Tool[] {
       ...shared,
       name: "notes_pull",
       effect: "write",
+      openWorld: true,
       description:
         "Merge the notebook that agents share into a local folder, and return that folder. Edit its text files, then notes_commit.",
       input: {
@@ -66,6 +67,7 @@ export function notesTools({ settings, notebook, sharing }: Parts): Tool[] {
       ...shared,
       name: "notes_commit",
       effect: "write",
+      openWorld: true,
       description:
         "Publish the pulled folder's changes, merged with others'. On CONTENT_CONFLICT, edit the marked lines and commit again.",
       input: { message: z.string(), path },

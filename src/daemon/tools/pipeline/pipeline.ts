@@ -34,7 +34,13 @@ function describeTool(tool: Tool, parameters: Parameters): ToolListing {
     name: tool.name,
     description: tool.description,
     inputSchema: { properties: {}, ...parameters.schema, type: "object" },
-    annotations: { readOnlyHint: reads, destructiveHint: false, idempotentHint: reads },
+    // A hint that is left out counts as the worst case, so each is stated.
+    annotations: {
+      readOnlyHint: reads,
+      openWorldHint: tool.openWorld ?? false,
+      destructiveHint: tool.effect === "write",
+      idempotentHint: reads,
+    },
   };
 }
 

@@ -24,7 +24,7 @@ export function commitTool({ vault, commits }: Pick<Services, "vault" | "commits
   return defineTool({
     name: "vault_commit",
     toolset: "vault",
-    effect: "write",
+    effect: "add",
     description: "Commit Hive's pending changes to git now, including those written with commit=false. Never pushes.",
     input: {
       message: z.string().default("").describe("The commit message."),

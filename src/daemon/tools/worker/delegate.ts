@@ -128,7 +128,8 @@ export function delegateTool({ settings, vault, worker }: Pick<Services, "settin
     name: "delegate_task",
     toolset: "vault",
     // It changes no note, but each call is paid for, so hosts must not take it for one that is free to repeat.
-    effect: "write",
+    effect: "add",
+    openWorld: true,
     onlyReads: () => true,
     description: "Hand a self-contained prompt to a cheaper model. With project or path, it summarises that note.",
     input,

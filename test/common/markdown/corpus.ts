@@ -1,0 +1,31 @@
+/** Notes on which Markdown readers tend to disagree. Whatever shows headings or tasks is tested on all of them. */
+export const CORPUS = [
+  { name: "a stray %%", text: "# A\n100%% of it\n\n# B\n- [ ] b\n\n50%% more\n", headings: ["A", "B"], open: ["b"] },
+  { name: "a comment that is never closed", text: "# A\n%% to do\n\n# B\n", headings: ["A", "B"], open: [] },
+  {
+    name: "details",
+    text: "# A\n<details>\n## B\n- [ ] b\n</details>\n\n# C\n",
+    headings: ["A", "B", "C"],
+    open: ["b"],
+  },
+  { name: "an HTML comment", text: "# A\n<!--\n# no\n\n- [ ] no\n-->\n# B\n", headings: ["A", "B"], open: [] },
+  { name: "an HTML comment in mid-line", text: "# A\nx <!--\n# no\n-->\n# B\n", headings: ["A", "B"], open: [] },
+  { name: "a math block", text: "# A\n$$\n# no\n\nx\n=\n$$\n# B\n", headings: ["A", "B"], open: [] },
+  { name: "math after words", text: "# A\nso $$\n# no\n$$\n# B\n$$\nx\n$$\n", headings: ["A", "B"], open: [] },
+  { name: "prices", text: "# A\nCost: $$\n# B\nCost: $$\n", headings: ["A", "B"], open: [] },
+  { name: "a comment", text: "# A\n%%\n# no\n- [ ] no\n%%\n- [ ] a\n%% - [ ] no %%\n", headings: ["A"], open: ["a"] },
+  { name: "quoted tasks", text: "# A\n> - [x] no\n> - [ ] a\n> > 1. [-] no\n> # no\n", headings: ["A"], open: ["a"] },
+  {
+    name: "fences",
+    text: "# A\n````\n```\n# no\n- [ ] no\n````\n~~~\n%%\n~~~\n# B\n%%\n",
+    headings: ["A", "B"],
+    open: [],
+  },
+  { name: "a fence in a quote", text: "# A\n> ```\n> - [ ] no\n# B\n", headings: ["A", "B"], open: [] },
+  { name: "indented code", text: "# A\n\n    # no\n    - [ ] no\n", headings: ["A"], open: [] },
+  { name: "bullets under tabs", text: "## A\n\t- [ ] a\n\t\t- [/] b\n", headings: ["A"], open: ["a", "b"] },
+  { name: "frontmatter", text: "---\n# no\na: b\n---\n# A\n", headings: ["A"], open: [] },
+  { name: "a template's script", text: "<%*\nlet a\n-%>\n---\na: b\n---\n# A\n", headings: ["A"], open: [] },
+  { name: "underlines", text: "A\n===\n\nB\nb\n---\n- x\n---\n| x |\n---\n", headings: ["A", "B b"], open: [] },
+  { name: "inline code", text: "# A\n`%%` and `<!--`\n# B\n`%%` `-->`\n- [ ](x.md)\n", headings: ["A", "B"], open: [] },
+];
