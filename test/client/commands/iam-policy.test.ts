@@ -20,7 +20,7 @@ test("with no bucket there is no policy", () => {
 });
 
 test("the Terraform module grants the same actions", () => {
-  const module = readFileSync(new URL("../../deploy/terraform/main.tf", import.meta.url), "utf8");
+  const module = readFileSync(new URL("../../../deploy/terraform/main.tf", import.meta.url), "utf8");
   const granted = [...module.matchAll(/Action += (\[.*\])/g)].map(([, list]) => JSON.parse(list));
   expect(granted).toEqual(policyDocument("b", "n").Statement.map(({ Action }) => Action));
 });

@@ -124,14 +124,14 @@ test("problems and counts that may show a hidden note are kept from a caller who
     index: reporting({ indexing: false, notes: 2, skipped: [] }),
     sharing: { list: () => [] },
     watcher: reporting({ mode: "polling", problem: "cannot watch secret" }),
-    history: reporting({
+    commits: reporting({
       repository: true,
       queued: 1,
       held: 0,
       oldest_age_s: 1,
       problem: "git add failed: secret/a.md",
     }),
-    answers: reporting({ enabled: true, embedded: 1, total: 77, problem: "400: bad input 'secret words'" }),
+    ask: reporting({ enabled: true, embedded: 1, total: 77, problem: "400: bad input 'secret words'" }),
     metrics: { report: () => ({ ghost_responses: { total: 0 } }) },
   };
   const open = { readOnly: false, hiddenPaths: [], writablePaths: [] };
