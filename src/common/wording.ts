@@ -7,3 +7,11 @@ export function counted(count: number, noun: string, plural = `${noun}s`): strin
 export function startOf(text: string, length: number): string {
   return text.slice(0, length).replace(/\p{Surrogate}$/u, "");
 }
+
+/** The form in which a repository's name equals its project's: "My_App" and "my app" are both "my-app". */
+export function looseName(name: string): string {
+  return name
+    .normalize("NFC")
+    .toLowerCase()
+    .replace(/[\s._-]+/g, "-");
+}

@@ -2,6 +2,8 @@
 import type { Logger } from "pino";
 import type { PartsStatus } from "../common/protocol/daemon.ts";
 import type { Settings } from "../common/settings/load.ts";
+import { Conversations } from "./conversations/conversations.ts";
+import { Recalled } from "./conversations/recalled.ts";
 import { Documents } from "./editor/documents/documents.ts";
 import { Editor } from "./editor/editor.ts";
 import { EditorServer } from "./editor/server/server.ts";
@@ -70,6 +72,10 @@ export async function startParts(settings: Settings, log: Logger): Promise<Parts
     await writer.start();
     const commits = keep(new CommitScheduler({ settings, backlog: journal, changes, log }));
 
+    const recalled = keep(new Recalled({ settings, log }));
+    const conversations = keep(new Conversations({ settings, log }));
+    conversations.onForgotten((ids) => recalled.forget(ids));
+
     // The watcher goes first, so that no edit can fall between the first scan and its events.
     const watcher = keep(new Watcher({ settings, changes, log }));
     await watcher.start();
@@ -92,6 +98,7 @@ export async function startParts(settings: Settings, log: Logger): Promise<Parts
     const editorServer = keep(new EditorServer({ settings, log, editor }));
     await editorServer.start();
     sharing.start();
+    conversations.start();
 
     const metrics = new Metrics(log);
     const idempotency = new Idempotency({ settings, journal, writer, log });
@@ -112,6 +119,8 @@ export async function startParts(settings: Settings, log: Logger): Promise<Parts
       editorServer,
       sharing,
       sectionUsage,
+      conversations,
+      recalled,
       ask,
       trash,
     });

@@ -76,6 +76,12 @@ export const SETTING_GROUPS = {
     relevanceAlpha: setting("HIVE_RELEVANCE_ALPHA", decimal(0, 1), 0.3, "How much one use raises a section in briefings."),
     relevanceDecay: setting("HIVE_RELEVANCE_DECAY", decimal(0, 1), 0.9, "What a briefing multiplies those scores by, at most once a minute."),
   },
+  Conversations: {
+    noRecordIn: setting("HIVE_NO_RECORD_IN", listOf(text, "projects or folders"), "", "Conversations in these projects, repositories or folders are not recorded, in any host."),
+    conversationDays: setting("HIVE_CONVERSATION_DAYS", integer(0, 36_500), 0, "A conversation is forgotten this many days after its last turn. 0 keeps it until `hive forget`."),
+    recalledDays: setting("HIVE_RECALLED_DAYS", integer(1, 3650), 30, "How long the record of what hooks told is kept."),
+    conversationsToEndpoints: setting("HIVE_CONVERSATIONS_TO_ENDPOINTS", flag, "false", "Let conversations, and the prompts that hooks pass on, go to the embeddings endpoint."),
+  },
   Access: {
     readOnly: setting("HIVE_READ_ONLY", flag, "false", "Refuse every change.", { flag: "read-only", perCaller: true }),
     hiddenPaths: setting("HIVE_HIDDEN_PATHS", globs, "", "Vault paths that are never listed, read, searched or written. A folder hides all that it holds.", { flag: "hidden", perCaller: true }),
@@ -154,6 +160,7 @@ export const SETTING_GROUPS = {
     maxNoteBytes: setting("HIVE_MAX_NOTE_BYTES", integer(1, 256 * MIB), 16 * MIB, "The largest note. Larger files are listed, but not indexed, read or changed."),
     maxFrontmatterBytes: setting("HIVE_MAX_FRONTMATTER_BYTES", integer(1, 16 * MIB), 256 * 1024, "The largest frontmatter that is parsed."),
     maxRequestBytes: setting("HIVE_MAX_REQUEST_BYTES", integer(1024, 500 * MIB), 32 * MIB, "The largest request."),
+    maxHookBytes: setting("HIVE_MAX_HOOK_BYTES", integer(1024, 16 * MIB), 4 * MIB, "The largest input of a hook. Past it the hook does nothing, and `hive doctor` says so."),
     maxReplyBytes: setting("HIVE_MAX_REPLY_BYTES", integer(1024, 64 * MIB), 48_000, "The largest reply. A longer one is cut, and says how to continue."),
     maxNotebookFiles: setting("HIVE_MAX_NOTEBOOK_FILES", integer(1), 100_000, "The most files in a notebook."),
     maxNotebookBytes: setting("HIVE_MAX_NOTEBOOK_BYTES", integer(1), 1024 * MIB, "The largest notebook, and the largest pack, unpacked."),

@@ -1,5 +1,7 @@
 import * as z from "zod";
 import type { Settings } from "../../common/settings/load.ts";
+import type { Conversations } from "../conversations/conversations.ts";
+import type { Recalled } from "../conversations/recalled.ts";
 import type { Documents } from "../editor/documents/documents.ts";
 import type { Editor } from "../editor/editor.ts";
 import type { EditorServer } from "../editor/server/server.ts";
@@ -31,6 +33,8 @@ export interface Services {
   worker: ModelClient;
   lessons: Lessons;
   sectionUsage: SectionUsage;
+  conversations: Conversations;
+  recalled: Recalled;
   ask: Ask;
   trash: Trash;
   editor: Editor;
