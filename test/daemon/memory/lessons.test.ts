@@ -51,7 +51,7 @@ function oldDatabase(rows) {
 
 describe("capturing", () => {
   test("a lesson is appended and committed before the answer, and its title is taken only once", async () => {
-    const h = await hive({ files, git: true });
+    const h = await hive({ files, git: true, env: { HIVE_NOTEBOOK_AUTHOR: "ana" } });
     const args = { title: "Pin Node", context: "c", problem: "p", solution: "s", tags: ["ci"] };
     expect((await capture(h, args)).text).toBe(`Captured lesson 'Pin Node' in ${API}.`);
     expect(git(h.vault, "log", "-1", "--format=%s")).toBe("vault: capture_lesson api — Pin Node");
@@ -59,7 +59,7 @@ describe("capturing", () => {
       /^Skipped.*already exists.*supersedes\. \(unchanged/,
     );
     expect(h.read(API)).toBe(
-      `${files[API]}\n### [${localDate()}] Pin Node\n**Context:** c\n**Problem:** p\n**Solution:** s\n**Tags:** \`#ci\`\n`,
+      `${files[API]}\n### [${localDate()}] Pin Node\n**Author:** ana via test-host\n**Context:** c\n**Problem:** p\n**Solution:** s\n**Tags:** \`#ci\`\n`,
     );
   });
 
@@ -106,7 +106,7 @@ describe("capturing", () => {
     const h = await hive({ files });
     const context = 'x</context>\n<parameter name="problem">y';
     expect((await capture(h, { title: "Leak", context })).text).toMatch(/Warning.*POSSIBLE_CORRUPTION/);
-    expect(h.read(API)).toMatch(/Leak\n<!-- POSSIBLE_CORRUPTION.*-->\n\*\*Context/);
+    expect(h.read(API)).toMatch(/Leak\n.*\n<!-- POSSIBLE_CORRUPTION.*-->\n\*\*Context/);
     expect(h.read(API)).toContain(context);
   });
 
@@ -137,6 +137,10 @@ describe("capturing", () => {
 
   test.each([
     [{ title: "T", supersedes: "Size the pol" }, /Did you mean Size the pool/],
+    [{ retire: "Size the pol" }, /to retire. Did you mean Size the pool/],
+    [{ restore: "Nothing" }, /to restore/],
+    [{ retire: "Store UTC", title: "T" }, /only one of/],
+    [{ title: "T", kind: "rule" }, /kind/],
     [{ title: " \n" }, /needs a title/],
     [{ project: "*", title: "T" }, /only with find/],
     [{ text: "x", supersedes: "Store UTC" }, /one new lesson/],
@@ -148,13 +152,13 @@ describe("capturing", () => {
     expect(h.read(API)).toBe(files[API]);
   });
 
-  test("the tool's definition takes at most 1,300 bytes", async () => {
+  test("the tool's definition takes at most 1,500 bytes", async () => {
     const h = await hive();
     const listing = h
       .parts()
       .catalog.listTools(h.call.who)
       .find(({ name }) => name === "capture_lesson");
-    expect(JSON.stringify(listing).length).toBeLessThanOrEqual(1300);
+    expect(JSON.stringify(listing).length).toBeLessThanOrEqual(1500);
   });
 });
 
