@@ -22,6 +22,12 @@ const forNode = {
 const loadedOnUse = ["client/commands/program.ts", "client/browser.ts", "daemon/run.ts"];
 const threads = readdirSync("src", { recursive: true, encoding: "utf8" }).filter((file) => file.endsWith(".thread.ts"));
 
+const pages = readdirSync("src/client/page")
+  .filter((file) => file.endsWith(".html"))
+  .map((file) => join("src/client/page", file));
+/** Each page but the editor has the script of its own name. */
+const pageScripts = pages.filter((file) => basename(file) !== "index.html").map((file) => file.replace(/html$/, "ts"));
+
 const leaveOutLoadedOnUse: Plugin = {
   name: "loaded-on-use",
   setup(builder) {
@@ -60,7 +66,7 @@ const [program, , page] = await Promise.all([
     banner: { js: '"use strict"; const __url = require("node:url").pathToFileURL(__filename).href;' },
   }),
   build({
-    entryPoints: ["src/client/page/main.ts", "src/client/page/index.html"],
+    entryPoints: ["src/client/page/main.ts", ...pages, ...pageScripts],
     outdir: "dist/page",
     bundle: true,
     format: "esm",

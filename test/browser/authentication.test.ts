@@ -25,7 +25,7 @@ async function serveOn(port, handler) {
   return { server, close };
 }
 
-describe.skipIf(!chromiumPath)("the editor's door", () => {
+describe.skipIf(!chromiumPath)("the editor's authentication", () => {
   test("a link works once, leaves the address bar, and the tab outlasts a reload", async () => {
     const { context, link, box } = await editorSession({ files });
     const url = await link("plan.md");
@@ -81,11 +81,16 @@ describe.skipIf(!chromiumPath)("the editor's door", () => {
     await append(page, " before");
     await daemon.stop("SIGKILL");
     await page.keyboard.type(" during");
-    const { origin } = new URL(await link("plan.md"));
-    await page.waitForURL(`${origin}/`);
-    await expect.poll(() => textOf(page)).toContain("honey before during");
-    await append(page, " after");
-    await expect.poll(() => box.read("plan.md")).toBe("# Plan\n\nhoney before during after");
+    await page.keyboard.press("ControlOrMeta+Enter");
+    await page.getByLabel("Instruction").fill("half written");
+    await link("plan.md");
+    await expect.poll(() => box.read("plan.md")).toBe("# Plan\n\nhoney before during");
+    expect(await page.getByLabel("Instruction").inputValue()).toBe("half written");
+    await page.keyboard.press("Escape");
+    await page.keyboard.press("ControlOrMeta+z");
+    await expect.poll(() => box.read("plan.md")).not.toContain("during");
+    await page.reload();
+    await expect.poll(() => textOf(page)).toContain("honey");
   });
 
   test("an open tab keeps an on-demand daemon alive, which leaves once the tab is closed", async () => {

@@ -213,7 +213,7 @@ describe.skipIf(!chromiumPath)("the editor's page", { timeout: 120_000 }, () => 
   });
 
   test("the person's choices arrive, and nothing interrupts a sentence", async ({ annotate }) => {
-    const { box, daemon, agent, context, link } = await editorSession({
+    const { box, agent, context, link } = await editorSession({
       files: { "plan.md": PLAN },
       env: { HIVE_EDITOR_AUTOSAVE_S: "3600" },
       browser: { permissions: ["clipboard-read", "clipboard-write"] },
@@ -287,15 +287,5 @@ describe.skipIf(!chromiumPath)("the editor's page", { timeout: 120_000 }, () => 
     await rejected;
     text += " And the sentence goes on.";
     await shows(page, text);
-
-    await annotate("a move to a restarted daemon that breaks off leaves the text open to typing");
-    await daemon.stop("SIGKILL");
-    line.losing = "move";
-    const next = await box.serve();
-    await expect.poll(() => line.lost).toBe(2);
-    await next.stop("SIGKILL");
-    await page.waitForSelector("#editor .cm-content:not([aria-readonly])");
-    await page.keyboard.type(" More.");
-    await shows(page, `${text} More.`);
   });
 });

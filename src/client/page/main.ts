@@ -25,12 +25,8 @@ async function start(): Promise<void> {
   /** Where the caret goes when each document is next shown. */
   const places = new Map<string, Place>();
 
-  const connection = await connect({
-    unsent: () => shared()?.unsent(),
-    pause: (): Promise<void> => presence.pause(),
-    carried: (): Record<string, string> => ({ ...layout.chosen, caret: String(view.state.selection.main.head) }),
-  });
-  const layout = createLayout(connection.start);
+  const connection = await connect();
+  const layout = createLayout();
   const shared = () => collaboration.text;
 
   function show(document: string, place?: Place): void {
@@ -88,7 +84,7 @@ async function start(): Promise<void> {
     if (message.type === "show") void presence.pause().then(() => show(message.document));
   });
   addEventListener("beforeunload", (event) => {
-    if (shared()?.unconfirmed && !connection.handedOver) event.preventDefault();
+    if (shared()?.unconfirmed) event.preventDefault();
   });
 
   showStatus(collaboration, connection);

@@ -6,8 +6,7 @@ export const SOCKET_PATH = "/socket";
 export type Hello =
   { type: "ticket"; ticket: string } | { type: "key"; key: string } | { type: "resume"; tab: string; nonce: string };
 
-/** `move` carries the tab's unsent `Push`, if it has one. */
-export type TabStep = Hello | { type: "proof"; proof: string } | { type: "move"; push?: unknown };
+export type TabStep = Hello | { type: "proof"; proof: string };
 
 /** What a tab resumes with. It is kept in the page's memory alone, because storage is open to the port's next holder. */
 export interface TabSecret {
@@ -18,10 +17,8 @@ export interface TabSecret {
 export type ServerStep =
   | ({ type: "welcome"; key: string; maxBytes: number } & TabSecret)
   | { type: "challenge"; nonce: string; proof: string }
-  | { type: "resumed" }
-  /** The tab was opened by an earlier run. */
-  | { type: "elsewhere" }
-  | { type: "moved"; link: string }
+  /** The key replaces the tab's own, which has died if the daemon has restarted. */
+  | { type: "resumed"; key: string; maxBytes: number }
   | { type: "denied"; message: string };
 
 export interface Challenge {

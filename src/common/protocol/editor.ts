@@ -1,6 +1,7 @@
 /**
  * What the editor's page and the daemon say to each other over the page's WebSocket, once it has proved its key.
  * Text always has LF line endings, and positions are UTF-16 offsets into it. This file runs in both.
+ * A tab keeps its code across an upgrade of the daemon, so the protocol only grows.
  */
 
 export interface DocumentInfo {
@@ -85,7 +86,7 @@ export type TabMessage =
       agent: string | null;
     }
   | { type: "answer"; id: string; answer: Answer }
-  | { type: "request"; id: number; method: keyof Requests; params: unknown };
+  | { type: "request"; id: number; method: string; params: unknown };
 
 export type DaemonMessage =
   /** The whole text: the answer to a join without a version, or with one that the daemon can no longer continue from. */

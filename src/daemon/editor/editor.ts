@@ -15,7 +15,7 @@ import type { Documents } from "./documents/documents.ts";
 import type { LiveDocument } from "./documents/live-document.ts";
 import { EditorError, noTab } from "./errors.ts";
 import { DocumentTabs } from "./tabs/document-tabs.ts";
-import { envelopeOf, parseMessage, parsePush } from "./tabs/messages.ts";
+import { envelopeOf, parseMessage } from "./tabs/messages.ts";
 import type { TabRequests } from "./tabs/requests.ts";
 import { offsetNow, Tab } from "./tabs/tab.ts";
 
@@ -67,11 +67,6 @@ export class Editor {
         this.tabsOf(tab)?.leave(tab);
       },
     };
-  }
-
-  /** The unsent text of a tab that is moving over after a restart. */
-  async takeOver(push: unknown, access: readonly AccessRules[]): Promise<void> {
-    await this.push(parsePush(push), this.policy(access));
   }
 
   /** The document in front, whoever may see it. */

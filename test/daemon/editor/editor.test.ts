@@ -54,19 +54,17 @@ test("a tab's policy covers joining, pushing, requests and the text that it brin
   expect((await reader.next("document")).info.readOnly).toBe(true);
   await reader.type("ship", "x");
   await reader.next("refused");
-  const rules = [{ readOnly: true, hiddenPaths: [], writablePaths: [] }];
-  await expect(daemonEditor().takeOver(page.push("ship", "x"), rules)).rejects.toThrow("read-only");
   expect(page.text()).toBe(PLAN);
 });
 
 test("after a restart, unsent text arrives once and the last document in front opens by default", async () => {
-  const { tab, connect, daemonEditor, restart } = await editor();
+  const { tab, connect, restart } = await editor();
   const page = await tab();
   await tab("other.md");
   await page.send({ type: "front" });
   const unsent = page.push("ship", "ship ship");
   await restart();
-  for (let n = 0; n < 2; n++) await daemonEditor().takeOver(unsent, []);
+  for (let n = 0; n < 2; n++) await connect().send({ type: "push", ...unsent });
   expect((await connect().request("openDefault")).result.path).toBe("plan.md");
   expect((await tab()).text()).toBe(PLAN.replace("ship", "ship ship"));
 });

@@ -102,7 +102,7 @@ export class Collaboration {
   private guardInput(): void {
     const { view } = this.page;
     const leaving = this.joining !== undefined && this.joining !== this.text?.id;
-    const readOnly = leaving || this.page.connection.state === "moving" || (this.info?.readOnly ?? true);
+    const readOnly = leaving || (this.info?.readOnly ?? true);
     if (this.text && readOnly !== view.state.readOnly)
       view.dispatch({ effects: this.writable.reconfigure(EditorState.readOnly.of(readOnly)) });
   }

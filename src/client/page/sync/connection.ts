@@ -1,6 +1,6 @@
 /** The page's connection to the daemon: its WebSocket, authentication, and reconnection after a loss or a restart. */
 import { backoffMs } from "../../../common/backoff.ts";
-import type { DaemonMessage, Push, Requests, TabMessage } from "../../../common/protocol/editor.ts";
+import type { DaemonMessage, Requests, TabMessage } from "../../../common/protocol/editor.ts";
 import {
   type Hello,
   prove,
@@ -56,18 +56,14 @@ const KEY = "hive-key";
 const DOCUMENT = "hive-document";
 const NOT_CONNECTED = "The editor is not connected to Hive. Run `hive edit` if it does not come back.";
 
-/**
- * `moving`: the unsent text is being handed to a restarted daemon, whose page the tab then loads, so input must stop.
- * `closed` is final, and needs `hive edit` again.
- */
-export type ConnectionState = "connected" | "reconnecting" | "moving" | "closed";
+/** `closed` is final, and needs `hive edit` again. */
+export type ConnectionState = "connected" | "reconnecting" | "closed";
 
-interface Page {
-  unsent(): Push | undefined;
-  /** Resolves at a pause in the typing. */
-  pause(): Promise<void>;
-  /** What the tab takes along to the daemon's new port. */
-  carried(): Record<string, string>;
+/** Whoever held the port while the daemon was down may have left a service worker, which would see a reload's key. */
+async function keepKey(key: string): Promise<void> {
+  const workers = (await navigator.serviceWorker?.getRegistrations().catch(() => [])) ?? [];
+  await Promise.all(workers.map((worker) => worker.unregister()));
+  sessionStorage.setItem(KEY, key);
 }
 
 /** Browsers delay a WebSocket for longer after each one that fails, so a plain request finds out first. */
@@ -79,14 +75,11 @@ function isPortOpen(): Promise<boolean> {
 }
 
 export class PageConnection {
-  /** `document`, if the link or the last load named one, and what a move carried over. */
+  /** What the link says besides its ticket, such as `document`. */
   readonly start: Record<string, string>;
   state: ConnectionState = "reconnecting";
   /** Why it is closed, and what to do. */
   problem = "";
-  /** A restarted daemon has the unsent text, so the page may go. */
-  handedOver = false;
-  readonly #page: Page;
   readonly #stateListeners: ((state: ConnectionState) => void)[] = [];
   readonly #messageListeners: ((message: DaemonMessage) => void)[] = [];
   /** Messages that arrived before there was a listener. */
@@ -96,8 +89,7 @@ export class PageConnection {
   #lastId = 0;
   #maxBytes = 0;
 
-  constructor(page: Page, start: Record<string, string>) {
-    this.#page = page;
+  constructor(start: Record<string, string>) {
     this.start = start;
   }
 
@@ -131,7 +123,7 @@ export class PageConnection {
     });
   }
 
-  /** The document that a reload or a move shows. */
+  /** The document that a reload shows. */
   remember(document: string): void {
     sessionStorage.setItem(DOCUMENT, document);
   }
@@ -192,23 +184,10 @@ export class PageConnection {
     const challenge = { port: Number(location.port), tabNonce, serverNonce: offer.nonce };
     if (offer.proof !== (await prove(own.secret, "door", challenge))) return false;
     const answer = await socket.ask({ type: "proof", proof: await prove(own.secret, "tab", challenge) });
-    if (answer?.type === "elsewhere") return this.#move(socket);
-    if (answer?.type === "resumed") this.#use(socket, own);
-    return answer?.type === "resumed";
-  }
-
-  async #move(socket: PageSocket): Promise<boolean> {
-    // Keys that are pressed while the new page loads go nowhere.
-    await this.#page.pause();
-    this.#become("moving");
-    const answer = await socket.ask({ type: "move", push: this.#page.unsent() });
-    if (answer?.type === "denied") this.#close(answer.message);
-    else if (answer?.type !== "moved") this.#become("reconnecting");
-    if (answer?.type !== "moved") return this.state === "closed";
-    const carried = { ...remembered(), ...this.#page.carried() };
-    this.handedOver = true;
-    sessionStorage.clear();
-    location.replace(`${answer.link}&${new URLSearchParams(carried)}`);
+    if (answer?.type !== "resumed") return false;
+    void keepKey(answer.key);
+    this.#maxBytes = answer.maxBytes;
+    this.#use(socket, own);
     return true;
   }
 
@@ -228,15 +207,15 @@ function remembered(): Record<string, string> {
   return document ? { document } : {};
 }
 
-export async function connect(page: Page): Promise<PageConnection> {
+export async function connect(): Promise<PageConnection> {
   const { ticket, ...given } = Object.fromEntries(new URLSearchParams(location.hash.slice(1)));
-  history.replaceState(null, "", "/");
+  history.replaceState(history.state, "", location.pathname);
   // A link pasted into this tab changes only the fragment, which loads nothing by itself.
   addEventListener("hashchange", () => location.hash.startsWith("#ticket=") && location.reload());
   // The daemon forgets a tab that leaves its page, also for the browser's back-and-forward cache.
   addEventListener("pageshow", ({ persisted }) => persisted && location.reload());
 
-  const connection = new PageConnection(page, { ...remembered(), ...given });
+  const connection = new PageConnection({ ...remembered(), ...given });
   if (given.document) connection.remember(given.document);
   const key = sessionStorage.getItem(KEY);
   if (ticket) await connection.enter({ type: "ticket", ticket });

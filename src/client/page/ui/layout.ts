@@ -5,8 +5,8 @@ const KEY_STEP = 0.03;
 const VIEWS = ["editor", "split", "preview"];
 const SETTINGS = ["view", "outline", "theme", "share"];
 
-/** The panes, the divider and the theme. `carried` holds the choices made before the daemon moved to another port. */
-export function createLayout(carried: Record<string, string>) {
+/** The panes, the divider and the theme. */
+export function createLayout() {
   const root = document.documentElement;
   const divider = part("divider");
   const panes = part("panes");
@@ -14,7 +14,7 @@ export function createLayout(carried: Record<string, string>) {
   const systemDark = matchMedia("(prefers-color-scheme: dark)");
   const chosen: Record<string, string> = {};
   for (const name of SETTINGS) {
-    const value = carried[name] ?? localStorage.getItem(name);
+    const value = localStorage.getItem(name);
     if (value) chosen[name] = value;
   }
   const systemTheme = () => (systemDark.matches ? "dark" : "light");
@@ -62,7 +62,6 @@ export function createLayout(carried: Record<string, string>) {
   render();
 
   return {
-    chosen,
     commands: {
       outline: () => choose("outline", chosen.outline === "open" ? "closed" : "open"),
       nextView() {

@@ -26,7 +26,6 @@ const CONNECTION: Record<PageConnection["state"], State> = {
     "Reconnecting…",
     "Hive is out of reach. Keep writing and keep this tab open: it all arrives when Hive is back.",
   ],
-  moving: ["busy", "Reconnecting…"],
   closed: ["bad", "Disconnected"],
 };
 

@@ -1,8 +1,8 @@
-/** Plain HTTP on the loopback address: the page's three files and its WebSocket. */
+/** Plain HTTP on the loopback address: the pages' files and their WebSocket. */
 import { randomBytes } from "node:crypto";
-import { readFile } from "node:fs/promises";
+import { readdir, readFile } from "node:fs/promises";
 import type { Socket } from "node:net";
-import { join } from "node:path";
+import { extname, join } from "node:path";
 import websocket, { type WebSocket } from "@fastify/websocket";
 import fastify, { type FastifyInstance, type FastifyRequest } from "fastify";
 import { SOCKET_PATH } from "../../../common/protocol/editor-auth.ts";
@@ -21,6 +21,11 @@ const HEADERS = {
   "x-dns-prefetch-control": "off",
 };
 
+const TYPES: ReadonlyMap<string, string> = new Map([
+  [".js", "text/javascript; charset=utf-8"],
+  [".css", "text/css; charset=utf-8"],
+]);
+
 export interface EditorListener {
   port: number;
   close(): Promise<void>;
@@ -28,7 +33,7 @@ export interface EditorListener {
 
 interface ListenerOptions {
   settings: Settings;
-  /** The port of an earlier run, on which no page is served. Without it, the system picks a port. */
+  /** The port of an earlier run. Without it, the system picks a port. */
   earlierPort?: number;
   onSocket(socket: WebSocket, port: number): void;
 }
@@ -56,20 +61,22 @@ function policy(host: string, nonce: string): string {
   ].join("; ");
 }
 
-function servePage(app: FastifyInstance): void {
-  const read = (name: string) => readFile(join(PACKAGE_ROOT, "dist", "page", name));
-  app.get("/", async (request, reply) => {
-    const nonce = randomBytes(18).toString("base64");
-    const html = (await read("index.html")).toString().replaceAll("%NONCE%", nonce);
-    return reply
-      .header("content-security-policy", policy(hostOf(request), nonce))
-      .type("text/html; charset=utf-8")
-      .send(html);
-  });
-  app.get("/main.js", async (_request, reply) =>
-    reply.type("text/javascript; charset=utf-8").send(await read("main.js")),
-  );
-  app.get("/page.css", async (_request, reply) => reply.type("text/css; charset=utf-8").send(await read("page.css")));
+/** Each HTML file is a page under its bare name, and the other files go by their own. */
+async function servePages(app: FastifyInstance): Promise<void> {
+  const folder = join(PACKAGE_ROOT, "dist", "page");
+  for (const name of await readdir(folder)) {
+    const file = join(folder, name);
+    const type = TYPES.get(extname(name));
+    if (type) app.get(`/${name}`, async (_request, reply) => reply.type(type).send(await readFile(file)));
+    if (!name.endsWith(".html")) continue;
+    app.get(`/${name.replace(/^index\.html$|\.html$/, "")}`, async (request, reply) => {
+      const nonce = randomBytes(18).toString("base64url");
+      return reply
+        .header("content-security-policy", policy(hostOf(request), nonce))
+        .type("text/html; charset=utf-8")
+        .send((await readFile(file, "utf8")).replaceAll("%NONCE%", nonce));
+    });
+  }
 }
 
 export async function openListener({ settings, earlierPort, onSocket }: ListenerOptions): Promise<EditorListener> {
@@ -82,9 +89,7 @@ export async function openListener({ settings, earlierPort, onSocket }: Listener
     if (why) return reply.code(403).send(why);
   });
   app.get(SOCKET_PATH, { websocket: true }, (socket, request) => onSocket(socket, request.socket.localPort ?? 0));
-  if (earlierPort === undefined) servePage(app);
-  else
-    app.get("/", (_request, reply) => reply.code(410).send("Hive has restarted. Run `hive edit` to open the editor."));
+  await servePages(app);
 
   const sockets = new Set<Socket>();
   app.server.on("connection", (socket) => sockets.add(socket.once("close", () => sockets.delete(socket))));

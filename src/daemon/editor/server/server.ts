@@ -8,12 +8,14 @@ import { KnownTabs, TabTokens } from "./tab-auth.ts";
 import { type SocketContext, TabSocket } from "./tab-socket.ts";
 
 const TICKET_MS = 2 * 60_000;
-/** How long earlier ports stay open. A browser wakes a tab in the background about once a minute. */
-const MOVING_MS = 30 * 60_000;
+/** How long an earlier port waits for its tabs. A browser wakes a tab in the background about once a minute. */
+const RETURN_MS = 30 * 60_000;
 /** How often an earlier port that another program holds is tried again. */
 const RETRY_MS = 1000;
 
 interface Invitation {
+  /** The name of another page than the editor. */
+  page?: string | undefined;
   /** A document's id. Without one, the page picks. */
   document?: string | undefined;
   /** The policy of whoever asks, which the tab gets too. */
@@ -45,19 +47,17 @@ export class EditorServer {
       tabs: new KnownTabs(settings.stateDir, log),
       maxBytes: settings.maxRequestBytes,
       rules: { readOnly, hiddenPaths, writablePaths },
-      link: (access) => this.link({ access }),
     };
   }
 
   /** Listens on the ports where tabs of earlier runs may be waiting. */
   async start(): Promise<void> {
-    if (!this.#settings.toolsets.includes("editor")) return;
-    this.#tending = this.#tendEarlierPorts(Date.now() + MOVING_MS);
+    this.#tending = this.#tendEarlierPorts(Date.now() + RETURN_MS);
     await this.#tending;
   }
 
   /** A URL that lets one tab in. Its ticket is in the fragment, which a browser sends to no server. */
-  async link({ document, access }: Invitation): Promise<string> {
+  async link({ page = "", document, access }: Invitation): Promise<string> {
     if (this.#closed) throw new HiveError("BUSY", "The daemon is stopping. Try again in a moment.");
     this.#own ??= this.#listen().catch((error) => {
       this.#own = undefined;
@@ -65,7 +65,7 @@ export class EditorServer {
     });
     const { port } = await this.#own;
     const ticket = this.#context.tickets.issue([...access]);
-    return `http://127.0.0.1:${port}/#${new URLSearchParams({ ticket, ...(document && { document }) })}`;
+    return `http://127.0.0.1:${port}/${page}#${new URLSearchParams({ ticket, ...(document && { document }) })}`;
   }
 
   /** Resolves to "opened", or else to why not and what the person can do. Neither holds the link. */
@@ -94,13 +94,13 @@ export class EditorServer {
     });
   }
 
-  /** Holds each earlier port for as long as one of its tabs has yet to move. */
+  /** Holds each earlier port while one of its tabs has yet to come back, and for good once one has. */
   async #tendEarlierPorts(until: number): Promise<void> {
     const { tabs } = this.#context;
     if (Date.now() >= until) tabs.forgetEarlier();
     const wanted = tabs.earlierPorts();
     for (const [port, listener] of this.#earlier) {
-      if (wanted.has(port)) continue;
+      if (wanted.has(port) || tabs.isInUse(port)) continue;
       this.#earlier.delete(port);
       await listener.close();
     }

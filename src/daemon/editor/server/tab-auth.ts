@@ -24,9 +24,10 @@ export type KnownTab = z.output<typeof knownTab>;
 export class KnownTabs {
   readonly #file: string;
   readonly #log: Logger;
-  /** The tabs of earlier runs that have not moved to this run's port yet. */
+  /** The tabs of earlier runs that have not come back yet. */
   #earlier: KnownTab[];
   #own: KnownTab[] = [];
+  readonly #usedPorts = new Set<number>();
 
   constructor(stateDir: string, log: Logger) {
     this.#file = join(stateDir, "editor-tabs.json");
@@ -42,15 +43,22 @@ export class KnownTabs {
     return [...this.#own, ...this.#earlier].find((known) => known.tab === tab && known.port === port);
   }
 
-  isOwn(known: KnownTab): boolean {
-    return this.#own.includes(known);
+  /** Whether a tab has come back to this port, or was opened on it, in this run. */
+  isInUse(port: number): boolean {
+    return this.#usedPorts.has(port);
+  }
+
+  /** A tab of an earlier run goes on in this one, under `rules` as well as its own. */
+  adopt(known: KnownTab, rules: AccessRules): KnownTab {
+    if (this.#own.includes(known)) return known;
+    // Each restart would otherwise add one more copy of the same rules.
+    const access = [...new Map([rules, ...known.access].map((layer) => [JSON.stringify(layer), layer])).values()];
+    this.#earlier = this.#earlier.filter((other) => other !== known);
+    return this.#keep({ ...known, access });
   }
 
   add(port: number, access: AccessRules[]): KnownTab {
-    const known = { tab: randomSecret(), secret: randomSecret(), port, access };
-    this.#own = [...this.#own, known].slice(-MOST_TABS);
-    this.#save();
-    return known;
+    return this.#keep({ tab: randomSecret(), secret: randomSecret(), port, access });
   }
 
   forget(known: KnownTab): void {
@@ -62,6 +70,13 @@ export class KnownTabs {
   forgetEarlier(): void {
     this.#earlier = [];
     this.#save();
+  }
+
+  #keep(known: KnownTab): KnownTab {
+    this.#own = [...this.#own, known].slice(-MOST_TABS);
+    this.#usedPorts.add(known.port);
+    this.#save();
+    return known;
   }
 
   #read(): KnownTab[] {

@@ -1,9 +1,8 @@
-/** One WebSocket of one tab: the tab proves who it is, and then reaches the editor or moves to this run's port. */
+/** One WebSocket of one tab: the tab proves who it is, and then reaches the editor. */
 
 import type { WebSocket } from "@fastify/websocket";
 import type { Logger } from "pino";
 import * as z from "zod";
-import { type ErrorCode, HiveError } from "../../../common/errors.ts";
 import { parseJson } from "../../../common/json.ts";
 import type { AccessRules } from "../../../common/protocol/daemon.ts";
 import type { DaemonMessage } from "../../../common/protocol/editor.ts";
@@ -18,8 +17,6 @@ const STRANGER_BYTES = 1024;
 const BACKLOG_BYTES = 64 * 1024 * 1024;
 /** The close code of a browser that leaves the page. */
 const GOING_AWAY = 1001;
-/** Failures that may be over by the next try: a daemon that is stopping, or a full disk. */
-const PASSING: ReadonlySet<ErrorCode> = new Set(["BUSY", "IO_ERROR"]);
 const START_AGAIN = "Run `hive edit` to open the editor again.";
 
 const tabStep: z.ZodType<TabStep> = z.discriminatedUnion("type", [
@@ -27,11 +24,10 @@ const tabStep: z.ZodType<TabStep> = z.discriminatedUnion("type", [
   z.object({ type: z.literal("key"), key: z.string() }),
   z.object({ type: z.literal("resume"), tab: z.string(), nonce: z.string() }),
   z.object({ type: z.literal("proof"), proof: z.string() }),
-  z.object({ type: z.literal("move"), push: z.unknown().optional() }),
 ]);
 
 export interface SocketContext {
-  editor: Pick<Editor, "attach" | "takeOver">;
+  editor: Pick<Editor, "attach">;
   log: Logger;
   tickets: TabTokens;
   keys: TabTokens;
@@ -39,13 +35,11 @@ export interface SocketContext {
   maxBytes: number;
   /** The daemon's present policy, which may be narrower than the one that a tab of an earlier run had. */
   rules: AccessRules;
-  link(access: AccessRules[]): Promise<string>;
 }
 
 type Stage =
   | { name: "knocking" | "waiting" }
   | { name: "proving"; known: KnownTab; expected: string }
-  | { name: "moving"; known: KnownTab }
   | { name: "attached"; known: KnownTab; attachment: ReturnType<Editor["attach"]> };
 
 export class TabSocket {
@@ -68,8 +62,7 @@ export class TabSocket {
     const stage = this.#stage;
     if (stage.name === "attached") return stage.attachment.receive(parseJson(data.toString()));
     this.#stage = { name: "waiting" };
-    const fits = stage.name === "moving" || data.length <= STRANGER_BYTES;
-    const step = fits ? tabStep.safeParse(parseJson(data.toString())).data : undefined;
+    const step = data.length <= STRANGER_BYTES ? tabStep.safeParse(parseJson(data.toString())).data : undefined;
     const { tickets, keys } = this.#context;
 
     if (stage.name === "knocking" && step?.type === "ticket") {
@@ -84,8 +77,6 @@ export class TabSocket {
       await this.#challenge(step.tab, step.nonce);
     } else if (stage.name === "proving" && step?.type === "proof" && step.proof === stage.expected) {
       this.#resume(stage.known);
-    } else if (stage.name === "moving" && step?.type === "move") {
-      await this.#move(stage.known, step.push);
     } else this.#deny(`The editor did not expect that message. ${START_AGAIN}`);
   }
 
@@ -105,31 +96,17 @@ export class TabSocket {
     this.#send({ type: "challenge", nonce: challenge.serverNonce, proof });
   }
 
-  #resume(known: KnownTab): void {
-    if (this.#context.tabs.isOwn(known)) {
-      this.#send({ type: "resumed" });
-      this.#attachment(known);
-    } else {
-      clearTimeout(this.#deadline);
-      this.#stage = { name: "moving", known };
-      this.#send({ type: "elsewhere" });
-    }
+  #resume(proven: KnownTab): void {
+    const { tabs, keys, rules, maxBytes } = this.#context;
+    const known = tabs.adopt(proven, rules);
+    this.#send({ type: "resumed", key: keys.issue(known.access), maxBytes });
+    this.#attachment(known);
   }
 
   #attachment(known: KnownTab): void {
     clearTimeout(this.#deadline);
     const attachment = this.#context.editor.attach((message) => this.#send(message), known.access);
     this.#stage = { name: "attached", known, attachment };
-  }
-
-  /** The tab gets its link, and so leaves its page, only once its text is durable. */
-  async #move(known: KnownTab, push: unknown): Promise<void> {
-    const { editor, rules, link, tabs } = this.#context;
-    // Each restart would otherwise add one more copy of the same rules.
-    const access = [...new Map([rules, ...known.access].map((layer) => [JSON.stringify(layer), layer])).values()];
-    if (push !== undefined) await editor.takeOver(push, access);
-    this.#send({ type: "moved", link: await link(access) });
-    this.#socket.once("close", (code) => code === GOING_AWAY && tabs.forget(known));
   }
 
   #send(message: ServerStep | DaemonMessage): void {
@@ -142,12 +119,10 @@ export class TabSocket {
     this.#socket.close();
   }
 
+  /** A tab whose socket breaks tries again. */
   #fail(error: unknown): void {
-    if (!(error instanceof HiveError)) this.#context.log.error({ err: error }, "the editor failed on a tab's message");
-    // A denial is final, while a tab whose socket breaks tries again.
-    if (error instanceof HiveError && !PASSING.has(error.code) && this.#stage.name !== "attached")
-      this.#deny(error.message);
-    else this.#socket.terminate();
+    this.#context.log.error({ err: error }, "the editor failed on a tab's message");
+    this.#socket.terminate();
   }
 
   #end(code: number): void {

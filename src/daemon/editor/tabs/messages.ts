@@ -1,7 +1,7 @@
 /** Checks what a tab sends. */
 import * as z from "zod";
 import { HiveError } from "../../../common/errors.ts";
-import type { Push, TabMessage } from "../../../common/protocol/editor.ts";
+import type { TabMessage } from "../../../common/protocol/editor.ts";
 
 const id = z.string().min(1).max(200);
 const count = z.int().min(0);
@@ -12,23 +12,6 @@ const push = {
   version: count,
   updates: z.array(z.object({ clientID: id, changes: z.array(z.unknown()) })),
 };
-
-const method = z.enum([
-  "findNotes",
-  "search",
-  "resolveLink",
-  "image",
-  "openNote",
-  "openDefault",
-  "newScratch",
-  "listScratch",
-  "deleteScratch",
-  "save",
-  "listSnapshots",
-  "readSnapshot",
-  "takeSnapshot",
-  "deleteSnapshot",
-]);
 
 const message = z.discriminatedUnion("type", [
   z.object({ type: z.literal("join"), document: id, version: count.exactOptional() }),
@@ -46,7 +29,7 @@ const message = z.discriminatedUnion("type", [
     agent: id.nullable(),
   }),
   z.object({ type: z.literal("answer"), id, answer: z.enum(["accept", "reject", "mine", "theirs", "both"]) }),
-  z.object({ type: z.literal("request"), id: z.number(), method, params: z.unknown() }),
+  z.object({ type: z.literal("request"), id: z.number(), method: id, params: z.unknown() }),
 ]);
 
 const envelope = z.object({
@@ -62,8 +45,6 @@ function parse<T>(schema: z.ZodType<T>, sent: unknown): T {
 }
 
 export const parseMessage = (sent: unknown): TabMessage => parse(message, sent);
-
-export const parsePush = (sent: unknown): Push => parse(z.object(push), sent);
 
 /** As much of a message as it takes to refuse it, however bad the rest is. */
 export function envelopeOf(sent: unknown): z.output<typeof envelope> {

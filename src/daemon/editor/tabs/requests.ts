@@ -13,6 +13,7 @@ import { requirePlainName } from "../../vault/write/frontmatter-rules.ts";
 import type { Writer } from "../../vault/write/writer.ts";
 import { infoFor, maySee } from "../access.ts";
 import type { Documents } from "../documents/documents.ts";
+import { type Handler, type Handlers, handler } from "./handler.ts";
 import { NoteNames } from "./quick-open.ts";
 
 const MAX_IMAGE_BYTES = 10 * 1024 * 1024;
@@ -52,9 +53,6 @@ interface Parts {
   documents: Documents;
 }
 
-type Handler<Result> = (params: unknown, access: Access) => Promise<Result>;
-type Handlers = { [Method in Exclude<keyof Requests, "openDefault">]: Handler<Requests[Method][1]> };
-
 const AUTHOR = "editor";
 const RESULTS = 30;
 const EXCERPT_LENGTH = 240;
@@ -66,29 +64,22 @@ const path = z.string().trim().min(1).max(4096);
 const query = z.string().max(1000);
 const link = { document: id, target: z.string().max(4096), style: z.enum(["wiki", "markdown"]) };
 
-function handler<Shape extends z.ZodRawShape, Result>(
-  shape: Shape,
-  run: (params: z.output<z.ZodObject<Shape>>, access: Access) => Promise<Result>,
-): Handler<Result> {
-  return (params, access) => {
-    const parsed = z.object(shape).safeParse(params);
-    if (parsed.success) return run(parsed.data, access);
-    const faults = parsed.error.issues.map((issue) => `${issue.path.join(".") || "params"}: ${issue.message}`);
-    throw new HiveError("INVALID_REQUEST", `The request is not valid (${faults.join("; ")}).`);
-  };
-}
-
 export class TabRequests {
   private readonly parts: Parts;
   private names: NoteNames | undefined;
-  private handlers: ReadonlyMap<string, Handler<unknown>> | undefined;
+  private readonly handlers = new Map<string, Handler<unknown>>();
 
   constructor(parts: Parts) {
     this.parts = parts;
+    this.add(this.listHandlers());
   }
 
-  async answer(method: keyof Requests, params: unknown, access: Access): Promise<unknown> {
-    this.handlers ??= new Map(Object.entries(this.listHandlers()));
+  /** Lets another part answer requests of its own. */
+  add(handlers: Handlers): void {
+    for (const [method, run] of Object.entries(handlers)) this.handlers.set(method, run);
+  }
+
+  async answer(method: string, params: unknown, access: Access): Promise<unknown> {
     const run = this.handlers.get(method);
     if (!run) throw new HiveError("INVALID_REQUEST", "The daemon does not know that request. Reload the page.");
     return run(params, access);

@@ -4,7 +4,6 @@ import { createServer, get } from "node:http";
 import { join } from "node:path";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { WebSocket } from "ws";
-import { HiveError } from "../../../../src/common/errors.ts";
 import { prove } from "../../../../src/common/protocol/editor-auth.ts";
 import { EditorServer } from "../../../../src/daemon/editor/server/server.ts";
 import { tempFolder } from "../../../support/files.ts";
@@ -16,7 +15,6 @@ const NARROW = { ...OPEN, hiddenPaths: ["diary"] };
 async function started(settings = testSettings(tempFolder())) {
   const daemonEditor = {
     attach: vi.fn((send) => ({ receive: (message) => send({ echo: message }), close: vi.fn() })),
-    takeOver: vi.fn(async () => {}),
   };
   const editorServer = new EditorServer({ settings, log: silent, editor: daemonEditor });
   onTestFinished(() => editorServer.close());
@@ -107,7 +105,6 @@ test("nothing reaches the editor before a proof, and a message past the limit en
     expect(await (await dial(port)).ask(message)).toMatchObject({ type: "denied" });
   }
   expect(daemonEditor.attach).not.toHaveBeenCalled();
-  expect(daemonEditor.takeOver).not.toHaveBeenCalled();
   const tab = await enter(editorServer);
   tab.socket.send("x".repeat(4097));
   expect(await tab.closed).toBe(1009);
@@ -122,44 +119,20 @@ test("a tab resumes after a lost connection, but not with a proof for another po
   expect((await resume(tab)).answer.type).toBe("resumed");
 });
 
-test("after a restart the old port only moves its tabs, under both policies, and then closes", async () => {
+test("after a restart a tab goes on at its old port, under both policies, with a new key for reloads", async () => {
   const first = await started();
   const tab = await enter(first.editorServer);
   await first.editorServer.close();
   if (process.platform !== "win32") expect(statSync(first.file).mode & 0o777).toBe(0o600);
   const { daemonEditor } = await started({ ...first.settings, readOnly: true });
-  expect(await status(tab.port, "/main.js")).toBe(404);
   expect((await (await dial(tab.port)).ask({ type: "key", key: tab.key })).type).toBe("denied");
 
   const line = await resume(tab);
-  expect(line.answer.type).toBe("elsewhere");
-  const { port, ticket } = parts((await line.ask({ type: "move", push: { version: 3 } })).link);
-  const both = [{ ...OPEN, readOnly: true }, NARROW];
-  expect(daemonEditor.takeOver.mock.calls).toEqual([[{ version: 3 }, both]]);
-  expect(port).not.toBe(tab.port);
-  await (await dial(port)).ask({ type: "ticket", ticket });
-  expect(daemonEditor.attach.mock.calls[0][1]).toEqual(both);
+  expect(await line.ask({ type: "front" })).toEqual({ echo: { type: "front" } });
   line.socket.close(1001);
-  await expect.poll(() => status(tab.port, "/")).toBe("ECONNREFUSED");
-});
-
-test("a tab whose text cannot be taken over gets no link, so that it keeps the text", async () => {
-  const first = await started();
-  const tab = await enter(first.editorServer);
-  await first.editorServer.close();
-  const { daemonEditor } = await started(first.settings);
-  daemonEditor.takeOver.mockRejectedValue(new HiveError("FORBIDDEN", "Read-only."));
-  expect(await (await resume(tab)).ask({ type: "move", push: {} })).toEqual({ type: "denied", message: "Read-only." });
-});
-
-test("a tab that moves while the daemon is stopping is not turned away for good", async () => {
-  const first = await started();
-  const tab = await enter(first.editorServer);
-  await first.editorServer.close();
-  const { daemonEditor } = await started(first.settings);
-  daemonEditor.takeOver.mockRejectedValue(new HiveError("BUSY", "Hive is stopping."));
-  const line = await resume(tab);
-  expect(await Promise.race([line.ask({ type: "move", push: {} }), line.closed])).toBe(1006);
+  expect((await (await dial(tab.port)).ask({ type: "key", key: line.answer.key })).type).toBe("welcome");
+  const both = [{ ...OPEN, readOnly: true }, NARROW];
+  expect(daemonEditor.attach.mock.calls.map(([, access]) => access)).toEqual([both, both]);
 });
 
 test("an old port that another program holds is taken once it is free", async () => {
@@ -170,7 +143,7 @@ test("an old port that another program holds is taken once it is free", async ()
   await once(holder, "listening");
   await started(first.settings);
   await once(holder.close(), "close");
-  await expect.poll(() => status(port, "/")).toBe(410);
+  await expect.poll(() => status(port, "/")).toBe(200);
 });
 
 test("a closed tab is forgotten, and a damaged record stops nothing", async () => {
