@@ -13,7 +13,7 @@ const UNNOTICED_MS = 1000;
 const DATABASES: Record<string, readonly Kind[]> = {
   "journal.db": KINDS,
   "callers.db": [],
-  "trash.db": [],
+  "changes.db": [],
   "lesson_reinforcement.db": [],
   "relevance.db": [],
   "worker.db": [],
@@ -36,7 +36,6 @@ async function runErrands({ reader, model }: Scene): Promise<void> {
   await reader.call("capture_lesson", { project, find: "errand" });
   await reader.call("session_briefing", { project });
   await reader.call("worker_status", { include_models: false });
-  // The trash takes only what git never saw.
   await reader.call("vault_write", { path, content: `${title}\n`, commit: false });
   await reader.call("vault_query", { path });
   await reader.call("vault_delete", { path });

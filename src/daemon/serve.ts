@@ -27,7 +27,6 @@ import { Access } from "./vault/access.ts";
 import { CommitScheduler } from "./vault/git/commit-scheduler.ts";
 import { ReadTracker } from "./vault/read-tracker.ts";
 import { Vault } from "./vault/vault.ts";
-import { Trash } from "./vault/versions/trash.ts";
 import { Watcher } from "./vault/watch/watcher.ts";
 import { Journal } from "./vault/write/journal.ts";
 import { Writer } from "./vault/write/writer.ts";
@@ -81,7 +80,6 @@ export async function startParts(settings: Settings, log: Logger): Promise<Parts
     await watcher.start();
     const index = keep(new SearchIndex({ settings, changes, log }));
 
-    const trash = keep(new Trash({ settings, log }));
     const worker = keep(new ModelClient({ settings, log }));
     const ask = keep(new Ask({ settings, vault, index, worker, log }));
     const lessons = keep(new Lessons({ settings, vault, index, commits, log }));
@@ -122,7 +120,6 @@ export async function startParts(settings: Settings, log: Logger): Promise<Parts
       conversations,
       recalled,
       ask,
-      trash,
     });
     const fastPoll = keep(new FastPoll(sharing));
     const callerHooks: CallerHooks = {

@@ -88,6 +88,10 @@ export const SETTING_GROUPS = {
     writablePaths: setting("HIVE_WRITABLE_PATHS", globs, "", "When set, only these vault paths can be changed.", { flag: "writable", perCaller: true }),
     toolsets: setting("HIVE_TOOLS", listOf(choice(TOOLSETS), TOOLSETS.join(", ")), TOOLSETS.join(","), "The groups of tools on offer.", { flag: "tools", perCaller: true }),
   },
+  History: {
+    historyDays: setting("HIVE_HISTORY_DAYS", integer(1, 36_500), 30, "How long the change log keeps a change, with the text that it replaced."),
+    maxHistoryBytes: setting("HIVE_MAX_HISTORY_BYTES", integer(MIB), 1024 * MIB, "The size above which the change log drops its oldest changes early."),
+  },
   Git: {
     commitTickS: setting("HIVE_COMMIT_TICK_S", seconds(0.01, 1e9), 1, "How long writes gather before a background commit. Above 300, there are no background commits.", { lenient: true }),
     commitDeadlineS: setting("HIVE_COMMIT_FLUSH_DEADLINE_S", seconds(0.1, 3600), 30, "How long one commit may take, hooks included.", { lenient: true }),

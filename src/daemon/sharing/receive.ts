@@ -58,18 +58,22 @@ export class Receiver {
     try {
       const parent = findOnDisk(vault.require(), parentOf(onDisk));
       if (foldPath(parent.path) !== foldPath(parent.spelt)) return { reason: "lies behind a symlink" };
-      const { outcome } = await writer.change([onDisk], { author, access, signal: this.signal }, ([before]) => {
-        const found = before && idOf(plainText(before.bytes, path));
-        const plan = {
-          subject: `vault: ${text === null ? "delete" : "update"} ${path} (shared)`,
-          reply: "",
-          files: [],
-        };
-        if (found === wanted) return { ...plan, outcome: "same" as const };
-        if (found !== expected) return { ...plan, outcome: "busy" as const };
-        const after = text === null ? undefined : bytesFor(text, before);
-        return { ...plan, files: [{ path: onDisk, before, after }], outcome: "written" as const };
-      });
+      const { outcome } = await writer.change(
+        [onDisk],
+        { author, via: "teammate", access, signal: this.signal },
+        ([before]) => {
+          const found = before && idOf(plainText(before.bytes, path));
+          const plan = {
+            subject: `${text === null ? "delete" : "update"} ${path} (shared)`,
+            reply: "",
+            files: [],
+          };
+          if (found === wanted) return { ...plan, outcome: "same" as const };
+          if (found !== expected) return { ...plan, outcome: "busy" as const };
+          const after = text === null ? undefined : bytesFor(text, before);
+          return { ...plan, files: [{ path: onDisk, before, after }], outcome: "written" as const };
+        },
+      );
       if (text === null && outcome !== "busy") this.vacate(path, onDisk);
       return outcome;
     } catch (error) {

@@ -25,17 +25,19 @@ interface StateFile {
   migrations: readonly string[];
   /** FULL survives a power cut; NORMAL survives the end of the process. */
   synchronous: "FULL" | "NORMAL";
+  /** Skips the check of every page as the file opens. The owner runs its statements in `replacingDamaged`. */
+  tooLargeToCheck?: boolean;
   /** Told where a damaged file was set aside, before an empty one takes its place. */
   onDamage(keptAs: string): void;
 }
 
-function openAndMigrate({ file, migrations, synchronous }: StateFile): Database.Database {
+function openAndMigrate({ file, migrations, synchronous, tooLargeToCheck }: StateFile): Database.Database {
   const db = openSqlite(file, { timeout: 10_000 });
   try {
     db.pragma("journal_mode = WAL");
     db.pragma(`synchronous = ${synchronous}`);
     db.pragma("cache_size = -1024");
-    const verdict = db.pragma("quick_check(1)", { simple: true });
+    const verdict = tooLargeToCheck ? "ok" : db.pragma("quick_check(1)", { simple: true });
     if (verdict !== "ok") throw new Database.SqliteError(String(verdict), "SQLITE_CORRUPT");
     const version = Number(db.pragma("user_version", { simple: true }));
     if (version > migrations.length) {
@@ -59,17 +61,21 @@ export function wasSetAside(file: string): boolean {
   return readdirSync(dirname(file)).some((name) => name.startsWith(`${basename(file)}.damaged-`));
 }
 
+function setAside({ file, onDamage }: StateFile): void {
+  const keptAs = `${file}.damaged-${Date.now()}`;
+  for (const suffix of ["", "-wal", "-shm"]) {
+    if (existsSync(file + suffix)) renameSync(file + suffix, keptAs + suffix);
+  }
+  onDamage(keptAs);
+}
+
 /** Opens a versioned database of things that cannot be rebuilt. A damaged one is kept, never deleted. */
 function openStateFile(database: StateFile): Database.Database {
   try {
     return openAndMigrate(database);
   } catch (error) {
     if (!isCorruption(error)) throw error;
-    const keptAs = `${database.file}.damaged-${Date.now()}`;
-    for (const suffix of ["", "-wal", "-shm"]) {
-      if (existsSync(database.file + suffix)) renameSync(database.file + suffix, keptAs + suffix);
-    }
-    database.onDamage(keptAs);
+    setAside(database);
     return openAndMigrate(database);
   }
 }
@@ -137,6 +143,26 @@ export class StateDatabase {
     } finally {
       db.pragma(`synchronous = ${this.options.synchronous}`);
     }
+  }
+
+  /** If `work` finds the file damaged, that is set aside, and `work` runs again on an empty one. */
+  replacingDamaged<T>(work: () => T): T {
+    try {
+      return work();
+    } catch (error) {
+      if (!isCorruption(error)) throw error;
+      this.file?.db.close();
+      this.file = undefined;
+      setAside(this.options);
+      return work();
+    }
+  }
+
+  /** Rewrites the file and empties its write-ahead log, which both hold the bytes of deleted rows until then. */
+  eraseDeleted(): void {
+    const { db } = this.open();
+    db.exec("VACUUM");
+    db.pragma("wal_checkpoint(TRUNCATE)");
   }
 
   close(): void {

@@ -14,7 +14,6 @@ import type { Sharing } from "../sharing/sharing.ts";
 import type { CommitScheduler } from "../vault/git/commit-scheduler.ts";
 import type { ReadTracker } from "../vault/read-tracker.ts";
 import type { Vault } from "../vault/vault.ts";
-import type { Trash } from "../vault/versions/trash.ts";
 import type { Watcher } from "../vault/watch/watcher.ts";
 import type { Writer } from "../vault/write/writer.ts";
 import type { ModelClient } from "../worker/worker.ts";
@@ -36,7 +35,6 @@ export interface Services {
   conversations: Conversations;
   recalled: Recalled;
   ask: Ask;
-  trash: Trash;
   editor: Editor;
   sharing: Sharing;
   notebook: Notebook;

@@ -52,7 +52,7 @@ it("notices each time that a note is deleted from outside right after its first 
   const { documents } = box.daemonEditor().parts;
   const document = await documents.newScratch({ text: "only here\n" });
   for (let round = 0; round < 3; round++) {
-    await document.saveAs("new.md", { author: "editor", access: documents.files.access });
+    await document.saveAs("new.md", { author: "editor", via: "editor", access: documents.files.access });
     rmSync(join(box.vault, "new.md"));
     await soon(() => document.info().save).toBe("deleted");
     await documents.get(document.id);
@@ -68,7 +68,7 @@ it("notices the loss of a note that was back for only one look", async () => {
   documents.stopListening();
   rmSync(join(box.vault, "plan.md"));
   await documents.get(document.id);
-  await document.saveAs("plan.md", { author: "editor", access: documents.files.access });
+  await document.saveAs("plan.md", { author: "editor", via: "editor", access: documents.files.access });
   rmSync(join(box.vault, "plan.md"));
   expect((await documents.get(document.id)).info().save).toBe("deleted");
 });

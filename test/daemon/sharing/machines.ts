@@ -60,7 +60,7 @@ export function machine(storeFolder, name, { files = {}, env = {}, faults = {} }
     change: (names, edit) =>
       parts.writer.change(
         names.map((file) => `team/${file}`),
-        { author: name, access: everything },
+        { author: name, via: "tool", access: everything },
         (current) => ({
           subject: "edit",
           reply: "",

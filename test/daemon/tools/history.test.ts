@@ -20,9 +20,9 @@ it("lists who made each version, shows it and its diff, and restores it without 
   expect((await call("vault_history", { path: "a", version: "HEAD" })).code).toBe("NOT_FOUND");
 
   writeFiles(vault, { "a.md": "typed\n" });
-  expect((await call("vault_history", { path: "a", version: first, action: "restore" })).text).toMatch(/trash-1/);
+  expect((await call("vault_history", { path: "a", version: first, action: "restore" })).text).toMatch(/change-3\./);
   expect(read("a.md")).toBe("one\n");
-  await call("vault_history", { path: "a", version: "trash-1", action: "restore" });
+  await call("vault_history", { path: "a", version: "change-3", action: "restore" });
   expect(read("a.md")).toBe("typed\n");
 });
 
@@ -35,13 +35,13 @@ it.each([
 ])("brings back a deleted note that was %s, after a restart", async (state, inGit, files, later) => {
   const { call, read, vault, restart } = await hive({ git: inGit, files });
   writeFiles(vault, later);
-  expect((await call("vault_delete", { path: "a.md" })).text.includes("trash-1")).toBe(state !== "committed");
+  expect((await call("vault_delete", { path: "a.md" })).text.includes("change-1")).toBe(state !== "committed");
   await restart();
   expect((await call("vault_history", { path: "a", action: "restore" })).text).toMatch(/^Restored a.md/);
   expect(read("a.md")).toBe("last");
 });
 
-it("restores an attachment byte for byte, and empties the trash after 30 days", async () => {
+it("restores an attachment byte for byte, and forgets what git never saw after 30 days", async () => {
   const picture = Buffer.from([0, 255, 200]);
   const { call, bytes, vault } = await hive({ git: true, files: { "p.heic": picture } });
   writeFiles(vault, { "n.md": "new" });

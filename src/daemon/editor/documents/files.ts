@@ -63,11 +63,15 @@ export class Files {
     if (kind === "notebook") return this.writeNotebookFile(place, rewrite);
     this.passing.add(path);
     try {
-      await this.parts.writer.change([path], origin ?? { author: "editor", access: this.access }, ([before]) => ({
-        files: [{ path, before, after: rewrite(before) }],
-        subject: `${before ? "edit" : "create"} ${path}`,
-        reply: `Saved ${path}.`,
-      }));
+      await this.parts.writer.change(
+        [path],
+        origin ?? { author: "editor", via: "editor", access: this.access },
+        ([before]) => ({
+          files: [{ path, before, after: rewrite(before) }],
+          subject: `${before ? "edit" : "create"} ${path}`,
+          reply: `Saved ${path}.`,
+        }),
+      );
     } finally {
       this.passing.delete(path);
     }

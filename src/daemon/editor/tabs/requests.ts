@@ -197,7 +197,7 @@ export class TabRequests {
     if (location.kind === "absent") {
       if (!create) throw new HiveError("NOT_FOUND", `${typed} not found. Look for it with quick open.`);
       this.requireCreatable(location, access);
-      await writer.change([path], { author: AUTHOR, access }, ([before]) => ({
+      await writer.change([path], { author: AUTHOR, via: "editor", access }, ([before]) => ({
         files: before ? [] : [{ path, before, after: new Uint8Array() }],
         subject: `create ${path}`,
         reply: "",
@@ -212,7 +212,7 @@ export class TabRequests {
     else {
       const location = this.locateNote(typed, access);
       this.requireCreatable(location, access);
-      await document.saveAs(location.path, { author: AUTHOR, access });
+      await document.saveAs(location.path, { author: AUTHOR, via: "editor", access });
     }
     return infoFor(access, document.info());
   }

@@ -1,7 +1,6 @@
 import * as z from "zod";
 import { HiveError } from "../../../common/errors.ts";
-import { TRASH_DAYS } from "../../vault/versions/trash.ts";
-import { keepUnlessCommitted } from "../../vault/versions/versions.ts";
+import { isCommitted } from "../../vault/versions/versions.ts";
 import { changeParameters, projectParameter, type Services } from "../parts.ts";
 import { type Call, defineTool, type Tool } from "../tool.ts";
 import { expectedVersion, originOf, requireChangeable } from "./edit-note.ts";
@@ -28,7 +27,7 @@ async function brokenLinks(
 }
 
 export function deleteTool(
-  parts: Pick<Services, "settings" | "vault" | "writer" | "commits" | "readTracker" | "index" | "trash">,
+  parts: Pick<Services, "settings" | "vault" | "writer" | "commits" | "readTracker" | "index">,
 ): Tool {
   const { vault, writer, commits, readTracker } = parts;
   return defineTool({
@@ -51,20 +50,25 @@ export function deleteTool(
         throw new HiveError("INVALID_REQUEST", `${label} is a symlink to ${path}. Name that file to delete it.`);
       }
       const subject = `delete ${label}`;
-      const { reply, details } = await writer.change([path], originOf(call), async ([before]) => {
+      const { reply, details, inGit, changeId } = await writer.change([path], originOf(call), async ([before]) => {
         if (!before && !args.idempotency_key) throw await vault.notFound(location, call.access);
         if (!before) return { files: [], subject, reply: `Idempotent no-op: ${label} is already absent.` };
         const expected = expectedVersion(args);
         if (expected) readTracker.requireVersion({ ...before, text: before.bytes.toString() }, expected);
         const lines = await brokenLinks(parts, path, call);
-        const kept = await keepUnlessCommitted(parts, before, call.caller.name, "deleted");
-        if (kept)
-          lines.push(`Its content is not in git. vault_history can restore version ${kept} for ${TRASH_DAYS} days.`);
+        const inGit = await isCommitted(parts, before);
         const details = lines.map((line) => `\n${line}`).join("");
-        return { files: [{ path, before, after: undefined }], subject, reply: `Deleted ${label}.${details}`, details };
+        return {
+          files: [{ path, before, after: undefined }],
+          subject,
+          reply: `Deleted ${label}.${details}`,
+          details,
+          inGit,
+        };
       });
       if (details === undefined) return reply;
-      return `Deleted ${label}.${await commits.commitNow([path], call.signal, call.access)}${details}`;
+      const kept = `\nIts content is not in git. vault_history can restore version ${changeId} for ${parts.settings.historyDays} days.`;
+      return `Deleted ${label}.${await commits.commitNow([path], call.signal, call.access)}${details}${inGit ? "" : kept}`;
     },
   });
 }

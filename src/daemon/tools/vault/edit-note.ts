@@ -5,7 +5,7 @@ import { withLineEnding } from "../../text/lines.ts";
 import { asNote, type Note, type VaultFile, versionOf } from "../../vault/note.ts";
 import { type Location, requireNotFolder } from "../../vault/vault.ts";
 import { requireSoundFrontmatter } from "../../vault/write/frontmatter-rules.ts";
-import type { Origin, Plan } from "../../vault/write/writer.ts";
+import type { Done, Origin, Plan } from "../../vault/write/writer.ts";
 import type { Services } from "../parts.ts";
 import type { Call, Reply } from "../tool.ts";
 
@@ -27,7 +27,7 @@ export async function changeConfirmed<P extends Plan>(
   path: string,
   origin: Origin & { signal: AbortSignal },
   plan: (before: VaultFile | undefined, confirm: (after: Uint8Array, reason: string) => void) => Promise<P>,
-): Promise<P> {
+): Promise<Done<P>> {
   let confirmed: string | undefined;
   const attempt = () =>
     writer.change([path], origin, ([before]) =>
@@ -83,7 +83,8 @@ export function expectedVersion({ if_version = "" }: Terms): string {
 }
 
 export function originOf(call: Call, held = false): Origin & { signal: AbortSignal } {
-  return { author: call.caller.name, access: call.access, receipt: call.receipt, signal: call.signal, held };
+  const via = call.caller.isCommand ? "command" : "tool";
+  return { author: call.caller.name, via, access: call.access, receipt: call.receipt, signal: call.signal, held };
 }
 
 export function requireChangeable(location: Location, call: Call): void {

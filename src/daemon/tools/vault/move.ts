@@ -204,7 +204,7 @@ async function tryMove(parts: Parts, call: Call, source: Location, to: string): 
     const files: FileChange[] = oneFile
       ? [{ path: from, before: moved, after: own.bytes }, ...rewritten]
       : [
-          { path: to, before: undefined, after: own.bytes, owner: moved.owner },
+          { path: to, before: undefined, after: own.bytes, owner: moved.owner, movedFrom: from },
           ...rewritten,
           { path: from, before: moved, after: undefined },
         ];

@@ -18,6 +18,9 @@ const MAX_TICK_S = 300;
 const MAX_BACKOFF_MS = 60_000;
 const LOCK_PATIENCE_MS = 1000;
 const DRAIN_MS = 5000;
+/** Steady typing saves every few seconds. Its commit waits for a longer pause, but not for ever. */
+const TYPING_PAUSE_MS = 5000;
+const LONGEST_TYPING_MS = 300_000;
 const NO_REPOSITORY = "the vault is not a git repository";
 const DEFERRED = " (deferred to obsidian-git)";
 
@@ -55,13 +58,19 @@ export class CommitScheduler {
   private lastCommitAt: number | undefined;
   /** What the last pass saw. While that holds, waiting paths need no git process. */
   private examined = "";
+  /** The notes whose latest change is a save by the editor. */
+  private readonly typing = new Map<string, { since: number; savedAt: number }>();
 
   constructor(private readonly parts: SchedulerParts) {
     this.queries = new GitQueries({ ...parts, repository: () => this.repository(), deadline: () => this.deadline() });
     this.committer = new Committer(parts.settings, parts.backlog);
     this.ticks = parts.settings.commitTickS <= MAX_TICK_S;
-    this.stopListening = parts.changes.listen(({ origin }) => {
-      if (origin === "writer") this.schedule();
+    this.stopListening = parts.changes.listen(({ path, origin, by }) => {
+      if (origin !== "writer") return;
+      const now = Date.now();
+      if (by?.via === "editor") this.typing.set(path, { since: this.typing.get(path)?.since ?? now, savedAt: now });
+      else this.typing.delete(path);
+      this.schedule();
     });
     this.schedule();
   }
@@ -168,10 +177,15 @@ export class CommitScheduler {
     const owed = this.parts.backlog.owed();
     if (owed.length === 0) return this.recover();
     const repository = this.repository();
-    const due = this.ticks && this.deferredUntil <= Date.now() && [...owedPaths(owed).values()].includes(false);
+    const now = Date.now();
+    for (const [path, { since, savedAt }] of this.typing) {
+      if (now - savedAt >= TYPING_PAUSE_MS || now - since >= LONGEST_TYPING_MS) this.typing.delete(path);
+    }
+    const wants = (path: string, held: boolean) => this.ticks && !held && !this.typing.has(path);
+    const due = this.deferredUntil <= now && [...owedPaths(owed)].some(([path, held]) => wants(path, held));
     const seen = `${owed.at(-1)?.id} ${owed.at(-1)?.since} ${repository && activityStamp(repository)}`;
     if (this.passes === 0 && (due || this.problem || seen !== this.examined)) {
-      await this.enqueue(() => this.pass({ wants: (_path, held) => this.ticks && !held }));
+      await this.enqueue(() => this.pass({ wants }));
       this.examined = seen;
     }
     this.schedule();

@@ -3,14 +3,16 @@ import type { Repository } from "./repository.ts";
 import { runGit, runGitForBytes } from "./run.ts";
 
 const CONFIG = ["log.showSignature=false", "log.follow=false", "log.showRoot=true", "i18n.logOutputEncoding=UTF-8"];
-const FORMAT = ["--format=%H%x00%cI%x00%an%x00%s%x00%B", "--name-status", "--relative", "--no-color", "-z"];
-const STATUS = /^\n?([A-Z])\d*$/;
+const FORMAT = ["--format=%H%x00%cI%x00%an%x00%s%x00%B", "--raw", "--no-abbrev", "--relative", "--no-color", "-z"];
+const RAW = /^\n?:\d+ \d+ (\w+) (\w+) ([A-Z])\d*$/;
 
 export interface Touch {
   /** Git's letter: A, M, D, T, or R for a rename. */
   status: string;
   path: string;
   renamedFrom?: string;
+  /** Git's id of the file's text after the commit, or of the text that the commit deleted. */
+  blob: string;
 }
 
 export interface LogEntry {
@@ -30,9 +32,10 @@ function parseLog(output: string): LogEntry[] {
   const commits: LogEntry[] = [];
   while (fields.length > 0) {
     const field = next();
-    const status = STATUS.exec(field)?.[1];
-    if (status === "R") commits.at(-1)?.touches.push({ status, renamedFrom: next(), path: next() });
-    else if (status) commits.at(-1)?.touches.push({ status, path: next() });
+    const [, old = "", current = "", status] = RAW.exec(field) ?? [];
+    const blob = status === "D" ? old : current;
+    if (status === "R") commits.at(-1)?.touches.push({ status, blob, renamedFrom: next(), path: next() });
+    else if (status) commits.at(-1)?.touches.push({ status, blob, path: next() });
     else if (field.trim()) {
       commits.push({ hash: field.trim(), time: next(), author: next(), subject: next(), message: next(), touches: [] });
     }
@@ -65,9 +68,23 @@ export class GitLog {
     return size === undefined ? undefined : Number(size);
   }
 
-  /** The file as a checkout would write it, so with the user's line endings and filters. */
+  /**
+   * The file with the user's filters applied. A checkout would also convert its line endings, though the note
+   * may never have had the converted ones, so that is left to the caller.
+   */
   bytes(hash: string, path: string): Promise<Buffer> {
-    return runGitForBytes(["cat-file", "--filters", `${hash}:${this.repository.prefix}${path}`], this.run());
+    const config = [...CONFIG, "core.autocrlf=false", "core.eol=lf"];
+    return runGitForBytes(["cat-file", "--filters", `${hash}:${this.repository.prefix}${path}`], {
+      ...this.run(),
+      config,
+    });
+  }
+
+  /** Whether a checkout gives text files CRLF line endings, while git stores them with LF. */
+  async convertsLineEndings(): Promise<boolean> {
+    const setting = async (name: string) =>
+      (await runGit(["config", "--get", name], { ...this.run(), allow: [1] })).trim();
+    return /^(true|yes|on|1)$/i.test(await setting("core.autocrlf")) || (await setting("core.eol")) === "crlf";
   }
 
   private async log(args: readonly string[]): Promise<LogEntry[]> {

@@ -55,23 +55,13 @@ export function commitMessage(changes: readonly OwedCommit[], signature?: Signat
   const trailers = new Set([
     ...clients.map((client) => `Hive-Client: ${clientName(client)}`),
     ...changes.map((change) => `Hive-Change: ${pair(clientName(change.author), change.path)}`),
-    ...movesAmong(changes).map((move) => `Hive-Move: ${pair(...move)}`),
+    ...changes.flatMap(({ path, movedTo }) => (movedTo ? [`Hive-Move: ${pair(path, movedTo)}`] : [])),
   ]);
   return `vault: ${describe(changes, signature)}\n\n${[...trailers].join("\n")}\n`;
 }
 
-/** The subject of a move. The trailer is made from it, so it holds the two vault paths as they are. */
 export function moveSubject(from: string, to: string): string {
   return `move ${from} to ${to}`;
-}
-
-function movesAmong(changes: readonly OwedCommit[]): [string, string][] {
-  const moves = new Map<string, string>();
-  for (const { subject, path } of changes) {
-    const start = moveSubject(path, "");
-    if (subject.startsWith(start)) moves.set(path, subject.slice(start.length));
-  }
-  return [...moves];
 }
 
 function trailerValues(message: string, name: string): string[] {

@@ -1,4 +1,4 @@
-/** A file's earlier versions, from git and from the trash. */
+/** A file's earlier versions, from git and from the change log. */
 import { HiveError } from "../../../common/errors.ts";
 import type { Settings } from "../../../common/settings/load.ts";
 import type { Access } from "../access.ts";
@@ -6,7 +6,10 @@ import type { CommitScheduler } from "../git/commit-scheduler.ts";
 import type { GitLog, LogEntry } from "../git/log.ts";
 import { clientsOf, movesOf } from "../git/message.ts";
 import { requireNoteSize, type VaultFile } from "../note.ts";
-import { TRASH_DAYS, type Trash, type TrashCause } from "./trash.ts";
+import type { Writer } from "../write/writer.ts";
+import type { ChangeLog } from "./change-log.ts";
+import { changeId, type LoggedFile } from "./change-reader.ts";
+import { DIGEST_LENGTH, digestOf } from "./stored-texts.ts";
 
 export interface Revision {
   commit: LogEntry;
@@ -17,6 +20,7 @@ export interface Revision {
   removed: boolean;
   /** What happened, in words that name no hidden path. */
   event: string;
+  blob: string | undefined;
 }
 
 /** Hive's own record comes first: git cannot tell that a short note whose links were rewritten is the same note. */
@@ -29,12 +33,12 @@ async function movesIn(log: GitLog, commit: LogEntry): Promise<[string, string][
 }
 
 /** Newest first. It ends where the file came from a hidden name or went to one. */
-async function lineage(log: GitLog, start: string, access: Access): Promise<Revision[]> {
+export async function lineage(log: GitLog, start: string, access: Access, tip = "HEAD"): Promise<Revision[]> {
   const found = new Map<string, Revision>();
 
   async function follow(path: string, from: string): Promise<void> {
     for (const commit of await log.touching(path, { from })) {
-      const status = commit.touches.find((touch) => touch.path === path)?.status;
+      const { status, blob } = commit.touches.find((touch) => touch.path === path) ?? {};
       // Without a status it is a merge, or else a commit to a folder of this name.
       if (found.has(commit.hash) || (!status && commit.touches.length > 0)) continue;
       const moves = status === "A" || status === "D" ? await movesIn(log, commit) : [];
@@ -46,91 +50,153 @@ async function lineage(log: GitLog, start: string, access: Access): Promise<Revi
       if (earlier) event = `moved from ${earlier}`;
       if (status === "D") event = target ? `moved to ${target}` : "deleted";
       const author = clientsOf(commit.message, path).join(", ") || commit.author;
-      found.set(commit.hash, { commit, path, author, removed: status === "D", event });
+      found.set(commit.hash, { commit, path, author, removed: status === "D", event, blob });
       if (earlier) await follow(earlier, `${commit.hash}^`);
     }
   }
 
-  await follow(start, "HEAD");
+  await follow(start, tip);
   return [...found.values()];
 }
 
+/** The change log's rows for a file under all its names, newest first. Like `lineage`, it ends at a hidden name. */
+export function loggedLineage(changeLog: ChangeLog, start: string, access: Access): LoggedFile[] {
+  const rows: LoggedFile[] = [];
+  /** For each name, the change before which its rows have been taken. */
+  const taken = new Map<string, number>();
+  const names: [string, number][] = [[start, Number.MAX_SAFE_INTEGER]];
+  for (const [path, until] of names) {
+    const known = taken.get(path) ?? 0;
+    taken.set(path, Math.max(known, until));
+    for (const row of changeLog.read((reader) => reader.ofPath(path, until))) {
+      if (row.id < known) break;
+      const moves = row.movedTo ? changeLog.read((reader) => reader.laterMoves(path, row.id - 1)) : [];
+      if (path === start && moves.some(({ to }) => !access.canSee(to))) break;
+      const movedFrom = row.movedFrom !== null && access.canSee(row.movedFrom) ? row.movedFrom : null;
+      rows.push({ ...row, movedFrom });
+      if (movedFrom !== null) names.push([movedFrom, row.id + 1]);
+    }
+  }
+  return rows.sort((a, b) => b.id - a.id || Number(a.after === null) - Number(b.after === null));
+}
+
 export interface Version {
-  /** A commit's hash, or `trash-` and a number. */
+  /** A commit's hash, or `change-` and a number. What an earlier release put in its trash keeps its `trash-` id. */
   id: string;
+  /** Another id that names it. */
+  alias?: string;
+  source: "git" | "log";
+  /** False for a change whose text a listed commit holds. Its id still names it. */
+  listed: boolean;
   /** Milliseconds since the epoch. */
   at: number;
   author: string;
   event: string;
   /** This is the file's removal, and its bytes are what was removed. */
   removed: boolean;
-  /** Text that git never saw, and that a restore replaced. */
-  replaced?: boolean;
-  owner?: VaultFile["owner"];
+  /** Equal for texts that differ in line endings at most. */
+  digest: string | undefined;
+  owner?: VaultFile["owner"] | undefined;
   bytes(): Promise<Buffer>;
+  /** The text that a logged change started from. */
+  previous?(): Buffer;
 }
 
 interface Sources {
   settings: Settings;
   commits: CommitScheduler;
-  trash: Trash;
+  writer: Pick<Writer, "changeLog">;
 }
 
-const trashId = (id: number) => `trash-${id}`;
-
 function gone(id: string): never {
-  throw new HiveError("NOT_FOUND", `Version ${id} holds no regular file. Pick another from vault_history's list.`);
+  throw new HiveError(
+    "NOT_FOUND",
+    `Version ${id} holds no text that can be read. Pick another from vault_history's list.`,
+  );
+}
+
+function eventOf({ via, subject, before, after, movedFrom, movedTo, undoes }: LoggedFile): string {
+  if (via === "found") return subject || "the text before Hive changed it";
+  let event = before === null ? "created" : "changed";
+  if (movedFrom !== null) event = `moved from ${movedFrom}`;
+  if (after === null) event = movedTo === null ? "deleted" : `moved to ${movedTo}`;
+  const notes = [...(via === "tool" ? [] : [via]), ...(undoes === null ? [] : [`undoes ${changeId(undoes)}`])];
+  return notes.length > 0 ? `${event} (${notes.join(", ")})` : event;
+}
+
+function loggedVersion(changeLog: ChangeLog, row: LoggedFile): Version {
+  const id = row.trash === null ? changeId(row.id) : `trash-${row.trash}`;
+  const read = (text: number | null) =>
+    (text === null ? undefined : changeLog.read((reader) => reader.text(text))) ?? gone(id);
+  return {
+    id,
+    alias: changeId(row.id),
+    source: "log",
+    listed: true,
+    at: row.at,
+    author: row.author || "outside Hive",
+    event: eventOf(row),
+    removed: row.after === null,
+    digest: row.digest ?? undefined,
+    owner: row.owner,
+    bytes: async () => read(row.after ?? row.before),
+    ...(row.before !== null && { previous: () => read(row.before) }),
+  };
+}
+
+function committedVersion(log: GitLog, revision: Revision, maxBytes: number): Version {
+  const { commit, path, author, event, removed, blob } = revision;
+  const holder = removed ? `${commit.hash}^` : commit.hash;
+  async function bytes(): Promise<Buffer> {
+    requireNoteSize(`That version of ${path}`, (await log.size(holder, path)) ?? gone(commit.hash), maxBytes);
+    return log.bytes(holder, path);
+  }
+  const digest = blob?.slice(0, DIGEST_LENGTH);
+  const at = Date.parse(commit.time);
+  return { id: commit.hash, source: "git", listed: true, at, author, event, removed, digest, bytes };
 }
 
 /** Newest first. */
 export async function versionsOf(
-  { settings, commits, trash }: Sources,
+  { settings, commits, writer: { changeLog } }: Sources,
   path: string,
   access: Access,
   signal: AbortSignal,
 ): Promise<Version[]> {
   const log = commits.queries.log(signal);
   const revisions = log ? await lineage(log, path, access) : [];
-  const versions = revisions.map(({ commit, path: name, author, event, removed }): Version => {
-    const holder = removed ? `${commit.hash}^` : commit.hash;
-    async function bytes(): Promise<Buffer> {
-      const size = (await log?.size(holder, name)) ?? gone(commit.hash);
-      requireNoteSize(`That version of ${name}`, size, settings.maxNoteBytes);
-      return log?.bytes(holder, name) ?? gone(commit.hash);
-    }
-    return { id: commit.hash, at: Date.parse(commit.time), author, event, removed, bytes };
-  });
+  const committed = log ? revisions.map((revision) => committedVersion(log, revision, settings.maxNoteBytes)) : [];
+  const inGit = new Set(committed.map(({ digest, removed }) => `${digest} ${removed}`));
 
-  const names = new Set([path, ...revisions.map((revision) => revision.path)]);
-  const trashed = [...names].flatMap((name) => trash.list(name)).sort((a, b) => a.id - b.id);
-  for (const { id, at, author, cause, ...owner } of trashed) {
-    // Git's times are whole seconds, and its order stands even where its clock went backwards.
-    const place = versions.findIndex((version) => version.at <= at);
-    versions.splice(place < 0 ? versions.length : place, 0, {
-      id: trashId(id),
-      at,
-      author,
-      event: `uncommitted text, in the trash for ${TRASH_DAYS} days`,
-      removed: false,
-      replaced: cause === "replaced",
-      owner,
-      bytes: async () => trash.bytes(id) ?? gone(trashId(id)),
-    });
+  // Git also knows the names that a file had before somebody renamed it outside Hive.
+  const rows = new Map<number, LoggedFile>();
+  for (const name of new Set([path, ...revisions.map((revision) => revision.path)])) {
+    for (const row of loggedLineage(changeLog, name, access)) if (!rows.has(row.id)) rows.set(row.id, row);
   }
-  return versions;
+  const versions: Version[] = [];
+  let next = 0;
+  for (const row of [...rows.values()].sort((a, b) => b.id - a.id)) {
+    // Git's times are whole seconds, and its order stands even where its clock went backwards.
+    const isLater = (commit: Version | undefined): commit is Version => commit !== undefined && commit.at > row.at;
+    for (let commit = committed[next]; isLater(commit); commit = committed[++next]) versions.push(commit);
+    const version = loggedVersion(changeLog, row);
+    const listed = row.trash !== null || !inGit.has(`${version.digest} ${version.removed}`);
+    const twin = listed ? -1 : committed.findIndex(({ digest }, index) => index >= next && digest === version.digest);
+    // Within one second, the commit that took a change's text shows where the change belongs.
+    if (twin >= 0 && (committed[twin]?.at ?? 0) > row.at - 1000) {
+      versions.push(...committed.slice(next, twin + 1));
+      next = twin + 1;
+    }
+    versions.push({ ...version, listed });
+  }
+  return versions.concat(committed.slice(next));
 }
 
-/** Call it before the file is deleted or replaced. Resolves to the version's id, or to nothing if git has these bytes. */
-export async function keepUnlessCommitted(
-  { commits, trash }: Sources,
-  file: VaultFile,
-  author: string,
-  cause: TrashCause,
-): Promise<string | undefined> {
-  // Whatever keeps git from answering, the text goes to the trash.
+/** Whether git's last commit holds this text. Whatever keeps git from answering counts as no. */
+export async function isCommitted({ commits }: Pick<Sources, "commits">, file: VaultFile): Promise<boolean> {
   const committed = await commits.queries
     .log()
     ?.bytes("HEAD", file.path)
     .catch(() => undefined);
-  return committed?.equals(file.bytes) ? undefined : trashId(trash.keep(file, author, cause));
+  return committed !== undefined && digestOf(committed) === digestOf(file.bytes);
 }

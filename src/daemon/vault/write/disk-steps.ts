@@ -7,6 +7,7 @@ import {
   existsSync,
   fchmodSync,
   fchownSync,
+  linkSync,
   mkdirSync,
   openSync,
   readFileSync,
@@ -71,6 +72,17 @@ export async function writeSynced(
     }
   } finally {
     closeSync(descriptor);
+  }
+}
+
+/** Gives a file a second name, so that a move keeps the file itself and its times. False on a disk without hard links. */
+export async function addName(file: string, name: string, sync: Sync): Promise<boolean> {
+  await makeFolders(dirname(name), sync);
+  try {
+    linkSync(file, name);
+    return true;
+  } catch {
+    return false;
   }
 }
 
@@ -157,20 +169,19 @@ async function settle(journal: Journal, intent: Intent): Promise<"finished" | "w
   return "finished";
 }
 
-/** Returns the changes that cannot be judged yet, because their vault is away or cannot be read. */
-export async function recover(journal: Journal, intents: readonly Intent[], log: Logger): Promise<Intent[]> {
-  const open: Intent[] = [];
-  for (const intent of intents) {
+/** Returns what became of each change. One that cannot be judged yet, as its vault is away or unreadable, is left out. */
+export async function recover(journal: Journal, intents: readonly Intent[], log: Logger) {
+  const outcomes = new Map<Intent, "finished" | "withdrawn">();
+  for (const intent of intents.filter(({ root }) => existsSync(root))) {
     const paths = intent.steps.map(({ path }) => path);
     try {
-      if (existsSync(intent.root)) log.info({ paths, outcome: await settle(journal, intent) }, "change recovered");
-      else open.push(intent);
+      outcomes.set(intent, await settle(journal, intent));
+      log.info({ paths, outcome: outcomes.get(intent) }, "change recovered");
     } catch (error) {
       log.error({ err: error, paths }, "an unfinished change cannot be recovered yet");
-      open.push(intent);
     }
   }
-  return open;
+  return outcomes;
 }
 
 /** Removes the temporary files of changes that never reached the journal. */

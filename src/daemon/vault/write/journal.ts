@@ -1,12 +1,10 @@
 /** What the writer must know after a crash: changes under way, the keys that were answered, and what git is owed. */
 
-import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { setImmediate } from "node:timers/promises";
-import type Database from "better-sqlite3";
 import type { Logger } from "pino";
-import { openSqlite } from "../../../common/system/sqlite.ts";
 import { StateDatabase } from "../../storage/state-database.ts";
+import { pythonKeys } from "./python-keys.ts";
 
 /** A path that Hive changed and git has not recorded yet. */
 export interface OwedCommit {
@@ -21,6 +19,8 @@ export interface OwedCommit {
   held: boolean;
   /** Milliseconds since the epoch. */
   since: number;
+  /** Where the file went, if the change was a move. */
+  movedTo?: string | null | undefined;
 }
 
 /** What is owed to git. It is stored with each write, so it survives a crash. */
@@ -50,6 +50,14 @@ export interface Step {
   was: string | null;
   /** The vault-relative temporary file that takes its place; null for a removal. */
   temporary: string | null;
+  /** Where a removed file went, if the change is a move. */
+  movedTo?: string | undefined;
+}
+
+/** A change's rows for the change log, which the journal holds until that log has been synced. */
+export interface Unlogged {
+  id: number;
+  rows: Buffer;
 }
 
 export interface Intent {
@@ -58,6 +66,8 @@ export interface Intent {
   steps: Step[];
   keys: string[];
   owed: OwedCommit[];
+  /** Its id in the change log. An intent that an earlier release left has none. */
+  change?: number | undefined;
 }
 
 export interface Proposal {
@@ -66,6 +76,7 @@ export interface Proposal {
   receipt: Receipt | undefined;
   reply: string;
   commit: Pick<OwedCommit, "subject" | "author" | "held">;
+  unlogged?: Unlogged | undefined;
 }
 
 const MIGRATIONS = [
@@ -76,6 +87,9 @@ const MIGRATIONS = [
      id INTEGER PRIMARY KEY, vault TEXT NOT NULL, path TEXT NOT NULL, subject TEXT NOT NULL,
      author TEXT NOT NULL, held INTEGER NOT NULL, since INTEGER NOT NULL
    );`,
+  `CREATE TABLE unlogged (id INTEGER PRIMARY KEY, rows BLOB NOT NULL);
+   ALTER TABLE owed ADD COLUMN moved_to TEXT;
+   UPDATE owed SET moved_to = substr(subject, length(path) + 10) WHERE instr(subject, 'move ' || path || ' to ') = 1;`,
 ];
 
 const TIDY_DELAY_MS = 200;
@@ -97,13 +111,16 @@ function statements(db: StateDatabase) {
     dropReceipt: db.prepare<[string]>("DELETE FROM receipts WHERE key = ?"),
     expire: db.prepare<[number]>("DELETE FROM receipts WHERE expires <= ?"),
     owed: db.prepare<[string], Omit<OwedCommit, "held"> & { held: number }>(
-      "SELECT id, path, subject, author, held, since FROM owed WHERE vault = ? ORDER BY id",
+      "SELECT id, path, subject, author, held, since, moved_to AS movedTo FROM owed WHERE vault = ? ORDER BY id",
     ),
     lastOwed: db.prepare<[], number | null>("SELECT max(id) FROM owed").pluck(),
-    addOwed: db.prepare<[number, string, string, string, string, number, number]>(
-      "INSERT INTO owed VALUES (?, ?, ?, ?, ?, ?, ?)",
+    addOwed: db.prepare<[number, string, string, string, string, number, number, string | null]>(
+      "INSERT INTO owed VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
     ),
     dropOwed: db.prepare<[number]>("DELETE FROM owed WHERE id = ?"),
+    unlogged: db.prepare<[], Unlogged>("SELECT id, rows FROM unlogged ORDER BY id"),
+    addUnlogged: db.prepare<[number, Buffer]>("INSERT INTO unlogged VALUES (?, ?)"),
+    dropUnlogged: db.prepare<[number]>("DELETE FROM unlogged WHERE id = ?"),
   };
 }
 
@@ -140,7 +157,10 @@ export class Journal implements Backlog {
     this.createdAt = created ?? Date.now();
     this.interrupted = this.sql.fact.get("closed") !== 1;
     this.db.transaction(() => {
-      if (created === undefined) this.importKeys(join(stateDir, "idempotency.db"));
+      // The Python Hive promised that its keys never expire.
+      for (const key of created === undefined ? pythonKeys(stateDir, log) : []) {
+        this.sql.addReceipt.run(userKey(key), null, JSON.stringify(""), Number.MAX_SAFE_INTEGER);
+      }
       this.sql.setFact.run("created", this.createdAt);
       this.sql.setFact.run("closed", 0);
       this.sql.expire.run(Date.now());
@@ -151,16 +171,26 @@ export class Journal implements Backlog {
   }
 
   /** Durably records a change that is about to happen. Those proposed in one turn of the event loop share a sync. */
-  async intend({ root, steps, receipt, reply, commit }: Proposal): Promise<Intent> {
+  async intend({ root, steps, receipt, reply, commit, unlogged }: Proposal): Promise<Intent> {
     const since = Date.now();
-    const owed = steps.map(({ path }) => ({ id: this.nextOwed++, path, ...commit, since }));
-    const detail = { root, steps, keys: receipt?.keys.map(({ key }) => key) ?? [], owed };
+    const owed = steps.map(({ path, movedTo = null }) => ({ id: this.nextOwed++, path, ...commit, since, movedTo }));
+    const detail = { root, steps, keys: receipt?.keys.map(({ key }) => key) ?? [], owed, change: unlogged?.id };
     let id = 0;
     await this.writeTogether(() => {
       id = Number(this.sql.addIntent.run(JSON.stringify(detail)).lastInsertRowid);
       if (receipt) this.addReceipt(receipt, reply);
+      if (unlogged) this.sql.addUnlogged.run(unlogged.id, unlogged.rows);
       for (const row of owed) {
-        this.sql.addOwed.run(row.id, this.vault, row.path, row.subject, row.author, Number(row.held), since);
+        this.sql.addOwed.run(
+          row.id,
+          this.vault,
+          row.path,
+          row.subject,
+          row.author,
+          Number(row.held),
+          since,
+          row.movedTo,
+        );
       }
     });
     return { id, ...detail };
@@ -180,6 +210,7 @@ export class Journal implements Backlog {
   withdraw(intent: Intent): void {
     const forget = () => {
       this.sql.dropIntent.run(intent.id);
+      if (intent.change !== undefined) this.sql.dropUnlogged.run(intent.change);
       for (const key of intent.keys) this.sql.dropReceipt.run(key);
       for (const { id } of intent.owed) this.sql.dropOwed.run(id);
     };
@@ -194,6 +225,30 @@ export class Journal implements Backlog {
 
   unfinished(): Intent[] {
     return this.sql.intents.all().map(({ id, detail }) => ({ id, ...JSON.parse(detail) }));
+  }
+
+  unlogged(): Unlogged[] {
+    return this.sql.unlogged.all();
+  }
+
+  /** The change log has these changes on disk. */
+  logged(ids: readonly number[]): void {
+    this.later(() => {
+      for (const id of ids) this.sql.dropUnlogged.run(id);
+      this.sql.setFact.run(
+        "logged",
+        ids.reduce((a, b) => Math.max(a, b), this.lastLogged()),
+      );
+    });
+  }
+
+  lastLogged(): number {
+    return this.sql.fact.get("logged") ?? 0;
+  }
+
+  eraseDeleted(): void {
+    this.write(() => {});
+    this.db.eraseDeleted();
   }
 
   answered(key: string): Answered | undefined {
@@ -272,22 +327,6 @@ export class Journal implements Backlog {
       this.write(() => {});
     } catch (error) {
       this.log.warn({ err: error }, "the journal cannot be written");
-    }
-  }
-
-  /** The Python Hive promised that its keys never expire. */
-  private importKeys(file: string): void {
-    if (!existsSync(file)) return;
-    let old: Database.Database | undefined;
-    try {
-      old = openSqlite(file, { readonly: true });
-      for (const key of old.prepare<[], string>("SELECT idem_key FROM applied_keys").pluck().iterate()) {
-        this.sql.addReceipt.run(userKey(key), null, JSON.stringify(""), Number.MAX_SAFE_INTEGER);
-      }
-    } catch (error) {
-      this.log.warn({ err: error, file }, "older idempotency keys cannot be read");
-    } finally {
-      old?.close();
     }
   }
 }

@@ -4,28 +4,33 @@ import { basename, join } from "node:path";
 import { setImmediate } from "node:timers/promises";
 import type { Logger } from "pino";
 import { errorMessage, HiveError } from "../../../common/errors.ts";
+import type { Via } from "../../../common/protocol/activity.ts";
 import type { Settings } from "../../../common/settings/load.ts";
 import { KeyedQueue } from "../../async/queue.ts";
 import { pacedSync } from "../../storage/durable-file.ts";
 import { foldName } from "../../text/characters.ts";
 import type { Access } from "../access.ts";
+import { moveSubject } from "../git/message.ts";
 import { explainIoError } from "../io-errors.ts";
 import { requireNoteSize, type VaultFile } from "../note.ts";
 import { parentOf } from "../paths.ts";
 import type { Vault } from "../vault.ts";
+import { ChangeLog, type FileChange } from "../versions/change-log.ts";
+import { changeId } from "../versions/change-reader.ts";
 import { childPath } from "../walk.ts";
-import { dropTemporaries, isUnchanged, recover, sweep, syncFolders, takeStep, writeSynced } from "./disk-steps.ts";
+import {
+  addName,
+  dropTemporaries,
+  isUnchanged,
+  recover,
+  sweep,
+  syncFolders,
+  takeStep,
+  writeSynced,
+} from "./disk-steps.ts";
 import type { Intent, Journal, Receipt, Step } from "./journal.ts";
 
-export interface FileChange {
-  path: string;
-  /** What the plan read; undefined for a new file. */
-  before: VaultFile | undefined;
-  /** Undefined removes the file. */
-  after: Uint8Array | undefined;
-  /** The mode and owner of a new file that stands for another. */
-  owner?: VaultFile["owner"] | undefined;
-}
+export type { FileChange };
 
 export interface Plan {
   /** Once the first is on disk the rest follow, even across a crash. Put a removal last. */
@@ -34,11 +39,17 @@ export interface Plan {
   subject: string;
   /** What a repeat of the call is told. */
   reply: string | { texts: string[] };
+  /** The number of the change that this one takes back. */
+  undoes?: number;
 }
+
+/** A plan that was carried out. `changeId` names its entry in the change log, unless it left every file as it was. */
+export type Done<P extends Plan> = P & { changeId?: string };
 
 /** Who asks for a change, and on what terms. */
 export interface Origin {
   author: string;
+  via: Via;
   access: Access;
   /** Keep it out of background commits. */
   held?: boolean;
@@ -47,13 +58,17 @@ export interface Origin {
   signal?: AbortSignal;
 }
 
+/** Refuses a change to a path by throwing. */
+export type Guard = (path: string, origin: Origin) => void;
+
 /** How often a change is planned afresh when another program saves the file first. */
 const ATTEMPTS = 8;
 const FIRST_CLEARING_MS = 250;
 const SLOWEST_CLEARING_MS = 60_000;
 
-/** The one way in which a vault file changes. */
+/** The one way in which a vault file changes. It records each change, so no caller has to keep any text. */
 export class Writer {
+  readonly changeLog: ChangeLog;
   private readonly vault: Vault;
   private readonly journal: Journal;
   private readonly log: Logger;
@@ -64,6 +79,7 @@ export class Writer {
   private readonly runPrefix: string;
   private readonly closing = new AbortController();
   private readonly sync = pacedSync();
+  private readonly guards: Guard[] = [];
   private count = 0;
   private unsettled: Intent[];
   private settling: Promise<void> = Promise.resolve();
@@ -78,6 +94,7 @@ export class Writer {
     this.queue = new KeyedQueue(settings.lockTimeoutS * 1000);
     this.instancePrefix = `.hive-${createHash("sha256").update(settings.stateDir).digest("hex").slice(0, 6)}-`;
     this.runPrefix = `${this.instancePrefix}${randomBytes(4).toString("hex")}-`;
+    this.changeLog = new ChangeLog(parts);
     this.unsettled = journal.unfinished();
     this.swept = !journal.interrupted;
   }
@@ -105,9 +122,13 @@ export class Writer {
     if (this.unsettled.length === 0) return this.settling;
     this.settling = this.settling.then(async () => {
       const before = this.unsettled;
-      const open = await recover(this.journal, before, this.log);
-      this.unsettled = [...open, ...this.unsettled.slice(before.length)];
-      for (const intent of before) if (!open.includes(intent)) this.announce(intent.steps);
+      const outcomes = await recover(this.journal, before, this.log);
+      this.unsettled = this.unsettled.filter((intent) => !outcomes.has(intent));
+      for (const [{ change, steps }, outcome] of outcomes) {
+        if (outcome === "finished") this.changeLog.confirm(change);
+        else this.changeLog.discard(change);
+        for (const { path } of steps) this.vault.changes.announce({ path, origin: "writer" });
+      }
     });
     return this.settling;
   }
@@ -120,7 +141,7 @@ export class Writer {
     paths: readonly string[],
     origin: Origin,
     plan: (current: (VaultFile | undefined)[]) => P | Promise<P>,
-  ): Promise<P> {
+  ): Promise<Done<P>> {
     for (const path of paths) origin.access.requireWritable(path);
     for (const path of paths) await this.vault.flush(path);
     return this.queue.run(paths.map(foldName), origin.signal, async () => {
@@ -130,7 +151,10 @@ export class Writer {
         for (const path of paths) current.push(await this.vault.peek(path));
         const planned = await plan(current);
         origin.signal?.throwIfAborted();
-        if (await this.carryOut(planned, origin)) return planned;
+        const files = planned.files.filter(({ before, after }) => !(before && after && before.bytes.equals(after)));
+        if (files.length === 0) return planned;
+        const id = await this.carryOut({ ...planned, files }, origin);
+        if (id !== undefined) return { ...planned, changeId: changeId(id) };
       }
       throw new HiveError(
         "BUSY",
@@ -147,25 +171,39 @@ export class Writer {
     for (const path of [from, to]) origin.access.requireWritable(path);
     await this.queue.run([foldName(from)], undefined, async () => {
       const root = this.vault.require();
+      const before = await this.vault.peek(from);
       renameSync(join(root, from), join(root, to));
+      const files = [
+        { path: to, before: undefined, after: before?.bytes, movedFrom: from },
+        { path: from, before, after: undefined },
+      ];
+      const facts = { author: origin.author, via: origin.via, subject: moveSubject(from, to) };
+      this.changeLog.confirm((await this.changeLog.draft(files, facts)).id);
       const steps = [from, to].map((path) => ({ path, was: null, temporary: null }));
-      this.announce(steps);
+      this.announce(files, origin);
       await syncFolders(root, steps, this.sync);
     });
+  }
+
+  /** Has `guard` asked about each file that a change would alter, before anything is written. */
+  guard(guard: Guard): void {
+    this.guards.push(guard);
   }
 
   async close(): Promise<void> {
     this.closing.abort();
     await this.queue.drained();
+    this.changeLog.close();
     if (this.swept) this.journal.markSwept();
   }
 
-  /** Returns false, with nothing changed, if a file is no longer what the plan read. */
-  private async carryOut({ files, subject, reply }: Plan, origin: Origin): Promise<boolean> {
-    const changed = files.filter(({ before, after }) => !(before && after && before.bytes.equals(after)));
-    const [first] = changed;
-    if (!first) return true;
+  /** Resolves to the change's number, or to nothing, with nothing changed, if a file is no longer what the plan read. */
+  private async carryOut(
+    { files: changed, subject, reply, undoes }: Plan,
+    origin: Origin,
+  ): Promise<number | undefined> {
     for (const { path, before, after } of changed) {
+      for (const guard of this.guards) guard(path, origin);
       if (after) requireNoteSize(`The new ${path}`, after.length, this.maxNoteBytes);
       if (before && (before.owner.mode & 0o222) === 0) {
         throw new HiveError("FORBIDDEN", `Cannot change ${path}: the file is marked read-only.`);
@@ -176,6 +214,8 @@ export class Writer {
     let intent: Intent | undefined;
     let begun = false;
     const commit = { subject, author: origin.author, held: origin.held ?? false };
+    const unlogged = await this.changeLog.draft(changed, { author: origin.author, via: origin.via, subject, undoes });
+    const movedTo = new Map(changed.map(({ path, movedFrom }) => [movedFrom, path]));
     const record = async () => {
       intent ??= await this.journal.intend({
         root,
@@ -183,30 +223,38 @@ export class Writer {
         receipt: origin.receipt,
         reply: JSON.stringify(reply),
         commit,
+        unlogged,
       });
       return intent;
     };
     // One file and its intent sync side by side. Recovery withdraws an intent whose file never reached the disk.
     const whileSyncing = changed.length === 1 ? record : undefined;
     try {
-      for (const { path, before, after, owner } of changed) {
+      for (const { path, before, after, owner, movedFrom } of changed) {
         const temporary = after ? childPath(parentOf(path), `${this.runPrefix}${this.count++}.tmp`) : null;
-        steps.push({ path, was: before?.version ?? null, temporary });
+        steps.push({ path, was: before?.version ?? null, temporary, movedTo: movedTo.get(path) });
         // A change to many files lets other calls in between them.
         if (steps.length > 1) await setImmediate();
-        if (temporary && after)
-          await writeSynced(join(root, temporary), after, this.sync, before?.owner ?? owner, whileSyncing);
+        if (!temporary || !after) continue;
+        const file = join(root, temporary);
+        const source = movedFrom === undefined ? undefined : changed.find((other) => other.path === movedFrom)?.before;
+        if (source?.bytes.equals(after) && (await addName(join(root, source.path), file, this.sync))) continue;
+        await writeSynced(file, after, this.sync, before?.owner ?? owner, whileSyncing);
       }
       await record();
       const [opening, ...rest] = steps;
       begun = rest.every((step) => isUnchanged(root, step)) && opening !== undefined && (await takeStep(root, opening));
     } catch (error) {
-      throw explainIoError(`change ${first.path}`, error);
+      throw explainIoError(`change ${changed[0]?.path}`, error);
     } finally {
-      if (!begun) this.abandon(root, steps, intent);
+      if (!begun) {
+        this.changeLog.discard(unlogged.id);
+        this.abandon(root, steps, intent);
+      }
     }
-    if (begun) await this.complete(await record());
-    return begun;
+    if (!begun) return undefined;
+    await this.complete(await record(), changed, origin);
+    return unlogged.id;
   }
 
   private abandon(root: string, steps: Step[], intent: Intent | undefined): void {
@@ -231,7 +279,7 @@ export class Writer {
     }
   }
 
-  private async complete(intent: Intent): Promise<void> {
+  private async complete(intent: Intent, files: readonly FileChange[], origin: Origin): Promise<void> {
     const { root, steps } = intent;
     const overtaken: string[] = [];
     try {
@@ -245,7 +293,11 @@ export class Writer {
       throw new HiveError("OUTCOME_UNKNOWN", `${steps[0]?.path} was changed. ${cause} Read it before you retry.`);
     } finally {
       this.journal.applied(intent);
-      this.announce(steps);
+      this.changeLog.confirm(intent.change, overtaken);
+      this.announce(
+        files.filter(({ path }) => !overtaken.includes(path)),
+        origin,
+      );
     }
     if (overtaken.length > 0) {
       const names = overtaken.join(", ");
@@ -256,7 +308,9 @@ export class Writer {
     }
   }
 
-  private announce(steps: readonly Step[]): void {
-    for (const { path } of steps) this.vault.changes.announce({ path, origin: "writer" });
+  private announce(files: readonly FileChange[], { author, via }: Origin): void {
+    for (const { path, after = null, movedFrom } of files) {
+      this.vault.changes.announce({ path, origin: "writer", by: { author, via }, bytes: after, movedFrom });
+    }
   }
 }

@@ -11,7 +11,7 @@ import { Writer } from "../../../../src/daemon/vault/write/writer.ts";
 import { tempFolder } from "../../../support/files.ts";
 import { silent, testSettings } from "../../../support/parts.ts";
 
-export const origin = { author: "test", access: new Access([]) };
+export const origin = { author: "test", via: "tool", access: new Access([]) };
 
 export const type = (document, spec, clientID = "tab") =>
   document.push(document.version, [{ clientID, changes: ChangeSet.of(spec, document.text.length).toJSON() }]);

@@ -10,7 +10,7 @@ import { Writer } from "../../../../src/daemon/vault/write/writer.ts";
 import { tempFolder, writeFiles } from "../../../support/files.ts";
 import { silent as log, testSettings } from "../../../support/parts.ts";
 
-const origin = { author: "test", access: new Access([]) };
+const origin = { author: "test", via: "tool", access: new Access([]) };
 const contents = (root) =>
   Object.fromEntries(readdirSync(root).map((name) => [name, readFileSync(join(root, name), "utf8")]));
 
@@ -46,7 +46,9 @@ describe("the writer", () => {
       return appending("+")(current);
     });
     expect(contents(root)).toEqual({ "a.md": "2+" });
-    expect(announced).toEqual([{ path: "a.md", origin: "writer" }]);
+    expect(announced).toEqual([
+      { path: "a.md", origin: "writer", by: { author: "test", via: "tool" }, bytes: Buffer.from("2+") },
+    ]);
     expect(journal.owed()).toMatchObject([{ path: "a.md", author: "test" }]);
   });
 
