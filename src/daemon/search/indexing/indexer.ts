@@ -95,7 +95,8 @@ export class Indexer extends EventEmitter<{ progress: []; reset: [] }> {
     const { run } = this;
     if (!run) return;
     // Waking the thread for each write would slow the next one. A search that waits sends them at once.
-    if (run.gathered.push(change) === 1) setTimeout(() => hand(run), GATHER_MS).unref();
+    if (run.gathered.push({ path: change.path, origin: change.origin }) === 1)
+      setTimeout(() => hand(run), GATHER_MS).unref();
     run.sent++;
     if (change.path === "") run.lastScan = run.sent;
     else if (change.origin === "writer") run.lastWrite = run.sent;
