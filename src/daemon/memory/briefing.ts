@@ -1,5 +1,7 @@
-/** Gathers what an assistant should know of a project when a conversation starts. */
+/** Gathers what an assistant should know when a conversation starts. */
 import { HiveError } from "../../common/errors.ts";
+import type { Place } from "../../common/protocol/conversations.ts";
+import { type Conversations, mayReadConversations } from "../conversations/conversations.ts";
 import type { SearchIndex } from "../search/search-index.ts";
 import { openTaskLines } from "../text/markdown/tasks.ts";
 import type { Access } from "../vault/access.ts";
@@ -7,13 +9,15 @@ import type { CommitScheduler } from "../vault/git/commit-scheduler.ts";
 import { LESSONS_FILE } from "../vault/paths.ts";
 import type { Project } from "../vault/projects.ts";
 import type { Vault } from "../vault/vault.ts";
-import type { Lessons } from "./lessons.ts";
+import { titleKey } from "./capture.ts";
+import type { BestLesson, Lessons } from "./lessons.ts";
 import type { SectionUsage } from "./section-usage.ts";
 
 const COMMITS = 5;
 const RELATED_NOTES = 5;
 
-interface Sources {
+export interface BriefingSources {
+  conversations: Conversations;
   vault: Vault;
   index: SearchIndex;
   commits: CommitScheduler;
@@ -22,18 +26,33 @@ interface Sources {
 }
 
 export interface BriefingRequest {
-  project: Project;
+  /** Without one, the briefing holds what is true everywhere, and the conversations of the place. */
+  project: Project | undefined;
+  place: Place;
+  /** The conversation that the briefing is for. */
+  exceptConversation?: string | undefined;
   focus: string;
   access: Access;
   signal: AbortSignal;
 }
 
+/** A project's lesson beats `_meta`'s of the same title, and comes first unless the other fits the focus better. */
+function joined(own: readonly BestLesson[], everywhere: readonly BestLesson[]) {
+  const titles = new Set(own.map(({ lesson }) => titleKey(lesson.title)));
+  const added = everywhere.filter(({ lesson }) => !titles.has(titleKey(lesson.title)));
+  return [
+    ...own.map((found) => ({ ...found, everywhere: false })),
+    ...added.map((found) => ({ ...found, everywhere: true })),
+  ].sort((a, b) => b.fit - a.fit);
+}
+
 export async function gatherBriefing(
-  { vault, index, commits, lessons, sectionUsage }: Sources,
+  { vault, index, commits, lessons, sectionUsage, conversations }: BriefingSources,
   request: BriefingRequest,
 ) {
-  const { project, focus, access, signal } = request;
-  const { folder } = project;
+  const { project, place, focus, access, signal } = request;
+  const meta = vault.projects(access).meta().folder;
+  const folder = project?.folder ?? meta;
   const problems: string[] = [];
 
   /** A source that cannot be read loses only its own block, and the rest of the briefing is still made. */
@@ -47,33 +66,47 @@ export async function gatherBriefing(
     }
   }
 
-  async function tasks(): Promise<string[]> {
-    const { kind, path } = vault.locate({ project: `./${folder}`, path: "", section: "tasks" }, access);
-    const note = kind === "file" ? await vault.read(path) : undefined;
-    return note ? openTaskLines(note.text) : [];
+  async function sectionOf(projectFolder: string, section: string) {
+    const name = `./${projectFolder}`;
+    if (vault.projects(access).find(name) === undefined) return undefined;
+    const { kind, path } = vault.locate({ project: name, path: "", section }, access);
+    return kind === "file" ? vault.read(path) : undefined;
   }
 
   async function related() {
     if (!focus) return [];
-    const search = { text: focus, filter: { folders: [folder] }, access, limit: RELATED_NOTES + 1, signal };
+    const search = {
+      text: focus,
+      filter: { folders: [project?.folder ?? ""] },
+      access,
+      limit: RELATED_NOTES + 1,
+      signal,
+    };
     const { hits } = await index.search({ ...search, mode: "ranked" });
     return hits.filter(({ path }) => path !== `${folder}/${LESSONS_FILE}`).slice(0, RELATED_NOTES);
   }
 
-  const [recent = [], openTasks = [], best = [], notes = [], census] = await Promise.all([
-    orNothing(() => commits.queries.recent(folder, COMMITS, access)),
-    orNothing(tasks),
-    orNothing(() => lessons.best(folder, { focus, access })),
+  const [recent = [], context, metaContext, tasks, own = [], everywhere = [], notes = [], census] = await Promise.all([
+    project && orNothing(() => commits.queries.recent(folder, COMMITS, access)),
+    folder === meta ? undefined : orNothing(() => sectionOf(folder, "context")),
+    orNothing(() => sectionOf(meta, "context")),
+    orNothing(() => sectionOf(folder, "tasks")),
+    folder === meta ? undefined : orNothing(() => lessons.best(folder, { focus, access })),
+    orNothing(() => lessons.best(meta, { focus, access })),
     orNothing(related),
-    orNothing(() => index.census(folder, access, signal)),
+    project && orNothing(() => index.census(folder, access, signal)),
   ]);
-  if (index.status().indexing) problems.push("The vault is still being indexed, so these counts are partial.");
+  if (census && index.status().indexing)
+    problems.push("The vault is still being indexed, so these counts are partial.");
   if (commits.status().problem) problems.push("Commits are held up; vault_health says why.");
   const scores = sectionUsage.forBriefing(folder);
   const lessonsFirst = (scores.get("lessons") ?? 0) > (scores.get("tasks") ?? 0);
   return {
-    tasks: openTasks,
-    lessons: best,
+    context,
+    metaContext,
+    conversation: mayReadConversations(access) ? conversations.last(place, request.exceptConversation) : undefined,
+    tasks: tasks ? openTaskLines(tasks.text) : [],
+    lessons: joined(own, everywhere),
     lessonsFirst,
     notes,
     commits: recent,

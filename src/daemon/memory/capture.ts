@@ -44,10 +44,14 @@ export function titleKey(title: string): string {
   return foldName(oneLine(title));
 }
 
-/** Every lesson that a heading or a title names. */
-function allNamed(lessons: readonly Lesson[], reference: string, action: string): Lesson[] {
+/** True when the reference is the lesson's heading or its title. */
+export function isNamed({ heading, title }: Lesson, reference: string): boolean {
   const wanted = titleKey(reference.trim().replace(/^#{1,6} /, ""));
-  const named = lessons.filter(({ heading, title }) => titleKey(heading) === wanted || titleKey(title) === wanted);
+  return titleKey(heading) === wanted || titleKey(title) === wanted;
+}
+
+function allNamed(lessons: readonly Lesson[], reference: string, action: string): Lesson[] {
+  const named = lessons.filter((lesson) => isNamed(lesson, reference));
   if (named.length > 0) return named;
   const titles = [...new Set(lessons.map(({ title }) => title))];
   throw new HiveError(

@@ -34,7 +34,7 @@ import { LessonUsage } from "./lesson-usage.ts";
 /** Parsed files are kept up to this many bytes of source, the least recently used leaving first. */
 const CACHED_BYTES = 16 * 1024 * 1024;
 
-export interface BestLesson {
+export interface BestLesson extends Pick<FoundLesson, "lesson" | "path" | "fit"> {
   /** `[date] Title`. */
   heading: string;
   /** What stands below the heading. */
@@ -139,6 +139,8 @@ export class Lessons {
     return this.standings(note, fitting)
       .sort(forBriefing)
       .map((standing) => ({
+        ...standing,
+        path: note.path,
         heading: standing.lesson.heading,
         text: standing.lesson.body,
         reinforcements: standing.reinforcements,

@@ -1,5 +1,6 @@
 import { editorTools } from "./editor/tools.ts";
 import { briefingTool } from "./memory/briefing.ts";
+import { inferringProject } from "./memory/caller-project.ts";
 import { captureTool } from "./memory/capture.ts";
 import { notesTools } from "./notes/tools.ts";
 import type { Services } from "./parts.ts";
@@ -25,10 +26,10 @@ export function allTools(parts: Services): Tool[] {
   return [
     briefingTool,
     () => awaitingPendingProject(parts, searchTool(parts)),
-    queryTool,
+    () => inferringProject(parts, queryTool(parts)),
     listTool,
-    writeTool,
-    patchTool,
+    () => inferringProject(parts, writeTool(parts)),
+    () => inferringProject(parts, patchTool(parts)),
     deleteTool,
     commitTool,
     askTool,

@@ -1,4 +1,4 @@
-/** Projects are folders: the children of each scope, and the vault's other top-level folders. */
+/** Projects are folders: the children of each scope and of a "Projects" folder, and the vault's other top-level folders. */
 
 import { readdirSync } from "node:fs";
 import { join } from "node:path";
@@ -10,7 +10,14 @@ import { findOnDisk, joinTyped } from "./paths.ts";
 import { childPath, isUnscanned } from "./walk.ts";
 
 const META_SCOPE = "meta";
-const META_PROJECT = "_meta";
+export const META_PROJECT = "_meta";
+/** Where `_meta` is when the scopes name no folder for it. */
+const META_FOLDER = "00_meta";
+/** The folder in which a vault of its owner's own layout keeps projects: "Projects", "1 Projects", "01 - projects". */
+const OWN_PROJECTS = /^[^\p{L}]*projects$/iu;
+const NEW_OWN_PROJECTS = "Projects";
+/** The default scope, whose numbered name would look out of place in such a vault. */
+const NUMBERED_PROJECTS = "10_projects";
 
 export interface Project {
   /** A name that finds it again. */
@@ -42,17 +49,47 @@ export class Projects {
     const scoped = this.projectScopes().flatMap(({ scope, folder }) =>
       this.subfolders(folder).map((name) => ({ name: `${scope}/${name}`, folder: childPath(folder, name) })),
     );
-    const scopeTops = new Set([...this.scopes.values()].map((folder) => foldName(folder.split("/", 1).join(""))));
     const slugs = new Set(scoped.map(({ name }) => foldName(name.slice(name.indexOf("/") + 1))));
-    const others = this.subfolders("")
-      .filter((folder) => !scopeTops.has(foldName(folder)))
-      .map((folder) => ({ name: slugs.has(foldName(folder)) ? `./${folder}` : folder, folder }));
+    const tops = this.otherTops();
+    const own = tops
+      .filter((top) => OWN_PROJECTS.test(top))
+      .flatMap((top) => this.subfolders(top).map((name) => childPath(top, name)));
+    const others = [...own, ...tops].map((folder) => ({
+      name: slugs.has(foldName(folder)) ? `./${folder}` : folder,
+      folder,
+    }));
     return [...scoped, ...others];
+  }
+
+  /** The project whose lessons hold everywhere. Its folder need not exist: the first write makes it. */
+  meta(): Project {
+    return { name: META_PROJECT, folder: this.find(META_PROJECT) ?? this.scopes.get(META_SCOPE) ?? META_FOLDER };
+  }
+
+  /** Where a project of this name would go: among the projects that the vault has, or else as its layout suggests. */
+  planned(name: string): Project {
+    const scopes = this.projectScopes();
+    const tops = this.otherTops();
+    const [first] = scopes;
+    const inUse = scopes.filter(({ folder }) => this.folderAt("", folder) !== undefined);
+    const own = tops.find((top) => OWN_PROJECTS.test(top));
+    const followsScopes = inUse.length > 0 || first?.folder !== NUMBERED_PROJECTS || tops.length === 0;
+    if (first && (inUse[0] === first || (own === undefined && followsScopes))) {
+      return { name: `${first.scope}/${name}`, folder: childPath(first.folder, name) };
+    }
+    const folder = childPath(own ?? NEW_OWN_PROJECTS, name);
+    return { name: folder, folder };
+  }
+
+  /** True for a path inside one of the scopes that hold projects. */
+  isScoped(path: string): boolean {
+    return this.projectScopes().some(({ folder }) => foldName(path).startsWith(`${foldName(folder)}/`));
   }
 
   get(name: string): Project {
     const folder = this.find(name);
     if (folder !== undefined) return { name, folder };
+    if (name === META_PROJECT) return this.meta();
     const known = this.all().map((project) => project.name);
     const hint = didYouMean(name, /[/:]/.test(name) ? known : known.map((full) => full.replace(/^[^.][^/]*\//, "")));
     const cure = "Call vault_list to see the projects. To start one, write a note with a full path and no project.";
@@ -77,7 +114,9 @@ export class Projects {
       const found = this.nested(folder, name);
       if (found !== undefined) return found;
     }
-    return named === undefined ? undefined : this.folderAt("", named);
+    if (named !== undefined) return this.folderAt("", named);
+    const own = this.otherTops().find((top) => OWN_PROJECTS.test(top));
+    return own === undefined ? undefined : this.folderAt(own, name);
   }
 
   scopeFolder(scope: string): string {
@@ -97,6 +136,12 @@ export class Projects {
 
   private projectScopes(): { scope: string; folder: string }[] {
     return [...this.scopes].filter(([scope]) => scope !== META_SCOPE).map(([scope, folder]) => ({ scope, folder }));
+  }
+
+  /** The top-level folders that are no scope's. */
+  private otherTops(): string[] {
+    const scopeTops = new Set([...this.scopes.values()].map((folder) => foldName(folder.split("/", 1).join(""))));
+    return this.subfolders("").filter((folder) => !scopeTops.has(foldName(folder)));
   }
 
   private folderAt(parent: string, typed: string): string | undefined {

@@ -1,167 +1,89 @@
+/** The briefing, as the session_briefing tool and a host's start hook give it. */
 import * as z from "zod";
-import type { ShareReport } from "../../../common/protocol/daemon.ts";
-import { shareItems } from "../../../common/protocol/share-report.ts";
-import { type Briefing, gatherBriefing } from "../../memory/briefing.ts";
-import { guessProject } from "../../memory/project-guess.ts";
-import type { Sharing } from "../../sharing/sharing.ts";
-import { splitLines } from "../../text/lines.ts";
-import { oneLine } from "../../text/markdown/lessons.ts";
+import { type BriefingSources, gatherBriefing } from "../../memory/briefing.ts";
+import { placeOf, type Workplace, workplaceAt } from "../../memory/project-guess.ts";
 import type { Access } from "../../vault/access.ts";
 import { summarizeProjects } from "../../vault/listing.ts";
 import type { Project } from "../../vault/projects.ts";
 import { optionalText, type Services } from "../parts.ts";
-import { fittingLength } from "../pipeline/reply-budget.ts";
 import { catchUp, pendingNotice } from "../sharing/pending-project.ts";
-import { shareReports } from "../sharing/reports.ts";
-import { type Call, defineTool, type Tool } from "../tool.ts";
-import { withoutControls } from "../vault/health/format.ts";
+import { defineTool, type Tool } from "../tool.ts";
 import { projectLines } from "../vault/list.ts";
+import { type MemoryBlock, memoryBlocks, newsBlock, sharingBlock, stateBlocks } from "./briefing-blocks.ts";
+import { clip, fitBlocks } from "./briefing-budget.ts";
+import { callerWorkplace, workplaceNamed } from "./caller-project.ts";
 
-const LISTED = 3;
-const AUTHOR_BYTES = 80;
-
-type Source = Pick<Sharing, "list" | "takeNews">;
-
-/** Folders that wait for an answer come first, then the project's own. */
-function sharingBlock(sharing: Source, access: Access, project = ""): BriefingBlock {
-  const isOwn = (folder: string) => `${folder}/`.startsWith(`${project}/`) || project.startsWith(`${folder}/`);
-  const urgency = ({ question, folder }: ShareReport) => (question ? 2 : 0) + (isOwn(folder) ? 1 : 0);
-  const items = shareReports(sharing, access)
-    .sort((a, b) => urgency(b) - urgency(a))
-    .flatMap((share) => shareItems(share, isOwn(share.folder) ? LISTED : 1));
-  return { title: "Sharing", items: items.map((item) => clip(item, 500)), share: 0.15 };
-}
-
-/** Reading the news marks it as seen, so the first line sums up all of it in case the rest is cut to fit. */
-function newsBlock(sharing: Source, access: Access, project: string): BriefingBlock {
-  const news = sharing.takeNews(project, access).sort((a, b) => Date.parse(b.time) - Date.parse(a.time));
-  const authors = [...new Set(news.map(({ author }) => clip(author, AUTHOR_BYTES)))].join(", ");
-  const summary = `${news.length} since this machine's last briefing, by ${authors}:`;
-  const lines = news.map(
-    ({ path, kind, author, time }) =>
-      `- ${path} ${kind} by ${clip(author, AUTHOR_BYTES)}, ${time.slice(0, 16).replace("T", " ")} UTC`,
-  );
-  const items = news.length > 0 ? [summary, ...lines].map((line) => clip(withoutControls(line))) : [];
-  return { title: "Changes From Other Machines", items, share: 0.15 };
-}
-
-const MAX_TASK_LINES = 50;
-const MAX_LESSONS = 30;
-const LESSON_LINES = 5;
-const FIELD = /^\*\*(?:Context|Problem|Solution|Why|Tags):/;
-const FIELD_START = new RegExp(`(?=${FIELD.source})`, "m");
-const MAX_LINE_BYTES = 320;
-/** Kept free in each block, for the line that says how much was left out. */
-const MORE_BYTES = 16;
-
-export interface BriefingBlock {
-  title: string;
-  /** Best first. */
-  items: string[];
-  /** How many there are in all. */
-  total?: number;
-  /** The share of the reply's budget that this block may take before every other block has had its own. */
-  share: number;
-}
-
-export function clip(line: string, bytes = MAX_LINE_BYTES): string {
-  return fittingLength(line, bytes) === line.length ? line : `${line.slice(0, fittingLength(line, bytes - 3))}…`;
-}
-
-/** A field takes one line, so that a long context or problem cannot crowd out the solution. */
-function lessonItem({ heading, text }: Briefing["lessons"][number]): string {
-  const pieces = text.split(FIELD_START);
-  const lead = splitLines(pieces.find((piece) => !FIELD.test(piece)) ?? "").filter(
-    (line) => line.trim() !== "" && !line.startsWith("### ["),
-  );
-  const fields = pieces
-    .filter((piece) => FIELD.test(piece) && !piece.startsWith("**Tags:"))
-    .slice(0, LESSON_LINES)
-    .map(oneLine);
-  return [`### ${heading}`, ...lead.slice(0, LESSON_LINES - fields.length), ...fields]
-    .map((line) => clip(line))
-    .join("\n");
-}
-
-function briefingBlocks({ tasks, lessons, lessonsFirst, notes, commits, census, problems }: Briefing): BriefingBlock[] {
-  // A heading of the task list must not pass for one of the briefing's own.
-  const taskLines = tasks.slice(0, MAX_TASK_LINES).map((line) => clip(line.replace(/^#{1,6}\s+(.*)/, "**$1**")));
-  const memory = [
-    { title: "Active Tasks", items: taskLines, total: tasks.length, share: 0.25 },
-    {
-      title: "Recent Lessons",
-      items: lessons.slice(0, MAX_LESSONS).map(lessonItem),
-      total: lessons.length,
-      share: 0.35,
-    },
-  ];
-  const counts = census ? [`- Files: ${census.notes}\n- Stale: ${census.stale}`] : [];
-  return [
-    ...(lessonsFirst ? memory.reverse() : memory),
-    {
-      title: "Related Notes",
-      items: notes.map(({ path, lines: [first] }) => `- ${path}${first ? `: ${first.text}` : ""}`),
-      share: 0.15,
-    },
-    {
-      title: "Recent Vault Activity",
-      items: commits.map(({ hash, date, subject }) => clip(`- ${hash} ${date} ${subject}`, 140)),
-      share: 0.1,
-    },
-    { title: "Project Health", items: [...counts, ...problems.map((problem) => clip(`- ${problem}`))], share: 0.15 },
-  ];
-}
-
-/** Each block first gets its share; what they leave goes to whichever has more, in order. */
-function fitBlocks(opening: string, blocks: readonly BriefingBlock[], bytes: number): string {
-  const head = clip(opening, bytes);
-  const room = bytes - Buffer.byteLength(head);
-  const fits = blocks.map((block) => ({ block, count: 0, used: 0 }));
-  let left = room;
-  for (const withinShare of [true, false]) {
-    for (const fit of fits) {
-      const { title, items, share } = fit.block;
-      for (const item of items.slice(fit.count)) {
-        const cost = Buffer.byteLength(`\n${item}`) + (fit.count === 0 ? `\n\n## ${title}`.length + MORE_BYTES : 0);
-        if (cost > left || (withinShare && fit.used + cost > room * share)) break;
-        left -= cost;
-        fit.used += cost;
-        fit.count++;
-      }
-    }
-  }
-  const shown = fits
-    .filter(({ count }) => count > 0)
-    .map(({ block: { title, items, total = items.length }, count }) =>
-      [`## ${title}`, ...items.slice(0, count), ...(total > count ? [`(${total - count} more)`] : [])].join("\n"),
-    );
-  return [head, ...shown].join("\n\n");
-}
+export type BriefingParts = BriefingSources & Pick<Services, "settings" | "sharing">;
 
 /** No tokenizer is at hand. English runs to about four bytes a token. */
 const BYTES_PER_TOKEN = 4;
 
-export function briefingTool(
-  parts: Pick<Services, "settings" | "vault" | "index" | "commits" | "lessons" | "sectionUsage" | "sharing">,
-): Tool {
+export interface BriefingText {
+  text: string;
+  project: Project | undefined;
+  /** The lessons that the text tells. None of them has counted as read. */
+  lessons: { path: string; heading: string; title: string }[];
+  /** The id of the conversation that the text quotes. */
+  conversation: string | undefined;
+}
+
+interface Terms {
+  access: Access;
+  signal: AbortSignal;
+  bytes: number;
+  focus?: string;
+  exceptConversation?: string | undefined;
+}
+
+/** `asked` is false for a hook, whose text goes into every conversation and so leaves out the vault's figures. */
+async function compose(
+  parts: BriefingParts,
+  workplace: Workplace,
+  { how, asked }: { how: string; asked: boolean },
+  { access, signal, bytes, focus = "", exceptConversation }: Terms,
+): Promise<BriefingText> {
   const { vault, sharing } = parts;
+  const { project, repository } = workplace;
+  const place = placeOf(workplace);
+  const briefing = await gatherBriefing(parts, { project, place, focus, access, signal, exceptConversation });
+  const others = project || !asked ? [] : projectLines(await summarizeProjects(vault, access, signal));
+  // A cancelled briefing must not mark the news as seen.
+  signal.throwIfAborted();
 
-  async function infer({ caller, access }: Call): Promise<{ project: Project; how: string } | undefined> {
-    const projects = vault.projects(access);
-    const clues = ((await caller.roots?.()) ?? []).map((folder) => ({ folder, source: "the host's root" }));
-    if (caller.cwd) clues.push({ folder: caller.cwd, source: "the working directory" });
-    for (const { folder, source } of clues) {
-      const project = guessProject(folder, vault.require(), projects);
-      if (project) return { project, how: `\nProject inferred from ${source}, ${folder}.` };
-    }
-    return undefined;
-  }
+  const folder = project?.folder.normalize("NFC");
+  const blocks: MemoryBlock[] = [
+    sharingBlock(sharing, access, folder),
+    ...(folder === undefined ? [] : [newsBlock(sharing, access, folder)]),
+    ...memoryBlocks(briefing, bytes),
+    ...stateBlocks(asked ? briefing : { ...briefing, commits: [], census: undefined }),
+    { title: "Vault Projects", items: others, weight: 0.3 },
+  ];
+  const absence = [
+    repository
+      ? `This repository has no project yet. Its first capture_lesson creates ${vault.projects(access).planned(repository.name).folder}.`
+      : "No project matches the working directory. Without one, capture_lesson saves to _meta, for every project.",
+    ...(others.length > 0 ? ["For one of the vault's projects, call session_briefing(project=...)."] : []),
+  ];
+  const opening = project ? `# Session Briefing — ${project.name}${how}` : `# Session Briefing\n${absence.join(" ")}`;
+  const { text, shown } = fitBlocks(opening, blocks, bytes);
+  const told = blocks.flatMap((block) => block.lessons?.slice(0, shown.get(block)) ?? []);
+  const lessons = told.map(({ path, lesson: { heading, title } }) => ({ path, heading, title }));
+  return { text, project, lessons, conversation: briefing.conversation?.id };
+}
 
+/** The briefing for a conversation that starts in `cwd`. Its text takes at most `bytes`. */
+export async function briefingText(parts: BriefingParts, terms: Terms & { cwd: string }): Promise<BriefingText> {
+  await catchUp(parts);
+  return compose(parts, workplaceAt(terms.cwd, parts.vault, terms.access), { how: "", asked: false }, terms);
+}
+
+export function briefingTool(parts: BriefingParts): Tool {
   return defineTool({
     name: "session_briefing",
     toolset: "vault",
     effect: "read",
-    description: "Call this first in a conversation: a project's open tasks, best lessons, recent changes and health.",
+    description:
+      "Call this first in a conversation: the project's rules, preferences, open tasks, lessons, and where work stopped.",
     input: {
       project: optionalText("Omit to infer it from the working directory."),
       focus: optionalText("The task in hand, to pick the lessons and notes that bear on it."),
@@ -171,23 +93,21 @@ export function briefingTool(
     async run(args, call) {
       const { access, signal } = call;
       const bytes = Math.min(call.budget, args.max_tokens * BYTES_PER_TOKEN);
+      const terms = { access, signal, bytes, focus: args.focus.trim() };
       await catchUp(parts);
       const awaited = pendingNotice(parts, args.project, access);
-      if (awaited) return fitBlocks(`# Session Briefing — ${args.project}\n${awaited}`, [], bytes);
-      const chosen = args.project ? { project: vault.project(args.project, access), how: "" } : await infer(call);
-      if (!chosen) {
-        const items = projectLines(await summarizeProjects(vault, access, signal));
-        const hint = "No project matches the working directory. Call session_briefing(project=...) with one of these.";
-        const blocks = [sharingBlock(sharing, access), { title: "Vault Projects", items, share: 1 }];
-        return fitBlocks(`# Session Briefing\n${hint}`, blocks, bytes);
+      if (awaited) return clip(`# Session Briefing — ${args.project}\n${awaited}`, bytes);
+
+      const own = await callerWorkplace(parts, call);
+      const nowhere: Workplace = { folder: "", project: undefined, repository: undefined };
+      if (!args.project || (await workplaceNamed(parts, args.project, call))) {
+        const how = `\nProject inferred from ${own?.source}, ${own?.folder}.`;
+        return (await compose(parts, own ?? nowhere, { how, asked: true }, terms)).text;
       }
-      const { project, how } = chosen;
-      const briefing = await gatherBriefing(parts, { project, focus: args.focus.trim(), access, signal });
-      // A cancelled briefing must not mark the news as seen.
-      signal.throwIfAborted();
-      const folder = project.folder.normalize("NFC");
-      const shared = [sharingBlock(sharing, access, folder), newsBlock(sharing, access, folder)];
-      return fitBlocks(`# Session Briefing — ${project.name}${how}`, [...shared, ...briefingBlocks(briefing)], bytes);
+      const project = parts.vault.project(args.project, access);
+      // The repository's conversations from before it had a project belong to that project alone.
+      const workplace = { ...(own?.project?.folder === project.folder ? own : nowhere), project };
+      return (await compose(parts, workplace, { how: "", asked: true }, terms)).text;
     },
   });
 }

@@ -1,21 +1,23 @@
 import * as z from "zod";
 import { HiveError } from "../../../common/errors.ts";
 import { LESSON_KINDS } from "../../../common/protocol/lesson.ts";
-import { liveNamed, retiredNamed } from "../../memory/capture.ts";
+import { isNamed, liveNamed, retiredNamed } from "../../memory/capture.ts";
 import { EXTRACTED_CHARACTERS, extractionRequest, readExtraction } from "../../memory/extraction.ts";
 import { LESSON_ORDERS } from "../../memory/lesson-search.ts";
 import { INITIAL_CONFIDENCE } from "../../memory/lesson-usage.ts";
-import { oneLine } from "../../text/markdown/lessons.ts";
+import { oneLine, parseLessons } from "../../text/markdown/lessons.ts";
+import type { Project } from "../../vault/projects.ts";
 import { optionalText, type Services } from "../parts.ts";
-import { defineTool, type Tool } from "../tool.ts";
+import { type Call, defineTool, type Reply, type Tool } from "../tool.ts";
 import { requireChangeable } from "../vault/edit-note.ts";
+import { type ChosenProject, chooseProject, withRemark } from "./caller-project.ts";
 import { lookUp } from "./find.ts";
 import { captureLessons, type LessonParts, restoreLesson, retireLessons } from "./lesson-changes.ts";
 
 const EVERY_PROJECT = "*";
 
 const input = {
-  project: z.string().describe("With find, * means all."),
+  project: optionalText("Omit to infer it. _meta holds everywhere. With find, * means all."),
   title: z.string().default(""),
   context: z.string().default(""),
   problem: z.string().default(""),
@@ -59,8 +61,40 @@ async function extract({ worker }: Pick<Services, "worker">, args: Arguments, si
   }
 }
 
-export function captureTool(parts: LessonParts & Pick<Services, "worker">): Tool {
-  const { vault, lessons } = parts;
+type Parts = LessonParts & Pick<Services, "worker">;
+
+async function capture(parts: Parts, args: Arguments, project: ChosenProject, call: Call): Promise<Reply> {
+  if (args.text.trim() === "") {
+    if (oneLine(args.title) === "") {
+      throw new HiveError("INVALID_REQUEST", "A lesson needs a title. Give title, or else text or find.");
+    }
+    const candidates = [{ ...args, confidence: INITIAL_CONFIDENCE }];
+    const reply = await captureLessons(parts, call, project, { candidates, supersedes: args.supersedes });
+    return withRemark(reply, project.remark);
+  }
+  if (args.supersedes.trim() !== "") {
+    throw new HiveError("INVALID_REQUEST", "supersedes needs one new lesson. Give title in place of text.");
+  }
+  // The text leaves the machine only if its lessons can be written.
+  const location = parts.lessons.locate(project.folder, call.access);
+  requireChangeable(location, call);
+  await parts.lessons.requireNeverDeleted(location.path);
+  const { candidates, remarks } = await extract(parts, args, call.signal);
+  if (candidates.length === 0) return ["No lessons were extracted.", ...remarks].join("\n");
+  const ofKind = candidates.map((candidate) => ({ ...candidate, kind: args.kind }));
+  return withRemark(await captureLessons(parts, call, project, { candidates: ofKind, remarks }), project.remark);
+}
+
+/** A caller that named no project was told `_meta`'s lessons too, and may mean one of those. */
+async function holderOf(parts: Parts, reference: string, project: Project, { access }: Call): Promise<Project> {
+  for (const candidate of [project, parts.vault.projects(access).meta()]) {
+    const note = await parts.lessons.read(candidate.folder, access);
+    if (note && parseLessons(note.text).some((lesson) => isNamed(lesson, reference))) return candidate;
+  }
+  return project;
+}
+
+export function captureTool(parts: Parts): Tool {
   return defineTool({
     name: "capture_lesson",
     toolset: "vault",
@@ -70,44 +104,30 @@ export function captureTool(parts: LessonParts & Pick<Services, "worker">): Tool
     input,
     onlyReads: isLookup,
     async run(args, call) {
-      vault.require();
-      if (args.project.trim() === "" || (args.project === EVERY_PROJECT && !isLookup(args))) {
-        throw new HiveError("INVALID_REQUEST", "Name one project; * works only with find. vault_list shows them.");
+      const meta = parts.vault.projects(call.access).meta();
+      const name = args.project.trim();
+      if (name === EVERY_PROJECT) {
+        if (isLookup(args)) return lookUp(parts, args, undefined, call);
+        throw new HiveError("INVALID_REQUEST", "* works only with find. Leave project out, or use _meta for all.");
       }
-      if (args.project === EVERY_PROJECT) return lookUp(parts, args, undefined, call);
-      const project = vault.project(args.project, call.access);
-      if (isLookup(args)) return lookUp(parts, args, [project.folder], call);
+      let project = await chooseProject(parts, name, call);
+      if (isLookup(args)) {
+        if (name) return lookUp(parts, args, [project.folder], call);
+        return lookUp(parts, args, project.name === meta.name ? undefined : [project.folder, meta.folder], call);
+      }
 
       const modes = [args.retire, args.restore, args.title + args.text + args.supersedes];
       if (modes.filter((given) => given.trim() !== "").length > 1) {
         const cure = "To replace a lesson, give title and supersedes.";
         throw new HiveError("INVALID_REQUEST", `Give only one of retire, restore and a new lesson. ${cure}`);
       }
-      if (args.retire.trim() !== "") {
-        return retireLessons(parts, call, project, (all) => liveNamed(all, args.retire, "retire"));
+      const earlier = args.retire.trim() || args.restore.trim() || args.supersedes.trim();
+      if (earlier && !name && (await holderOf(parts, earlier, project, call)).folder !== project.folder) {
+        project = { ...meta, isNew: false, remark: "" };
       }
-      if (args.restore.trim() !== "") {
-        return restoreLesson(parts, call, project, (all) => retiredNamed(all, args.restore));
-      }
-      if (args.text.trim() === "") {
-        if (oneLine(args.title) === "") {
-          throw new HiveError("INVALID_REQUEST", "A lesson needs a title. Give title, or else text or find.");
-        }
-        const candidates = [{ ...args, confidence: INITIAL_CONFIDENCE }];
-        return captureLessons(parts, call, project, { candidates, supersedes: args.supersedes });
-      }
-
-      if (args.supersedes.trim() !== "") {
-        throw new HiveError("INVALID_REQUEST", "supersedes needs one new lesson. Give title in place of text.");
-      }
-      // The text leaves the machine only if its lessons can be written.
-      const location = lessons.locate(project.folder, call.access);
-      requireChangeable(location, call);
-      await lessons.requireNeverDeleted(location.path);
-      const { candidates, remarks } = await extract(parts, args, call.signal);
-      if (candidates.length === 0) return ["No lessons were extracted.", ...remarks].join("\n");
-      const ofKind = candidates.map((candidate) => ({ ...candidate, kind: args.kind }));
-      return captureLessons(parts, call, project, { candidates: ofKind, remarks });
+      if (args.retire.trim()) return retireLessons(parts, call, project, (all) => liveNamed(all, earlier, "retire"));
+      if (args.restore.trim()) return restoreLesson(parts, call, project, (all) => retiredNamed(all, earlier));
+      return capture(parts, args, project, call);
     },
   });
 }
