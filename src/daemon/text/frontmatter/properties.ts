@@ -62,12 +62,16 @@ function scalars(value: unknown): string[] {
 function bodyTags(text: string, prose: Iterable<ProseLine>): string[] {
   const tags: string[] = [];
   if (!MAYBE_TAG.test(text)) return tags;
-  for (const { visible } of prose) {
-    if (!visible.includes("#")) continue;
-    const unlinked = visible.replace(/\[\[[^[\]]*\]\]|<[a-z][^<>]*>/gi, "[]");
-    for (const [, tag = ""] of unlinked.matchAll(BODY_TAG)) if (/\D/.test(tag)) tags.push(tag);
-  }
+  for (const { visible } of prose) for (const { tag } of lineTags(visible)) tags.push(tag);
   return tags;
+}
+
+/** The tags in a line's `visible` text, each without its `#` and with the column of its first letter. */
+export function lineTags(visible: string): { tag: string; column: number }[] {
+  if (!visible.includes("#")) return [];
+  const unlinked = visible.replace(/\[\[[^[\]]*\]\]|<[a-z][^<>]*>/gi, (link) => "]".repeat(link.length));
+  const tags = Array.from(unlinked.matchAll(BODY_TAG), ({ 1: tag = "", index }) => ({ tag, column: index + 1 }));
+  return tags.filter(({ tag }) => /\D/.test(tag));
 }
 
 function distinct(values: string[]): string[] {
