@@ -27,6 +27,7 @@ import { Access } from "./vault/access.ts";
 import { CommitScheduler } from "./vault/git/commit-scheduler.ts";
 import { ReadTracker } from "./vault/read-tracker.ts";
 import { Vault } from "./vault/vault.ts";
+import { Activity } from "./vault/versions/activity.ts";
 import { Watcher } from "./vault/watch/watcher.ts";
 import { Journal } from "./vault/write/journal.ts";
 import { Writer } from "./vault/write/writer.ts";
@@ -89,6 +90,8 @@ export async function startParts(settings: Settings, log: Logger): Promise<Parts
     const notebook = keep(new Notebook({ settings, log }));
 
     const sharing = keep(new Sharing({ settings, log, vault, writer, notebook }));
+    const isShared = (path: string) => sharing.list().some(({ folder }) => path.startsWith(`${folder}/`));
+    const activity = new Activity({ writer, commits, isShared });
     const documents = keep(new Documents({ settings, log, vault, writer, notebook }));
     await documents.start();
     const requests = new TabRequests({ settings, vault, writer, index, documents });
@@ -105,6 +108,7 @@ export async function startParts(settings: Settings, log: Logger): Promise<Parts
       vault,
       writer,
       commits,
+      activity,
       index,
       readTracker,
       watcher,

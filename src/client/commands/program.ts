@@ -18,6 +18,8 @@ const COMMANDS: [name: string, summary: string, load: () => Promise<{ define: De
   ["edit", "Write a note together with an assistant, in the browser", () => import("./edit.ts")],
   ["share", "Keep a vault folder in step with other machines", () => import("./share.ts")],
   ["search", "Search the vault", () => import("./search.ts")],
+  ["activity", "List what was changed through Hive, and by whom", () => import("./activity.ts")],
+  ["undo", "Take back one change, and keep the later ones", () => import("./undo.ts")],
   ["notes", "Pull, commit and inspect the shared notebook", () => import("./notes.ts")],
   ["delegate", "Hand a task to the worker model, and print the outcome as JSON", () => import("./delegate.ts")],
 ];

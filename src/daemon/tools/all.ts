@@ -7,6 +7,7 @@ import type { Services } from "./parts.ts";
 import { awaitingPendingProject } from "./sharing/pending-project.ts";
 import { shareTool } from "./sharing/share.ts";
 import type { Tool } from "./tool.ts";
+import { activityTool } from "./vault/activity.ts";
 import { askTool } from "./vault/ask.ts";
 import { commitTool } from "./vault/commit.ts";
 import { deleteTool } from "./vault/delete.ts";
@@ -42,5 +43,6 @@ export function allTools(parts: Services): Tool[] {
     notesTools,
     editorTools,
     shareTool,
+    activityTool,
   ].flatMap((tool) => tool(parts));
 }

@@ -14,6 +14,7 @@ import type { Sharing } from "../sharing/sharing.ts";
 import type { CommitScheduler } from "../vault/git/commit-scheduler.ts";
 import type { ReadTracker } from "../vault/read-tracker.ts";
 import type { Vault } from "../vault/vault.ts";
+import type { Activity } from "../vault/versions/activity.ts";
 import type { Watcher } from "../vault/watch/watcher.ts";
 import type { Writer } from "../vault/write/writer.ts";
 import type { ModelClient } from "../worker/worker.ts";
@@ -25,6 +26,7 @@ export interface Services {
   vault: Vault;
   writer: Writer;
   commits: CommitScheduler;
+  activity: Activity;
   index: SearchIndex;
   readTracker: ReadTracker;
   watcher: Watcher;

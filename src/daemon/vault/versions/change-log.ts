@@ -9,6 +9,7 @@ import type { Logger } from "pino";
 import type { Retention, Via } from "../../../common/protocol/activity.ts";
 import type { Settings } from "../../../common/settings/load.ts";
 import { DAY_MS } from "../../../common/time.ts";
+import { Listeners } from "../../async/listeners.ts";
 import { inSlices } from "../../async/slices.ts";
 import { type VaultFile, versionOf } from "../note.ts";
 import type { Journal, Unlogged } from "../write/journal.ts";
@@ -48,6 +49,8 @@ const asBuffer = (text: Uint8Array | string) =>
   typeof text === "string" ? Buffer.from(text) : Buffer.from(text.buffer, text.byteOffset, text.byteLength);
 
 export class ChangeLog {
+  /** Told of each new change and each purge. */
+  readonly listeners = new Listeners<void>();
   private readonly reader: ChangeReader;
   private readonly tables: ChangeTables;
   /** Changes that are under way. Their deltas start from stored texts, which must stay until they are added. */
@@ -147,7 +150,7 @@ export class ChangeLog {
     }
     this.waiting.push(draft);
     this.attempt(() => this.addWaiting());
-    this.schedule(UPKEEP_DELAY_MS);
+    this.changed();
   }
 
   discard(id: number | undefined): void {
@@ -209,12 +212,25 @@ export class ChangeLog {
     return { days, maxBytes, bytes, trimmedUntil };
   }
 
-  /** Removes these rows, and every trace of their texts from both databases. No change to their paths may be under way. */
-  purge(rows: readonly LoggedFile[]): void {
+  /**
+   * Removes the selected rows, and every trace of their texts from both databases. No change to their paths may be
+   * under way. Returns how many versions went.
+   */
+  purge(select: () => readonly LoggedFile[]): number {
     this.sync();
+    // No reader selects the rows that have expired, so those go first.
+    while (this.prune());
+    const rows = select();
     this.tables.dropFiles(this.parts.settings.vaultPath, rows);
     this.tables.db.eraseDeleted();
     this.parts.journal.eraseDeleted();
+    this.changed();
+    return new Set(rows.map(({ id }) => id)).size;
+  }
+
+  private changed(): void {
+    this.schedule(UPKEEP_DELAY_MS);
+    this.listeners.tell().catch((error) => this.parts.log.warn({ err: error }, "a listener of the change log failed"));
   }
 
   /** Drops some of what is too old, or else the oldest of what is too much. Returns true if there may be more to drop. */
