@@ -9,8 +9,10 @@ export function locateFrontmatter(text: string): { opening: Line; closing: Line 
   let opening: Line | undefined;
   let inScript = false;
   for (const line of eachLine(text, text.startsWith("\uFEFF") ? 1 : 0)) {
-    if (!opening && (inScript || TEMPLATER_SCRIPT.test(line.text))) inScript = !line.text.trimEnd().endsWith("%>");
-    else if (DELIMITER.test(line.text)) {
+    if (!opening && (inScript || TEMPLATER_SCRIPT.test(line.text))) {
+      inScript = !line.text.includes("%>");
+      if (!inScript && !line.text.trimEnd().endsWith("%>")) return undefined;
+    } else if (DELIMITER.test(line.text)) {
       if (opening) return { opening, closing: line };
       opening = line;
     } else if (!opening && line.text.trim() !== "") return undefined;

@@ -13,3 +13,16 @@ export async function inSlices<T>(items: Iterable<T>, visit: (item: T) => void, 
     pauseAt = performance.now() + SLICE_MS;
   }
 }
+
+/** Runs work that yields wherever it can pause, in the same slices, and resolves to its result. */
+export async function finishInSlices<T>(work: Generator<void, T>, signal?: AbortSignal): Promise<T> {
+  let pauseAt = performance.now() + SLICE_MS;
+  for (;;) {
+    const step = work.next();
+    if (step.done) return step.value;
+    if (performance.now() < pauseAt) continue;
+    await setImmediate();
+    signal?.throwIfAborted();
+    pauseAt = performance.now() + SLICE_MS;
+  }
+}

@@ -13,7 +13,7 @@ import { stampOf } from "../storage/file-stamp.ts";
 import { foldName } from "../text/characters.ts";
 import { foldersAbove } from "../text/paths.ts";
 import { findOnDisk } from "../vault/paths.ts";
-import { type Found, isUnscanned, walk } from "../vault/walk.ts";
+import { type Found, isGenerated, isUnscanned, walk } from "../vault/walk.ts";
 import type { LocalChange, SharingDatabase } from "./database.ts";
 import { hasGitMarkers, heldSecrets } from "./guards/content.ts";
 import type { FolderParts, Skipped } from "./parts.ts";
@@ -60,7 +60,10 @@ export class LocalFolder {
 
   /** Such a path is not even listed. A folder's path ends in a slash. */
   readonly isPrivate = (path: string): boolean =>
-    isUnscanned(path) || this.isLitter(path) || !this.parts.access.canSee(path.replace(/\/$/, ""));
+    isUnscanned(path) ||
+    isGenerated(this.parts.vault.root, path) ||
+    this.isLitter(path) ||
+    !this.parts.access.canSee(path.replace(/\/$/, ""));
 
   /** `announced` files are read even where their stat is unchanged: two saves can share one tick of the clock. */
   async scan(announced: ReadonlySet<string>, signal: AbortSignal): Promise<FolderScan> {

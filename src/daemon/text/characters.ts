@@ -26,3 +26,24 @@ export function lookBack(text: string, offset: number): number {
 export function foldName(name: string): string {
   return name.normalize("NFC").toLowerCase();
 }
+
+/** Typographic marks, each with what a keyboard types for it. The last row shows as nothing. */
+const LOOKALIKES: readonly (readonly [RegExp, string])[] = [
+  [/[\u2018-\u201b\u02bc\u2032\u00b4]/g, "'"],
+  [/[\u201c-\u201f\u2033]/g, '"'],
+  [/[\u2010-\u2015\u2212]/g, "-"],
+  [/\p{Zs}/gu, " "],
+  [/\u2026/g, "..."],
+  [/\u00ad|\u200b|\u200e|\u200f|\u2060|\ufe0e|\ufe0f|\ufeff/g, ""],
+];
+
+/** The name as it would be typed by somebody who sees it. */
+export function plainMarks(name: string): string {
+  if (!/\P{ASCII}/u.test(name)) return name;
+  return LOOKALIKES.reduce((plain, [marks, typed]) => plain.replace(marks, typed), name);
+}
+
+/** Like `foldName`, and the same also for names that only look the same. */
+export function foldLookalikes(name: string): string {
+  return plainMarks(foldName(name));
+}

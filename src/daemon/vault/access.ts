@@ -1,10 +1,11 @@
 import picomatch from "picomatch";
 import { HiveError } from "../../common/errors.ts";
 import type { AccessRules } from "../../common/protocol/daemon.ts";
+import { plainMarks } from "../text/characters.ts";
 import { originalOf } from "./conflict-copy.ts";
 
 // Windows ignores a final dot or space, and knows .git by its short name too.
-const RESERVED = /(?:^|\/)(?:\.git|git~1|\.obsidian|\.trash|\.hive-[\w-]+\.tmp)[. ]*(?:\/|$)/i;
+const RESERVED = /(?:^|\/)(?:\.git|git~1|\.obsidian[^/]*|\.trash|\.hive-[\w-]+\.tmp)[. ]*(?:\/|$)/i;
 
 /** True for what is never served or written: git's and Obsidian's own folders, and the writer's temporary files. */
 export function isReserved(path: string): boolean {
@@ -13,10 +14,11 @@ export function isReserved(path: string): boolean {
 
 /** Matches a path that a glob names, or that lies in a folder that a glob names. */
 function matcher(globs: readonly string[], nocase: boolean): (path: string) => boolean {
+  // What hides takes in every spelling that finds a note, and what allows takes only its own.
+  const spell = (text: string) => (nocase ? plainMarks(text.normalize("NFC")) : text.normalize("NFC"));
   const patterns = globs
     .map((glob) =>
-      glob
-        .normalize("NFC")
+      spell(glob)
         .replaceAll("\\", "/")
         .replace(/^(\.?\/)+|\/+$/g, ""),
     )
@@ -28,7 +30,7 @@ function matcher(globs: readonly string[], nocase: boolean): (path: string) => b
   const fold = (text: string) => (nocase ? text.toLowerCase() : text);
   const literals = patterns.map((pattern) => fold(`${pattern}/`));
   return (path) => {
-    const composed = path.normalize("NFC");
+    const composed = spell(path);
     const folded = fold(`${composed}/`);
     return matches(composed) || literals.some((literal) => folded.startsWith(literal));
   };

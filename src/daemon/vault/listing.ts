@@ -8,7 +8,7 @@ import type { Access } from "./access.ts";
 import { explainIoError } from "./io-errors.ts";
 import type { Project } from "./projects.ts";
 import { SECTIONS, type Vault } from "./vault.ts";
-import { childPath, isNote, walk } from "./walk.ts";
+import { childPath, confirmedType, isNote, walk } from "./walk.ts";
 
 const MAX_PATTERN_LENGTH = 200;
 /** A glob becomes a regex, whose worst case grows with the power of its stars and braces. */
@@ -48,8 +48,9 @@ export async function listFolder(vault: Vault, folder: string, access: Access): 
   for (const entry of entries) {
     const path = childPath(folder, entry.name);
     if (!access.canSee(path)) continue;
-    const plain = entry.isDirectory() ? "folder" : "file";
-    const kind = entry.isSymbolicLink() ? linkedKind(vault, path, access) : plain;
+    const type = confirmedType(join(vault.root, folder), entry);
+    const plain = type.isDirectory() ? "folder" : "file";
+    const kind = type.isSymbolicLink() ? linkedKind(vault, path, access) : plain;
     if (kind === "folder") folders.push(`${entry.name}/`);
     if (kind === "file") files.push(entry.name);
   }

@@ -3,7 +3,7 @@
 import { lstatSync, readdirSync, realpathSync, type Stats, statSync } from "node:fs";
 import { basename, extname, isAbsolute, join, relative, sep } from "node:path";
 import { HiveError, isAbsent } from "../../common/errors.ts";
-import { foldName } from "../text/characters.ts";
+import { foldLookalikes, foldName } from "../text/characters.ts";
 import { explainIoError } from "./io-errors.ts";
 import { childPath } from "./walk.ts";
 
@@ -46,11 +46,11 @@ const OTHER_TYPES = new Set(
   ),
 );
 
-/** True when a name ends in a file type. "J.Smith", "example.com" and "Node.js" are titles of notes. */
+/** True when a name ends in a file type. "J.Smith", "example.com", ".NET" and "Node.js" are titles of notes. */
 export function namesOtherFile(path: string): boolean {
   const name = basename(path);
   if (/^\p{Lu}.*\.js$/u.test(name)) return false;
-  return name.startsWith(".") || OTHER_TYPES.has(extname(name).slice(1).toLowerCase());
+  return /^\.[a-z_]\S*$/.test(name) || OTHER_TYPES.has(extname(name).slice(1).toLowerCase());
 }
 
 export function parentOf(path: string): string {
@@ -78,20 +78,29 @@ function entryAt(absolute: string): Stats | undefined {
   return unlessAbsent(() => lstatSync(absolute, { throwIfNoEntry: false }));
 }
 
-function spelling(folder: string, name: string): string | undefined {
+function spelling(folder: string, name: string, fold: (name: string) => string): string | undefined {
   if (entryAt(join(folder, name))) return name;
-  const folded = foldName(name);
-  const alike = unlessAbsent(() => readdirSync(folder))?.filter((entry) => foldName(entry) === folded) ?? [];
-  return alike.find((entry) => entry.normalize("NFC") === name.normalize("NFC")) ?? alike[0];
+  const folded = fold(name);
+  const alike = unlessAbsent(() => readdirSync(folder))?.filter((entry) => fold(entry) === folded) ?? [];
+  return (
+    alike.find((entry) => entry.normalize("NFC") === name.normalize("NFC")) ??
+    alike.find((entry) => foldName(entry) === foldName(name)) ??
+    alike[0]
+  );
+}
+
+/** Like `findOnDisk`, for a path that somebody typed: a plain apostrophe, dash or space finds a typographic one. */
+export function findTyped(root: string, path: string): OnDisk {
+  return findOnDisk(root, path, foldLookalikes);
 }
 
 /** Finds a clean vault-relative path on disk. `root` is a real path. */
-export function findOnDisk(root: string, path: string): OnDisk {
+export function findOnDisk(root: string, path: string, fold = foldName): OnDisk {
   try {
     const missing = path && !entryAt(join(root, path)) ? path.split("/") : [];
     let existing = missing.length > 0 ? "" : path;
     for (const segment of [...missing]) {
-      const name = spelling(join(root, existing), segment);
+      const name = spelling(join(root, existing), segment, fold);
       if (name === undefined) break;
       existing = childPath(existing, name);
       missing.shift();

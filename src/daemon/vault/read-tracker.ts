@@ -76,6 +76,11 @@ export class ReadTracker {
     return first !== undefined && first[0] === 0 && first[1] >= note.text.length;
   }
 
+  /** The caller has been shown some of this text, and not all. */
+  knowsPart(caller: string | undefined, note: Seen): boolean {
+    return caller !== undefined && this.known(caller, note) !== undefined && !this.knowsAll(caller, note);
+  }
+
   requireVersion(note: Seen, version: string): void {
     if (version !== note.version) throw this.stale(note, version, `is no longer at version ${version}`);
   }
@@ -84,9 +89,12 @@ export class ReadTracker {
     if (this.knowsAll(caller, note)) return;
     const last = caller === undefined ? undefined : this.lastRead(caller, note.path);
     if (last && last.version !== note.version) throw this.stale(note, last.version, "changed since you read it");
+    const cure = last
+      ? "Read the rest with vault_query's offset"
+      : "Read it whole with vault_query first, or pass its if_version";
     throw new HiveError(
       "STALE",
-      `Not replaced: you have not read ${last ? "all of " : ""}${note.path}. Read it whole with vault_query first, or pass its if_version. To change a part, use vault_patch or heading.`,
+      `Not replaced: you have not read ${last ? "all of " : ""}${note.path}. ${cure}. To change a part, use vault_patch or heading.`,
     );
   }
 

@@ -1,4 +1,4 @@
-import { lstatSync, realpathSync, statSync } from "node:fs";
+import { existsSync, lstatSync, realpathSync, statSync } from "node:fs";
 import { basename, isAbsolute, join } from "node:path";
 import { HiveError } from "../../common/errors.ts";
 import type { Settings } from "../../common/settings/load.ts";
@@ -7,7 +7,7 @@ import { didYouMean, nearest } from "../text/matching/did-you-mean.ts";
 import { type Access, isReserved } from "./access.ts";
 import { Changes } from "./changes.ts";
 import { asNote, type Note, readVaultFile, type VaultFile } from "./note.ts";
-import { findOnDisk, joinTyped, LESSONS_FILE, namesOtherFile, type OnDisk, pathWithin } from "./paths.ts";
+import { findTyped, joinTyped, LESSONS_FILE, namesOtherFile, type OnDisk, pathWithin } from "./paths.ts";
 import { type Project, Projects } from "./projects.ts";
 import { childPath, walk } from "./walk.ts";
 
@@ -95,10 +95,10 @@ export class Vault {
     };
     const place = (found: OnDisk, short?: string): Location => {
       const typed = childPath(project, path || section);
-      if (isReserved(found.path) || isReserved(found.spelt)) {
+      if ([found.path, found.spelt].some((path) => isReserved(path) || isObsidianConfiguration(root, path))) {
         throw new HiveError(
           "FORBIDDEN",
-          `${typed} is refused: .git, .obsidian and .trash are never served or written.`,
+          `${typed} is refused: .git, .trash and Obsidian's configuration are never served or written.`,
         );
       }
       const visible = access.canSee(found.path) && access.canSee(found.spelt);
@@ -127,7 +127,7 @@ export class Vault {
       const repeatsFolder = joinTyped(base, path).startsWith(`${base}/${base}/`);
       // A path that a reply printed may come back beside its project.
       const [head = "", ...rest] = path.split("/");
-      const foreign = rest.length > 0 && findOnDisk(root, joinTyped(base, head)).kind === "absent";
+      const foreign = rest.length > 0 && findTyped(root, joinTyped(base, head)).kind === "absent";
       const again = repeatsFolder || foreign ? printed(path) : undefined;
       if (again && again.kind !== "absent" && again.path.startsWith(`${base}/`)) return place(again);
       if (repeatsFolder) {
@@ -195,11 +195,28 @@ export function requireNotFolder(location: Location): void {
   );
 }
 
+const OBSIDIAN_FILES = [
+  "appearance.json",
+  "core-plugins.json",
+  "community-plugins.json",
+  "workspace.json",
+  "workspace-mobile.json",
+  "app.json",
+];
+
+/** Obsidian's configuration folder can have any name that starts with a dot. It holds plugins, which are code. */
+function isObsidianConfiguration(root: string, path: string): boolean {
+  return [...path.matchAll(/(?:^|\/)\.[^/]+/g)].some(({ 0: name, index }) => {
+    const folder = join(root, path.slice(0, index + name.length));
+    return OBSIDIAN_FILES.some((file) => existsSync(join(folder, file)));
+  });
+}
+
 /** Tries `.md` on a name that finds nothing. */
 function findNote(root: string, path: string): OnDisk {
-  const found = findOnDisk(root, path);
+  const found = findTyped(root, path);
   if (found.kind !== "absent" || /\.md$/i.test(path)) return found;
-  const note = findOnDisk(root, `${path}.md`);
+  const note = findTyped(root, `${path}.md`);
   return note.kind === "absent" && namesOtherFile(path) ? found : note;
 }
 
@@ -211,8 +228,8 @@ function findSection(root: string, folder: string, section: string): OnDisk {
     const cure = `The sections are ${known.join(", ")}; use path for any other note, and heading for a part of one.`;
     throw new HiveError("NOT_FOUND", `Section '${section}' not found.${didYouMean(section, known)} ${cure}`);
   }
-  const bare = findOnDisk(root, childPath(folder, `${name}.md`));
-  return bare.kind === "file" ? bare : findOnDisk(root, childPath(folder, file));
+  const bare = findTyped(root, childPath(folder, `${name}.md`));
+  return bare.kind === "file" ? bare : findTyped(root, childPath(folder, file));
 }
 
 /** A vault-relative path, or else one that starts with a project's name, as in "api/plan.md" or "api/tasks". */
@@ -221,7 +238,7 @@ function findPrinted(root: string, projects: Projects, typed: string): OnDisk {
   const direct = findNote(root, path);
   if (direct.kind !== "absent") return direct;
   const [head = "", ...rest] = path.split("/");
-  const headExists = findOnDisk(root, head).kind !== "absent";
+  const headExists = findTyped(root, head).kind !== "absent";
   const folder = typed.startsWith("./") || (headExists && rest.length === 0) ? undefined : projects.find(head);
   if (folder === undefined) return direct;
   const inProject = findNote(root, [folder, ...rest].join("/"));

@@ -3,7 +3,7 @@ import { join, sep } from "node:path";
 import { isAbsent } from "../../../common/errors.ts";
 import { stampOf } from "../../storage/file-stamp.ts";
 import { isWithin } from "../../text/paths.ts";
-import { isNote, isUnscanned, walk } from "../../vault/walk.ts";
+import { isGenerated, isNote, isUnscanned, walk } from "../../vault/walk.ts";
 import type { IndexOptions } from "../schema.ts";
 import type { IndexWriter, SkippedNote } from "./index-writer.ts";
 import { readAhead } from "./read-ahead.ts";
@@ -51,8 +51,8 @@ export class Reconciler {
       // A link on the way, or another spelling where case is ignored, would give one file a second row.
       const real = realpathSync.native(join(root, path));
       if (real.normalize() !== join(realpathSync.native(root), path).normalize()) return "gone";
-      if (!lstatSync(real).isDirectory()) return "file";
-      return isUnscanned(`${path}/`) ? "gone" : "folder";
+      if (!lstatSync(real).isDirectory()) return isGenerated(root, path) ? "gone" : "file";
+      return isUnscanned(`${path}/`) || isGenerated(root, `${path}/`) ? "gone" : "folder";
     } catch (error) {
       if (isAbsent(error)) return existsSync(join(root, placeholderOf(path))) ? "file" : "gone";
       this.retries.add(path);

@@ -3,11 +3,11 @@
 import { inspect, isDeepStrictEqual } from "node:util";
 import { isMap, isScalar, isSeq, type Pair, type ParsedNode, parse, parseDocument } from "yaml";
 import { HiveError } from "../../../common/errors.ts";
-import { isFields } from "../../../common/json.ts";
+import { isFields, parseJson } from "../../../common/json.ts";
 import { foldName } from "../characters.ts";
 import { lineEnding } from "../lines.ts";
 import { applySplices, type Splice } from "../splices.ts";
-import { locateFrontmatter, readFrontmatter } from "./read.ts";
+import { locateFrontmatter, mayWriteOwnHeader, readFrontmatter } from "./read.ts";
 
 const UNPRINTABLE = /[\p{Cc}\p{Cs}\p{Zl}\p{Zp}\uFEFF\uFFFE\uFFFF]/gu;
 /** What YAML 1.1, which many other programs read, takes for a boolean or a number. */
@@ -170,6 +170,25 @@ function isBlockCollection(node: ParsedNode | null): boolean {
   return (isSeq(node) || isMap(node)) && !node.flow;
 }
 
+/** Obsidian reads these keys only as lists. A tag or a class holds no space, so a space parts them too. */
+const LIST_SEPARATORS = new Map([
+  ["tags", /[,\s]+/],
+  ["cssclasses", /[,\s]+/],
+  ["aliases", /,/],
+]);
+
+/** Turns "a, b" into a list, for the keys that must be one. */
+export function withLists(set: KeyEdits["set"]): KeyEdits["set"] {
+  const listed = ([key, value]: [string, unknown]) => {
+    const separator = LIST_SEPARATORS.get(foldName(key));
+    if (!separator || typeof value !== "string") return [key, value];
+    const json = parseJson(value);
+    const items = value.replace(/^\s*\[(?!\[)(.*)\]\s*$/s, "$1").split(separator);
+    return [key, Array.isArray(json) ? json : items.map((item) => item.trim()).filter(Boolean)];
+  };
+  return Object.fromEntries(Object.entries(set).map(listed));
+}
+
 /** Makes a header where there is none. A key in another letter case is the same key, as it is in Obsidian. */
 export function editKeys(text: string, { set, unset }: KeyEdits, maxBytes: number): string {
   const asked = new Set([...Object.keys(set), ...unset]);
@@ -184,6 +203,7 @@ export function editKeys(text: string, { set, unset }: KeyEdits, maxBytes: numbe
   const place = locateFrontmatter(text);
   const before = readFrontmatter(text, maxBytes);
   if (!place || !before) {
+    if (mayWriteOwnHeader(text) && Object.keys(set).length > 0) throw refusal("the template's script makes the header");
     return Object.keys(set).length === 0 ? text : editKeys(`---${eol}---${eol}${text}`, { set, unset }, maxBytes);
   }
   if (before.problem) throw refusal(`line ${before.problem.line} is at fault: ${before.problem.message}`);

@@ -26,6 +26,11 @@ const MAX_ALIASES = 100;
 const MAX_DEPTH = 100;
 const OVERSIZE_SALVAGE_CHARACTERS = 16_384;
 
+/** True for a Templater template that starts with a command and spells a header in a way that only Templater reads. */
+export function mayWriteOwnHeader(text: string): boolean {
+  return /^\s*<%/.test(text) && text.includes("---");
+}
+
 /** Never throws: a header that cannot be read has a `problem`. */
 export function readFrontmatter(text: string, maxBytes: number): Frontmatter | undefined {
   const found = locateFrontmatter(text);

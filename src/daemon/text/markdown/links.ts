@@ -36,35 +36,56 @@ const CHARACTER_CLASS = /^:\^?[a-z]+:/;
 const CITATION = /\((?:[a-z]+:\/\/|#|[^\s()]{1,1000}\.md[)#])/y;
 
 /** In text order. `prose` spares a caller that has the note's prose lines a second pass. */
-export function scanLinks(text: string, prose: Iterable<ProseLine> = proseLines(text)): Link[] {
-  if (!text.includes("[")) return [];
-  const links = propertyLinks(text);
+export function scanLinks(text: string, prose?: Iterable<ProseLine>): Link[] {
+  const links: Link[] = [];
+  for (const _ of collectLinks(text, links, prose));
+  return links;
+}
+
+const LINES_PER_STEP = 100;
+
+/** `scanLinks` in steps, between which the caller may pause. */
+export function* collectLinks(
+  text: string,
+  links: Link[],
+  prose: Iterable<ProseLine> = proseLines(text),
+): Generator<void, void> {
+  if (!text.includes("[")) return;
+  propertyLinks(text, links);
   /** For each open bracket of the paragraph, whether a `!` leads it. */
   const open: boolean[] = [];
   for (const line of prose) {
     if (line.visible === "") open.length = 0;
     else if (line.visible.includes("[") || (open.length > 0 && line.visible.includes("]"))) scanLine(line, open, links);
+    if (line.line % LINES_PER_STEP === 0) yield;
   }
-  return links;
 }
 
-function propertyLinks(text: string): Link[] {
+function propertyLinks(text: string, links: Link[]): void {
   const header = locateFrontmatter(text);
-  const links: Link[] = [];
-  if (!header || text.lastIndexOf("[[", header.closing.start) < 0) return links;
+  if (!header || text.lastIndexOf("[", header.closing.start) < 0) return;
   for (const line of eachLine(text, header.opening.next, header.opening.line + 1)) {
     if (line.start >= header.closing.start) break;
     if (line.text.trimStart().startsWith("#")) continue;
-    for (let at = line.text.indexOf("[["); at >= 0; at = line.text.indexOf("[[", at + 1)) {
-      const inner = matchAt(WIKILINK, line.text, at)?.[1];
-      const link = inner === undefined ? undefined : wikilink(line, at, inner.length);
+    for (const { 0: mark, index: at } of line.text.matchAll(/\[(?=\[)|\](?=\()/g)) {
+      const link = mark === "[" ? wikilinkAt(line, at) : destinationAt(line, at + 1);
       if (!link) continue;
       // YAML doubles an apostrophe between single quotes.
-      if (line.text[at - 1] === "'") link.target = link.target.replaceAll("''", "'");
+      const quoted = mark === "[" ? line.text[at - 1] === "'" : link.target.includes("''");
+      if (quoted) link.target = link.target.replaceAll("''", "'");
       links.push(link);
     }
   }
-  return links;
+}
+
+function wikilinkAt(line: Line, at: number): Link | undefined {
+  const inner = matchAt(WIKILINK, line.text, at)?.[1];
+  return inner === undefined ? undefined : wikilink(line, at, inner.length);
+}
+
+function destinationAt(line: Line, at: number): Link | undefined {
+  const destination = matchAt(DESTINATION, line.text, at);
+  return destination ? markdownLink(line, destination, false) : undefined;
 }
 
 function matchAt(sticky: RegExp, text: string, at: number): RegExpExecArray | null {

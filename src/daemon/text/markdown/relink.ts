@@ -3,7 +3,8 @@ import { posix } from "node:path";
 import { HiveError } from "../../../common/errors.ts";
 import { locateFrontmatter } from "../frontmatter/read.ts";
 import { applySplices, type Splice } from "../splices.ts";
-import { type Link, scanLinks } from "./links.ts";
+import { canvasFields, isCanvas } from "./canvas-links.ts";
+import { collectLinks, type Link } from "./links.ts";
 
 interface Resolver {
   resolve(from: string, link: Pick<Link, "target" | "style">): string | undefined;
@@ -43,19 +44,16 @@ function spellings(
   return [own, wanted, dotted(near)].map((path) => path.replace(NOTE, "") + suffix).concat(dotted(near));
 }
 
-function written(text: string, link: Link, target: string): string {
-  if (link.style === "wiki")
-    return text[link.start - 3] === "'" && inHeader(text, link) ? target.replaceAll("'", "''") : target;
+function written(text: string, link: Link, target: string, inHeader: boolean): string {
+  if (link.style === "wiki") return text[link.start - 3] === "'" && inHeader ? target.replaceAll("'", "''") : target;
   const old = text.slice(link.start, link.end);
   const unsafe = text[link.start - 1] === "<" ? /[%#<>\\|]/g : /[%#<>\\|\s():]/g;
-  const escaped = target.replace(unsafe, (mark) =>
-    /[()]/.test(mark) ? `%${mark.charCodeAt(0).toString(16)}` : encodeURIComponent(mark),
-  );
+  const encode = (mark: string) =>
+    /[()']/.test(mark) ? `%${mark.charCodeAt(0).toString(16)}` : encodeURIComponent(mark);
+  let escaped = target.replace(unsafe, encode);
+  // A quote would end the YAML string that holds the link.
+  if (inHeader) escaped = escaped.replace(/['"]/g, encode);
   return /%[c-f][\da-f]/i.test(old) ? escaped.replace(/\P{ASCII}+/gu, encodeURIComponent) : escaped;
-}
-
-function inHeader(text: string, link: Link): boolean {
-  return link.start < (locateFrontmatter(text)?.closing.start ?? 0);
 }
 
 /** The target that a link needs, if its own will not do. */
@@ -79,18 +77,56 @@ function retarget(link: Link, was: string, now: string, move: Move): string | un
   return spellings(link, found, wanted, was, now, move).find(finds) ?? wanted;
 }
 
-/** `path` is the note's own, before the move. Alias, anchor and every other byte stay. */
-export function relink(text: string, path: string, move: Move): { text: string; count: number } {
-  const now = path === move.from ? move.to : path;
+export interface Relinked {
+  text: string;
+  count: number;
+}
+
+/**
+ * `path` is the note's or canvas's own, before the move. Alias, anchor and every other byte stay. The work comes in
+ * steps, between which the caller may pause.
+ */
+export function relink(text: string, path: string, move: Move): Generator<void, Relinked> {
+  return (isCanvas(path) ? relinkCanvas : relinkMarkdown)(text, path, move);
+}
+
+function* relinkCanvas(source: string, path: string, move: Move): Generator<void, Relinked> {
   const splices: Splice[] = [];
-  const targets = scanLinks(text).map((link) => {
-    const target = retarget(link, path, now, move) ?? link.target;
-    if (target !== link.target) splices.push({ start: link.start, end: link.end, text: written(text, link, target) });
-    return target;
-  });
+  let count = 0;
+  for (const { kind, value, start, end } of canvasFields(source)) {
+    const shown = kind === "file" ? move.before.resolve(path, { target: `/${value}`, style: "markdown" }) : undefined;
+    let field = { text: move.to, count: shown?.normalize("NFC") === move.from.normalize("NFC") ? 1 : 0 };
+    if (kind === "text") field = yield* relinkMarkdown(value, path, move);
+    if (field.count > 0) splices.push({ start, end, text: JSON.stringify(field.text) });
+    count += field.count;
+    yield;
+  }
+  return { text: applySplices(source, splices), count };
+}
+
+function* relinkMarkdown(text: string, path: string, move: Move): Generator<void, Relinked> {
+  const now = path === move.from ? move.to : path;
+  const headerEnd = locateFrontmatter(text)?.closing.start ?? 0;
+  const links: Link[] = [];
+  yield* collectLinks(text, links);
+  const splices: Splice[] = [];
+  const targets: string[] = [];
+  const known = new Map<string, string>();
+  for (const link of links) {
+    const key = `${link.style} ${link.target}`;
+    const target = known.get(key) ?? retarget(link, path, now, move) ?? link.target;
+    known.set(key, target);
+    targets.push(target);
+    if (target !== link.target) {
+      splices.push({ start: link.start, end: link.end, text: written(text, link, target, link.start < headerEnd) });
+    }
+    yield;
+  }
+  if (splices.length === 0) return { text, count: 0 };
   const result = applySplices(text, splices);
-  const read = splices.length > 0 ? scanLinks(result).map(({ target }) => target) : targets;
-  if (read.join("\n") !== targets.join("\n")) {
+  const read: Link[] = [];
+  yield* collectLinks(result, read);
+  if (read.length !== targets.length || read.some(({ target }, at) => target !== targets[at])) {
     throw new HiveError(
       "INVALID_REQUEST",
       `Nothing was moved: the links in ${path} cannot spell ${move.to}. Choose a name without # | [ ] or backticks.`,

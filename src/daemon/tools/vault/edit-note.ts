@@ -1,4 +1,5 @@
 /** The steps that all tools that change a note share, before and after the edit itself. */
+
 import { HiveError } from "../../../common/errors.ts";
 import { decodeNote, encodeNote, PLAIN_FORM } from "../../text/encoding.ts";
 import { withLineEnding } from "../../text/lines.ts";
@@ -7,6 +8,7 @@ import { type Location, requireNotFolder } from "../../vault/vault.ts";
 import { requireSoundFrontmatter } from "../../vault/write/frontmatter-rules.ts";
 import type { Done, Origin, Plan } from "../../vault/write/writer.ts";
 import type { Services } from "../parts.ts";
+import { NOTICE_BYTES } from "../pipeline/reply-budget.ts";
 import type { Call, Reply } from "../tool.ts";
 
 type EditParts = Pick<Services, "settings" | "writer" | "editor" | "commits" | "readTracker">;
@@ -69,6 +71,8 @@ export interface Edit {
   /** The reply, without the part about git. */
   summary: string;
   subject: string;
+  /** Lines that follow it, such as warnings. */
+  remarks?: string[];
   /** The caller supplied all of the text, so it has seen all of it. */
   whole?: boolean;
 }
@@ -80,6 +84,11 @@ export function versionText(version: string): string {
 /** Takes a version alone, or the whole item that held it. */
 export function expectedVersion({ if_version = "" }: Terms): string {
   return if_version.trim().replace(/^version:\s*/, "");
+}
+
+/** The note is longer than a reply, and the caller has read only a part of it. */
+export function wasCut(readTracker: Services["readTracker"], call: Call, note: Note): boolean {
+  return Buffer.byteLength(note.text) > call.budget - NOTICE_BYTES && readTracker.knowsPart(call.caller.id, note);
 }
 
 export function originOf(call: Call, held = false): Origin & { signal: AbortSignal } {
@@ -111,7 +120,7 @@ export async function editNote(
     if (expected && note) readTracker.requireVersion(note, expected);
     if (expected && !note)
       throw new HiveError("STALE", `Nothing was written: ${path} no longer exists. Leave if_version out to create it.`);
-    const { text, summary, subject, whole } = await edit(note);
+    const { text, summary, subject, whole, remarks = [] } = await edit(note);
     if (note) requireSoundFrontmatter(path, note.text, text, settings.maxFrontmatterBytes);
     const after = encodeNote(text, note?.form ?? PLAIN_FORM);
     if (whole) confirm(after, "replace the whole note");
@@ -120,14 +129,20 @@ export async function editNote(
     // A version shows that the caller has seen the text, so an edit made without reading it returns none.
     const extra = known ? [versionText(saved.version)] : [];
     const unchanged = before?.bytes.equals(after) ?? false;
-    const reply = { texts: [summary + (unchanged ? UNCHANGED : commits.pendingSuffix(held, call.access)), ...extra] };
+    const tail = remarks.map((remark) => `\n${remark}`).join("");
+    const reply = {
+      texts: [summary + (unchanged ? UNCHANGED : commits.pendingSuffix(held, call.access)) + tail, ...extra],
+    };
     const seen = known ? saved : undefined;
-    return { files: [{ path, before, after }], subject, reply, summary, extra, seen, unchanged };
+    const cut = expected !== "" && !whole && note !== undefined && wasCut(readTracker, call, note);
+    return { files: [{ path, before, after }], subject, reply, summary, tail, extra, seen, cut, unchanged };
   });
 
-  if (done.seen) readTracker.record(call.caller.id, done.seen);
+  if (done.seen) readTracker.record(call.caller.id, done.seen, done.cut ? [0, 0] : undefined);
   // An edit that changed nothing is not committed: a commit takes the whole file, so it would hold only changes that
   // were held back.
   if (!terms.commit || done.unchanged) return done.reply;
-  return { texts: [done.summary + (await commits.commitNow([path], call.signal, call.access)), ...done.extra] };
+  return {
+    texts: [done.summary + (await commits.commitNow([path], call.signal, call.access)) + done.tail, ...done.extra],
+  };
 }

@@ -4,10 +4,13 @@ import { setImmediate, setTimeout as sleep } from "node:timers/promises";
 import * as z from "zod";
 import { errorCode, HiveError } from "../../../common/errors.ts";
 import { counted } from "../../../common/wording.ts";
-import { foldName } from "../../text/characters.ts";
+import { finishInSlices } from "../../async/slices.ts";
+import { foldLookalikes, foldName } from "../../text/characters.ts";
 import { encodeNote } from "../../text/encoding.ts";
+import { isCanvas } from "../../text/markdown/canvas-links.ts";
 import { type Move, relink } from "../../text/markdown/relink.ts";
 import { moveSubject } from "../../vault/git/message.ts";
+import { checkNewName } from "../../vault/new-name.ts";
 import { asNote, type Note, type VaultFile } from "../../vault/note.ts";
 import { namesOtherFile, parentOf } from "../../vault/paths.ts";
 import type { Location } from "../../vault/vault.ts";
@@ -55,21 +58,21 @@ async function survey(parts: Parts, call: Call, from: string, to: string): Promi
 /** An attachment, or a note that cannot be decoded, is never rewritten. */
 function readableNote(file: VaultFile): Note | undefined {
   try {
-    return isNote(file.path) ? asNote(file) : undefined;
+    return isNote(file.path) || isCanvas(file.path) ? asNote(file) : undefined;
   } catch (error) {
     if (errorCode(error) === "UNDECODABLE") return undefined;
     throw error;
   }
 }
 
-export function rewrite(
+export async function rewrite(
   { settings }: Pick<Services, "settings">,
   file: VaultFile,
   move: Move,
-): { bytes: Buffer; count: number } {
+): Promise<{ bytes: Buffer; count: number }> {
   const note = readableNote(file);
   if (!note) return { bytes: file.bytes, count: 0 };
-  const { text, count } = relink(note.text, file.path, move);
+  const { text, count } = await finishInSlices(relink(note.text, file.path, move));
   if (count === 0) return { bytes: file.bytes, count };
   requireSoundFrontmatter(file.path, note.text, text, settings.maxFrontmatterBytes);
   return { bytes: encodeNote(text, note.form), count };
@@ -80,7 +83,7 @@ async function needingChange(parts: Parts, linkers: string[], move: Move): Promi
   const paths: string[] = [];
   for (const path of linkers) {
     const file = await parts.vault.peek(path);
-    if (file && rewrite(parts, file, move).count > 0) paths.push(path);
+    if (file && (await rewrite(parts, file, move)).count > 0) paths.push(path);
     await setImmediate();
   }
   return paths;
@@ -91,6 +94,12 @@ export function taken(path: string): HiveError {
     "ALREADY_EXISTS",
     `Nothing was moved: ${path} already exists. Choose another name, or delete it first.`,
   );
+}
+
+/** In "Flow.excalidraw.md" the inner ending is part of the note's name, and links spell it without `.md`. */
+function endsAlike(stem: string, typed: string): boolean {
+  const ending = foldName(posix.extname(stem));
+  return ending !== "" && ending === foldName(posix.extname(typed));
 }
 
 export function destination(
@@ -107,13 +116,15 @@ export function destination(
   else if (typed.endsWith("/")) typed += name;
   else if (!isNote(name) && !namesOtherFile(typed) && !foldName(typed).endsWith(foldName(posix.extname(name)))) {
     typed += posix.extname(name);
-  }
+  } else if (isNote(name) && !isNote(typed) && endsAlike(name.slice(0, -".md".length), typed)) typed += ".md";
   const target = locate(typed);
   requireChangeable(target, call);
   const typedName = posix.basename(typed.replaceAll("\\", "/")).normalize("NFC");
   let { path } = target;
   if (target.kind === "file") {
-    const respelt = [typedName, typedName + posix.extname(name)].find((other) => foldName(other) === foldName(name));
+    const respelt = [typedName, typedName + posix.extname(name)].find(
+      (other) => foldLookalikes(other) === foldLookalikes(name),
+    );
     if (path !== source.path) throw taken(target.label);
     if (!respelt || respelt === name) throw new HiveError("INVALID_REQUEST", `${source.label} is already there.`);
     path = childPath(parentOf(path), respelt);
@@ -174,6 +185,9 @@ async function tryMove(parts: Parts, call: Call, source: Location, to: string): 
     throw new HiveError("FORBIDDEN", `Nothing was moved: ${cause}. Ask the user to move it.`);
   }
 
+  const warnings = checkNewName(vault.root, to);
+  if (isNote(from) && !isNote(to))
+    warnings.push(`Warning: without .md, ${to} is no longer a note, and is not searched.`);
   const paths = [from, to, ...linking];
   const subject = moveSubject(from, to);
   const done = await writer.change(paths, originOf(call), async ([moved, occupant, ...notes]) => {
@@ -189,17 +203,18 @@ async function tryMove(parts: Parts, call: Call, source: Location, to: string): 
     );
     if (late.length > 0) return { files: [], subject, reply: "" };
 
-    const own = rewrite(parts, moved, move);
+    const own = await rewrite(parts, moved, move);
     const rewritten: FileChange[] = [];
     let count = own.count;
     for (const before of notes.filter((note) => note !== undefined)) {
-      const { bytes, count: links } = rewrite(parts, before, move);
+      const { bytes, count: links } = await rewrite(parts, before, move);
       if (links > 0) rewritten.push({ path: before.path, before, after: bytes });
       count += links;
       await setImmediate();
     }
     const holders = [...(own.count > 0 ? [to] : []), ...rewritten.map(({ path }) => path)];
-    const links = count > 0 ? `\nRewrote ${counted(count, "link")} in ${named(holders)}.` : "";
+    const rewrote = count > 0 ? [`Rewrote ${counted(count, "link")} in ${named(holders)}.`] : [];
+    const links = [...rewrote, ...warnings].map((line) => `\n${line}`).join("");
     const summary = `Moved ${from} to ${to}.`;
     const files: FileChange[] = oneFile
       ? [{ path: from, before: moved, after: own.bytes }, ...rewritten]

@@ -1,17 +1,18 @@
 import * as z from "zod";
 import { HiveError } from "../../../common/errors.ts";
 import { counted } from "../../../common/wording.ts";
-import { editKeys } from "../../text/frontmatter/edit-keys.ts";
+import { editKeys, withLists } from "../../text/frontmatter/edit-keys.ts";
 import { applyPatches } from "../../text/matching/patch.ts";
 import { changeParameters, optionalText, projectParameter, type Services } from "../parts.ts";
 import { defineTool, type Tool } from "../tool.ts";
 import { editNote } from "./edit-note.ts";
+import { locateByName } from "./note-by-name.ts";
 
 const MAX_PATCHES = 1000;
 const MAX_KEYS = 200;
 
 export function patchTool(
-  parts: Pick<Services, "vault" | "settings" | "writer" | "editor" | "commits" | "readTracker">,
+  parts: Pick<Services, "vault" | "settings" | "writer" | "editor" | "commits" | "readTracker" | "index">,
 ): Tool {
   return defineTool({
     name: "vault_patch",
@@ -21,14 +22,15 @@ export function patchTool(
       "Replace exact text in a note, or edit its frontmatter keys. Each find must match once. All edits apply, or none.",
     input: {
       project: projectParameter,
-      path: z.string().min(1).describe("The note's path."),
+      path: optionalText("The note's path."),
+      section: optionalText("As in vault_write."),
       find: optionalText("Text to replace."),
-      replace: optionalText("Its replacement."),
+      replace: z.string().optional().describe("Its replacement. Empty deletes."),
       patches: z
         .array(z.object({ find: z.string().min(1), replace: z.string() }))
         .max(MAX_PATCHES)
         .default([])
-        .describe("Several edits, in order, instead of find and replace. An empty replace deletes."),
+        .describe("Several edits, in order, instead of find and replace."),
       set: z
         .looseObject({})
         .meta({ additionalProperties: true })
@@ -38,19 +40,24 @@ export function patchTool(
       ...changeParameters,
     },
     aliases: { edits: "patches" },
-    run(args, call) {
-      const { find, replace, set = {}, unset } = args;
+    async run(args, call) {
+      const { find, replace, unset } = args;
+      if (!args.path && !(args.section && args.project)) {
+        throw new HiveError("INVALID_REQUEST", "Say what to patch: give path, or project and section.");
+      }
+      const set = withLists(args.set ?? {});
       const keys = Object.keys(set).length + unset.length;
       if (keys > MAX_KEYS) throw new HiveError("TOO_LARGE", `One call edits at most ${MAX_KEYS} keys. Split it.`);
-      const sound = find || replace ? find && replace && args.patches.length === 0 : args.patches.length + keys > 0;
+      const sound =
+        find || replace ? find && replace !== undefined && args.patches.length === 0 : args.patches.length + keys > 0;
       if (!sound) {
         throw new HiveError(
           "INVALID_REQUEST",
-          "Give either find and replace, both non-empty, or patches; or set or unset for frontmatter keys. To delete text, use patches with an empty replace.",
+          "Give either find and replace, or patches; or set or unset for frontmatter keys. To delete text, give an empty replace.",
         );
       }
-      const patches = find ? [{ find, replace }] : args.patches;
-      const location = parts.vault.locate(args, call.access);
+      const patches = find ? [{ find, replace: replace ?? "" }] : args.patches;
+      const { location } = await locateByName(parts, call, args);
       return editNote(parts, call, location, args, async (note) => {
         if (!note) throw await parts.vault.notFound(location, call.access);
         const patched = patches.length > 0 ? applyPatches(note.text, patches) : note.text;

@@ -4,10 +4,12 @@ import type { SearchIndex } from "../../search/search-index.ts";
 import { formatMeta, noteProperties } from "../../text/frontmatter/properties.ts";
 import { readFrontmatter } from "../../text/frontmatter/read.ts";
 import { findHeading, scanOutline } from "../../text/markdown/outline.ts";
+import { requireNotFolder } from "../../vault/vault.ts";
 import { optionalText, projectParameter, type Services } from "../parts.ts";
 import { withinBudget } from "../pipeline/reply-budget.ts";
 import { type Call, defineTool, type Tool } from "../tool.ts";
 import { versionText } from "./edit-note.ts";
+import { locateByName } from "./note-by-name.ts";
 import { page } from "./paging.ts";
 
 /** The headings that lie between two offsets. */
@@ -48,7 +50,7 @@ export function queryTool({
 }: Pick<Services, "settings" | "vault" | "index" | "readTracker" | "lessons" | "sectionUsage">): Tool {
   function metadata(text: string): string {
     const properties = noteProperties(text, readFrontmatter(text, settings.maxFrontmatterBytes));
-    return `**Metadata:** ${formatMeta(properties)}\n\n`;
+    return `**Metadata:** ${formatMeta(properties)}`;
   }
 
   return defineTool({
@@ -82,14 +84,18 @@ export function queryTool({
           "Say what to read: give project or path. vault_list shows the projects.",
         );
       }
-      const location = await vault.locateFile({ ...args, section: args.section || "context" }, call.access);
-      const note = await vault.read(location.path);
+      const named = await locateByName({ vault, index }, call, { ...args, section: args.section || "context" });
+      const { location } = named;
+      const heading = args.heading || named.heading;
+      requireNotFolder(location);
+      const note = location.kind === "file" ? await vault.read(location.path) : undefined;
       if (!note) throw await vault.notFound(location, call.access);
 
-      const { start, end } = args.heading ? findHeading(note.text, args.heading) : { start: 0, end: note.text.length };
-      const lead = args.include_metadata ? metadata(note.text) : "";
-      const links = args.include_links ? [await linksText(index, note.path, call, call.budget / 2)] : [];
-      const budget = Math.max(call.budget - Buffer.byteLength(lead + links.join("")), call.budget / 3);
+      const { start, end } = heading ? findHeading(note.text, heading) : { start: 0, end: note.text.length };
+      // The page gets what the rest leaves, so that nothing that counts as read is cut off afterwards.
+      const lead = args.include_metadata ? `${withinBudget(metadata(note.text), call.budget / 4)}\n\n` : "";
+      const links = args.include_links ? [await linksText(index, note.path, call, call.budget / 3)] : [];
+      const budget = call.budget - Buffer.byteLength(lead + links.join(""));
       const wanted = args.outline ? outlineText(note.text, start, end) : note.text.slice(start, end);
       const { shown, span } = page(wanted, { ...args, maxLines: args.max_lines, budget });
       if (!args.outline) {

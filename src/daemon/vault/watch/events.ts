@@ -3,11 +3,11 @@ import { readdirSync } from "node:fs";
 import { join, relative, sep } from "node:path";
 import type { AsyncSubscription, BackendType, Event } from "@parcel/watcher";
 import { errorCode } from "../../../common/errors.ts";
-import { childPath, isUnscanned } from "../walk.ts";
+import { childPath, confirmedType, isGenerated, isUnscanned } from "../walk.ts";
 
 /** `isUnscanned`, as far as a name alone can tell. The native side neither watches nor reports these. */
 const IGNORED = [
-  /(?:^|[\\/])(?:\.[^\\/]*|node_modules|dist|build|venv)[\\/]/,
+  /(?:^|[\\/])(?:\.[^\\/]*|node_modules)[\\/]/,
   /(?:^|[\\/])(?:\.git|\.obsidian|\.trash|node_modules|\.hive-[\w-]+\.tmp)$/,
 ];
 
@@ -31,7 +31,9 @@ export interface EventListener {
 /** The names of the folders in a folder; nothing if it is no folder. */
 function subfolders(folder: string): string[] | undefined {
   try {
-    return readdirSync(folder, { withFileTypes: true }).flatMap((entry) => (entry.isDirectory() ? [entry.name] : []));
+    return readdirSync(folder, { withFileTypes: true }).flatMap((entry) =>
+      confirmedType(folder, entry).isDirectory() ? [entry.name] : [],
+    );
   } catch (error) {
     return errorCode(error) === "EACCES" ? [] : undefined;
   }
@@ -47,10 +49,10 @@ export async function subscribe(root: string, listener: EventListener): Promise<
       if (type !== "update") listener.lost();
       return;
     }
-    if (isUnscanned(path)) return;
+    if (isUnscanned(path) || isGenerated(root, path)) return;
     // A folder that was replaced within one batch arrives as an update.
     const inner = type === "delete" ? undefined : subfolders(join(root, path));
-    if (inner && isUnscanned(`${path}/`)) return;
+    if (inner && (isUnscanned(`${path}/`) || isGenerated(root, `${path}/`))) return;
     if (inner && type === "update" && backend === "windows") return;
     // On inotify the library watches a new folder, but not the folders that it arrived with.
     if (backend === "inotify" && inner?.some((name) => !isUnscanned(`${childPath(path, name)}/`))) listener.lost();

@@ -3,7 +3,12 @@ import { basename } from "node:path";
 import { HiveError } from "../../../common/errors.ts";
 import { localDate } from "../../../common/time.ts";
 import { noteProperties } from "../../text/frontmatter/properties.ts";
-import { type Frontmatter, generateFrontmatter, readFrontmatter } from "../../text/frontmatter/read.ts";
+import {
+  type Frontmatter,
+  generateFrontmatter,
+  mayWriteOwnHeader,
+  readFrontmatter,
+} from "../../text/frontmatter/read.ts";
 import { lineEnding, withLineEnding } from "../../text/lines.ts";
 import { isNote } from "../walk.ts";
 
@@ -39,6 +44,7 @@ export function composeNew(
   refuseBroken(header);
   if (!header) {
     const type = docType || "note";
+    if (mayWriteOwnHeader(content)) return { text: content, type };
     const generated = generateFrontmatter({ id: basename(path).slice(0, -".md".length), type, created: localDate() });
     return { text: withLineEnding(generated, lineEnding(content)) + content, type };
   }
