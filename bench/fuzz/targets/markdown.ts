@@ -50,8 +50,14 @@ export const links: Target = {
 
     const before = new LinkResolver((key) => ["a.md", "b.md"].filter((path) => fileKey(path) === key), new Map());
     const [from, to] = ["a.md", random.pick(["c.md", "sub/b.md", "it's (é) 100%.md", "x#y.md"])];
-    const after = before.afterMove(from, to);
-    const moved = unlessRefused(["INVALID_REQUEST"], () => relink(text, "b.md", { from, to, before, after }))?.text;
+    const paths = new Map([[from, to]]);
+    const after = before.afterMove(paths);
+    const moved = unlessRefused(["INVALID_REQUEST"], () => {
+      const steps = relink(text, "b.md", { moved: paths, to, before, after });
+      let step = steps.next();
+      while (!step.done) step = steps.next();
+      return step.value.text;
+    });
     if (moved === undefined) return;
     const now = scanLinks(moved);
     hold(isDeepStrictEqual(aroundTargets(moved, now), aroundTargets(text, found)), "only targets change");

@@ -66,6 +66,15 @@ export function listOf<T>(item: Kind<T>, noun: string): Kind<T[]> {
   };
 }
 
+export const hostLimit: Kind<{ host: string; bytes: number }> = {
+  expects: "name=bytes",
+  parse(raw, home) {
+    const [, host, bytes] = /^([^=]+)=(.*)$/.exec(raw) ?? [];
+    if (host === undefined || bytes === undefined) throw new Error("expected name=bytes");
+    return { host: host.trim().toLowerCase(), bytes: integer(1024).parse(bytes.trim(), home) };
+  },
+};
+
 export const profileName: Kind<string> = {
   expects: "up to 40 letters, digits, - or _",
   parse(raw) {

@@ -1,5 +1,6 @@
+import { realpathSync } from "node:fs";
 import { homedir } from "node:os";
-import { dirname, join, normalize, sep } from "node:path";
+import { dirname, isAbsolute, join, normalize, sep } from "node:path";
 import { errorMessage, HiveError } from "../errors.ts";
 import { derivePort, userIdentity } from "../system/port.ts";
 import { readEnvFile } from "./env-file.ts";
@@ -45,11 +46,25 @@ function lookUp(setting: Setting, flags: Flags, env: Environment, file: Environm
   return undefined;
 }
 
-/** Globs count from the vault's top, so a full path into the vault would match nothing. */
+function realPath(path: string): string {
+  try {
+    return realpathSync.native(path);
+  } catch {
+    return path;
+  }
+}
+
+/** Globs count from the vault's top, so a full path into the vault would match nothing. Either may go through a link. */
 function fromVault(glob: string, vault: string, home: string): string {
-  const full = /^~[\\/]/.test(glob) ? join(home, glob.slice(1)) : glob;
-  const top = join(vault, sep);
-  return (normalize(full).startsWith(top) && normalize(full).slice(top.length)) || glob;
+  const full = normalize(/^~[\\/]/.test(glob) ? join(home, glob.slice(1)) : glob);
+  if (!isAbsolute(full)) return glob;
+  const top = join(realPath(vault), sep);
+  const steps = full.split(sep);
+  for (let count = 2; count <= steps.length; count++) {
+    const path = join(realPath(steps.slice(0, count).join(sep)), ...steps.slice(count));
+    if (path.startsWith(top)) return path.slice(top.length) || glob;
+  }
+  return glob;
 }
 
 /** Parses a setting when it is first asked for. */

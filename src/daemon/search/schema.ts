@@ -9,7 +9,7 @@ import { isCorruption, openSqlite } from "../../common/system/sqlite.ts";
 import { TOKENIZER } from "./words/tokens.ts";
 
 /** Raise it when the same note would be extracted differently. A change to the tables is noticed without it. */
-const EXTRACT_VERSION = 4;
+const EXTRACT_VERSION = 5;
 
 const TABLES = `
   -- Every file, attachments too. The columns from properties on are null unless a note is indexed.

@@ -85,7 +85,7 @@ export interface Tool<Input extends z.ZodRawShape = z.ZodRawShape> {
   /** For a changing tool that also has a reading mode: true when this call is in it. */
   onlyReads?(args: z.output<z.ZodObject<Input>>): boolean;
   /** For a tool whose failures have a form of their own. It gets every one, the pipeline's included. */
-  failure?(error: HiveError): Exclude<Reply, string>;
+  failure?(error: HiveError, budget: number): Exclude<Reply, string>;
   /** The tool keeps its own replies within the budget, because a cut would break their form. */
   keepsBudget?: true;
   run(args: z.output<z.ZodObject<Input>>, call: Call): Promise<Reply> | Reply;

@@ -25,10 +25,11 @@ function newNames(root: string, path: string): string[] {
 
 /**
  * Sentences for the reply, on what the name will not work with. A name that this system cannot hold is refused:
- * Windows would take "a: b.md" for a hidden stream of the file "a".
+ * Windows would take "a: b.md" for a hidden stream of the file "a". A folder's path ends with a slash.
  */
 export function checkNewName(root: string, path: string, platform: NodeJS.Platform = process.platform): string[] {
   const warnings: string[] = [];
+  const holdsNotes = isNote(path) || path.endsWith("/");
   for (const name of newNames(root, path)) {
     const fault = windowsFault(name);
     if (fault && platform === "win32") {
@@ -38,12 +39,12 @@ export function checkNewName(root: string, path: string, platform: NodeJS.Platfo
     const faults = [
       fault && `${fault}, so it will not sync or be shared everywhere`,
       marks && `a link cannot spell ${marks}`,
-      name.startsWith(".") && isNote(path) && "Obsidian hides a name that starts with a dot",
+      name.startsWith(".") && holdsNotes && "Obsidian hides a name that starts with a dot",
     ].filter(Boolean);
     if (faults.length > 0)
       warnings.push(`Warning about the name '${name}': ${faults.join("; ")}. vault_move renames it.`);
   }
-  if (isNote(path) && (isUnscanned(path) || isGenerated(root, path))) {
+  if (holdsNotes && (isUnscanned(path) || isGenerated(root, path))) {
     warnings.push(`Warning: ${path} is in a hidden or generated folder, so it is not searched, linked or shared.`);
   }
   return warnings;

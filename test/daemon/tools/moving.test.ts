@@ -71,3 +71,30 @@ it("waits until the first scan has found every link", async () => {
   const { content } = await parts.catalog.callTool({ ...request, signal: new AbortController().signal });
   expect(content[0].text).toMatch(/Rewrote 1 link in n.md/);
 });
+
+it("rewrites links in canvases, properties, footnotes and bullets under tabs", async () => {
+  const canvas = (file, name) =>
+    `{"nodes":[\n\t{"type":"file","file":"${file}","subpath":"#H"},\n\t{"type":"text","text":"see \\"[[${name}]]\\"\\n"}]}`;
+  const text = (name) =>
+    `---\nup: "[p](n/${name}.md)"\n---\n## Monday\n\t- review [[${name}]]\n\n[^1]: One\n\n    and [[${name}]]\n`;
+  const files = { "n/Plan.md": "", "b/Map.canvas": canvas("n/Plan.md", "Plan"), "w.md": text("Plan") };
+  const { call, read } = await hive({ files });
+  expect((await call("vault_move", { path: "n/Plan", to: "n/Roadmap" })).text).toContain("Rewrote 5 links");
+  expect(read("b/Map.canvas")).toBe(canvas("n/Roadmap.md", "Roadmap"));
+  expect(read("w.md")).toBe(text("Roadmap"));
+});
+
+it("names a canvas that it cannot read, and moves all the same", async () => {
+  const files = { "a.md": "", "big.canvas": " ".repeat(200) };
+  const { call } = await hive({ files, env: { HIVE_MAX_NOTE_BYTES: "100" } });
+  expect((await call("vault_move", { path: "a", to: "b" })).text).toMatch(
+    /^Moved.*\nWarning: big.canvas cannot be read/,
+  );
+});
+
+it("keeps a drawing a note, and warns when a note stops being one", async () => {
+  const { call } = await hive({ files: { "Flow.excalidraw.md": "pump" } });
+  const moved = await call("vault_move", { path: "Flow.excalidraw.md", to: "Water.excalidraw" });
+  expect(moved.text).toContain("Moved Flow.excalidraw.md to Water.excalidraw.md.");
+  expect((await call("vault_move", { path: "Water.excalidraw.md", to: "w.txt" })).text).toContain("no longer a note");
+});

@@ -18,7 +18,7 @@ describe("a name", () => {
 
   it("that is a link, has stray spaces or starts at home makes no second note", async () => {
     const { call, vault } = await hive({ files });
-    for (const path of ["[[Topic]]", "Topic.md#Log", "Topic.md ", " Topic.md", "~/Topic.md"]) {
+    for (const path of ["[[No such topic]]", "Topic.md#Log", "Topic.md ", " Topic.md", "~/Topic.md"]) {
       expect((await call("vault_write", { path, content: "x" })).isError, path).toBe(true);
     }
     expect(readdirSync(vault).sort()).toEqual(["10_projects", "Topic.md"]);

@@ -6,6 +6,8 @@ import type { Frontmatter } from "../../text/frontmatter/read.ts";
 export interface Flaw {
   severity: "error" | "warning";
   message: string;
+  /** It is about Hive's own keys, which only the notes in Hive's project folders must have. */
+  ownKeys?: true;
 }
 
 const REQUIRED = ["id", "type", "status"];
@@ -28,7 +30,7 @@ export function agesFrom({ status, updated, created }: NoteProperties): number |
 
 export function frontmatterFlaws(path: string, frontmatter: Frontmatter | undefined): Flaw[] {
   const exempt = EXEMPT.test(path);
-  if (!frontmatter) return exempt ? [] : [{ severity: "error", message: "Missing frontmatter" }];
+  if (!frontmatter) return exempt ? [] : [{ severity: "error", message: "Missing frontmatter", ownKeys: true }];
   const { data, problem } = frontmatter;
   if (problem) {
     const message = `Invalid frontmatter (line ${problem.line}): ${problem.message}`;
@@ -37,7 +39,8 @@ export function frontmatterFlaws(path: string, frontmatter: Frontmatter | undefi
   const values = new Map(Object.entries(data).map(([key, value]) => [key.toLowerCase(), value ?? ""]));
   const missing = exempt ? [] : REQUIRED.filter((key) => (values.get(key) ?? "") === "");
   const flaws: Flaw[] = [];
-  if (missing.length > 0) flaws.push({ severity: "error", message: `Missing required fields: ${missing.join(", ")}` });
+  if (missing.length > 0)
+    flaws.push({ severity: "error", message: `Missing required fields: ${missing.join(", ")}`, ownKeys: true });
   for (const key of DATES) {
     const value = values.get(key) ?? "";
     // To YAML a template's `{{date}}` is a mapping.

@@ -29,6 +29,8 @@ export interface AuditRequest {
   limit: number;
   /** Asked about a link's target that the index lacks: it holds no folders, symlinks or build output. */
   isOnDisk(path: string): boolean;
+  /** Whether a note must have `id`, `type` and `status`. */
+  needsOwnKeys(path: string): boolean;
 }
 
 export interface Findings {
@@ -97,7 +99,7 @@ export class Audit {
       yield;
       if (!access.canSee(path)) continue;
       const listed: Flaw[] = flaws && checks.includes("frontmatter") ? JSON.parse(flaws) : [];
-      for (const flaw of listed) yield { path, ...flaw };
+      for (const flaw of listed) if (!flaw.ownKeys || this.request.needsOwnKeys(path)) yield { path, ...flaw };
       if (since < stale && checks.includes("stale")) {
         const message = `Stale (not updated for ${Math.floor((Date.now() - since) / DAY_MS)} days)`;
         yield { path, severity: "warning", message };

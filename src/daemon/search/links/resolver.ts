@@ -80,12 +80,13 @@ export class LinkResolver {
     return path;
   }
 
-  /** The vault as it would be after a move. */
-  afterMove(oldPath: string, newPath: string): LinkResolver {
-    const newKey = fileKey(newPath);
+  /** The vault as it would be after a move. `moved` has each file's new path, by its old one in composed form. */
+  afterMove(moved: ReadonlyMap<string, string>): LinkResolver {
+    const arrived = new Map<string, string[]>();
+    for (const path of moved.values()) addFile(arrived, path);
     return new LinkResolver((key) => {
-      const kept = this.lookup(key).filter((path) => path !== oldPath && path !== newPath);
-      return key === newKey ? [...kept, newPath] : kept;
+      const kept = this.lookup(key).filter((path) => !moved.has(path.normalize("NFC")));
+      return [...new Set([...kept, ...(arrived.get(key) ?? [])])];
     }, this.scopes);
   }
 

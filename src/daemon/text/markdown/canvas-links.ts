@@ -1,6 +1,5 @@
 /** The links of an Obsidian canvas: the files that its cards show, and the links in its text cards. */
 import { parseJson } from "../../../common/json.ts";
-import { type Link, scanLinks } from "./links.ts";
 
 /** A card's field, with the offsets of its value as written, quotes included. */
 export interface CanvasField {
@@ -38,13 +37,4 @@ export function* canvasFields(source: string): Generator<CanvasField, void> {
     if (typeof value === "string" && value)
       yield { kind: key[1] === "text" ? "text" : "file", value, line, start, end };
   }
-}
-
-/** The links of a note or a canvas. In a canvas, the offsets are those of the card's whole field. */
-export function scanFileLinks(path: string, text: string): Link[] {
-  if (!isCanvas(path)) return scanLinks(text);
-  return [...canvasFields(text)].flatMap(({ kind, value, ...place }): Link[] => {
-    if (kind === "text") return scanLinks(value).map((link) => ({ ...link, ...place }));
-    return value.includes("://") ? [] : [{ style: "markdown", embed: true, target: `/${value}`, anchor: "", ...place }];
-  });
 }

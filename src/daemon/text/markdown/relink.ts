@@ -12,8 +12,12 @@ interface Resolver {
 }
 
 export interface Move {
-  from: string;
+  /** The new path of each file that moves, by its old one in Unicode's composed form. */
+  moved: ReadonlyMap<string, string>;
+  /** The new name as the caller gave it, for errors. */
   to: string;
+  /** The old path of the folder, when a whole one moves. */
+  folder?: string | undefined;
   before: Resolver;
   after: Resolver;
 }
@@ -23,6 +27,7 @@ const RELATIVE = /^\.\.?\//;
 const stem = (path: string) => path.normalize("NFC").replace(NOTE, "");
 const same = (a: string, b: string) => stem(a).toLowerCase() === stem(b).toLowerCase();
 const relative = (note: string, path: string) => posix.relative(posix.dirname(`/${note}`), `/${path}`);
+const newPath = (move: Move, path: string) => move.moved.get(path.normalize("NFC")) ?? path;
 const dotted = (target: string) => (RELATIVE.test(target) ? target : `./${target}`);
 
 /** Targets for `wanted`, the one in the link's own style first. `was` and `now` are the linking note's paths. */
@@ -62,11 +67,11 @@ function retarget(link: Link, was: string, now: string, move: Move): string | un
   if (found === undefined) {
     // A relative link to a file that is missing, or out of sight, still points at the same place.
     if (!RELATIVE.test(link.target) || posix.dirname(was) === posix.dirname(now)) return undefined;
-    return dotted(
-      posix.relative(posix.resolve("/", posix.dirname(now)), posix.resolve("/", posix.dirname(was), link.target)),
-    );
+    const place = posix.resolve("/", posix.dirname(was), link.target);
+    const staysInside = move.folder !== undefined && place.startsWith(`/${move.folder}/`);
+    return staysInside ? undefined : dotted(posix.relative(posix.resolve("/", posix.dirname(now)), place));
   }
-  const wanted = found.normalize("NFC") === move.from.normalize("NFC") ? move.to : found;
+  const wanted = newPath(move, found);
   const finds = (target: string) => move.after.resolve(now, { ...link, target }) === wanted;
   const name = (path: string) => stem(posix.basename(path));
   const renamed = link.target !== "" && name(found) !== name(wanted);
@@ -95,7 +100,8 @@ function* relinkCanvas(source: string, path: string, move: Move): Generator<void
   let count = 0;
   for (const { kind, value, start, end } of canvasFields(source)) {
     const shown = kind === "file" ? move.before.resolve(path, { target: `/${value}`, style: "markdown" }) : undefined;
-    let field = { text: move.to, count: shown?.normalize("NFC") === move.from.normalize("NFC") ? 1 : 0 };
+    const now = shown && move.moved.get(shown.normalize("NFC"));
+    let field = now ? { text: now, count: 1 } : { text: value, count: 0 };
     if (kind === "text") field = yield* relinkMarkdown(value, path, move);
     if (field.count > 0) splices.push({ start, end, text: JSON.stringify(field.text) });
     count += field.count;
@@ -105,7 +111,7 @@ function* relinkCanvas(source: string, path: string, move: Move): Generator<void
 }
 
 function* relinkMarkdown(text: string, path: string, move: Move): Generator<void, Relinked> {
-  const now = path === move.from ? move.to : path;
+  const now = newPath(move, path);
   const headerEnd = locateFrontmatter(text)?.closing.start ?? 0;
   const links: Link[] = [];
   yield* collectLinks(text, links);

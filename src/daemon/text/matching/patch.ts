@@ -3,6 +3,7 @@ import { distance } from "fastest-levenshtein";
 import { HiveError } from "../../../common/errors.ts";
 import { locateFrontmatter } from "../frontmatter/read.ts";
 import { eachLine, lineAt, lineEnding, splitLines, withLineEnding } from "../lines.ts";
+import { applySplices } from "../splices.ts";
 import { occurrences } from "./occurrences.ts";
 
 const COMPARED_CHARACTERS = 1000;
@@ -55,6 +56,11 @@ const LISTED_LINES = 5;
 const MIN_SIMILARITY = 0.4;
 /** Each patch reads the whole note, so the time taken grows with this product of count and size. */
 const MAX_CHARACTERS_READ = 2 ** 27;
+const MAX_PLACES = 100_000;
+
+type Patch = { find: string; replace: string };
+type Place = { start: number; end: number };
+type Patched = { text: string; places: number };
 
 /** A simplified copy of a note, with the same lines, and what to look for in it. */
 interface Search {
@@ -68,17 +74,33 @@ interface Search {
  * Applies the patches in order, all or none. Each `find` must match once: as it is, or else once below the
  * frontmatter, or else once when spaces at the ends of lines are ignored. Line endings match whatever their kind.
  */
-export function applyPatches(text: string, patches: { find: string; replace: string }[]): string {
+export function applyPatches(text: string, patches: Patch[]): string {
+  return patchEach(text, patches, (result, find, name) => [locate(result, find, name)]).text;
+}
+
+/** Like `applyPatches`, but each patch replaces every match of its `find` as it is, of which there must be one. */
+export function applyEverywhere(text: string, patches: Patch[], maxLength: number): Patched {
+  return patchEach(text, patches, locateAll, maxLength);
+}
+
+function patchEach(
+  text: string,
+  patches: Patch[],
+  find: (text: string, wanted: string, name: string) => Place[],
+  maxLength = Number.POSITIVE_INFINITY,
+): Patched {
   const eol = lineEnding(text);
   if (eol !== "\n" && patches.length > 1 && withLineEnding(text, eol) === text) {
     // Converting the note for each patch would hold the daemon up for seconds.
-    return withLineEnding(applyPatches(withLineEnding(text, "\n"), patches), eol);
+    const patched = patchEach(withLineEnding(text, "\n"), patches, find, maxLength);
+    return { ...patched, text: withLineEnding(patched.text, eol) };
   }
   let result = text;
   let read = 0;
-  for (const [index, { find, replace }] of patches.entries()) {
+  let places = 0;
+  for (const [index, { find: wanted, replace }] of patches.entries()) {
     const name = `Patch ${index + 1} of ${patches.length}`;
-    if (find === "") throw new HiveError("INVALID_REQUEST", `${name} has an empty find. Give the text to replace.`);
+    if (wanted === "") throw new HiveError("INVALID_REQUEST", `${name} has an empty find. Give the text to replace.`);
     read += result.length;
     if (index > 0 && read > MAX_CHARACTERS_READ) {
       throw new HiveError(
@@ -86,13 +108,41 @@ export function applyPatches(text: string, patches: { find: string; replace: str
         `${patches.length} patches are too many for a note of this size. Nothing was changed. Send at most ${index} at a time.`,
       );
     }
-    const { start, end } = locate(result, find, name);
-    result = result.slice(0, start) + withLineEnding(replace, eol) + result.slice(end);
+    const replacement = withLineEnding(replace, eol);
+    const splices = find(result, wanted, name).map((place) => ({ ...place, text: replacement }));
+    if (result.length + splices.length * (replacement.length - wanted.length) > maxLength) {
+      throw new HiveError(
+        "TOO_LARGE",
+        `${name} would make the note too large (HIVE_MAX_NOTE_BYTES). Nothing was changed.`,
+      );
+    }
+    places += splices.length;
+    result = applySplices(result, splices);
   }
-  return result;
+  return { text: result, places };
 }
 
-function locate(text: string, find: string, name: string): { start: number; end: number } {
+function locateAll(text: string, find: string, name: string): Place[] {
+  const needle = withLineEnding(find, "\n");
+  const haystack = withLineEnding(text, "\n");
+  const original = originalOffsets(text, haystack);
+  const places: Place[] = [];
+  let free = 0;
+  for (const start of occurrences(haystack, needle)) {
+    if (start < free) continue;
+    free = start + needle.length;
+    if (places.push({ start: original(start), end: original(free) }) > MAX_PLACES) {
+      throw new HiveError(
+        "TOO_LARGE",
+        `${name} matches over ${MAX_PLACES} times. Nothing was changed. Give a longer find.`,
+      );
+    }
+  }
+  if (places.length === 0) throw missing({ haystack, needle, length: needle.length }, name);
+  return places;
+}
+
+function locate(text: string, find: string, name: string): Place {
   const needle = withLineEnding(find, "\n");
   const exact = { haystack: withLineEnding(text, "\n"), needle, length: needle.length };
   let search = exact;
@@ -102,8 +152,7 @@ function locate(text: string, find: string, name: string): { start: number; end:
     if (search.needle.trim() !== "") start = onlyMatch(search, name);
   }
   if (start === undefined) throw missing(exact, name);
-  const original = (offset: number) =>
-    search.haystack === text ? offset : originalOffset(text, search.haystack, offset);
+  const original = originalOffsets(text, search.haystack);
   return { start: original(start), end: original(start + search.length) };
 }
 
@@ -130,21 +179,28 @@ function onlyMatch({ haystack, needle }: Search, name: string): number | undefin
   const lines = first.map((offset) => lineAt(haystack, offset)).join(", ") + (count > LISTED_LINES ? ", …" : "");
   throw new HiveError(
     "AMBIGUOUS",
-    `${name}: the find text matches ${count} times (lines ${lines}). Nothing was changed. Add some of the text around it, so that it matches once.`,
+    `${name}: the find text matches ${count} times (lines ${lines}). Nothing was changed. Add some of the text around it, so that it matches once, or pass all=true.`,
   );
 }
 
-/** Walks both texts in step. The simplified one lacks only carriage returns and spaces before a line ending. */
-function originalOffset(text: string, simplified: string, offset: number): number {
+/**
+ * Maps rising offsets by walking both texts in step. The simplified one lacks only carriage returns and spaces before
+ * a line ending.
+ */
+function originalOffsets(text: string, simplified: string): (offset: number) => number {
+  if (text === simplified) return (offset) => offset;
   let position = 0;
-  for (let index = 0; index < offset; index++) {
-    if (simplified[index] === "\n") {
-      while (text[position] === " " || text[position] === "\t") position++;
-      if (text[position] === "\r" && text[position + 1] === "\n") position++;
+  let index = 0;
+  return (offset) => {
+    for (; index < offset; index++) {
+      if (simplified[index] === "\n") {
+        while (text[position] === " " || text[position] === "\t") position++;
+        if (text[position] === "\r" && text[position + 1] === "\n") position++;
+      }
+      position++;
     }
-    position++;
-  }
-  return position;
+    return position;
+  };
 }
 
 function missing({ haystack, needle }: Search, name: string): HiveError {

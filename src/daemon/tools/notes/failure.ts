@@ -1,5 +1,5 @@
 /** Every failure of a notebook tool, in the one form that slivingdoc's callers know. */
-import type { ErrorCode, HiveError } from "../../../common/errors.ts";
+import type { ErrorCode } from "../../../common/errors.ts";
 import type { Settings } from "../../../common/settings/load.ts";
 import { type NotebookCode, NotebookError } from "../../notebook/failure.ts";
 import { compareBytes } from "../../notebook/names.ts";
@@ -36,8 +36,8 @@ export function privacyMask({ environment, privateRoot, notebookStore, stateDir 
 
 export function failureForm(settings: Settings): NonNullable<Tool["failure"]> {
   const mask = privacyMask(settings);
-  const share = settings.maxReplyBytes / 2;
-  return (error: HiveError) => {
+  return (error, budget) => {
+    const share = budget / 2;
     const code = CODES[error.code] ?? "STORAGE_FAILURE";
     const said =
       error.code === "DEADLINE" ? error.message.replace("HIVE_TOOL_TIMEOUT", "HIVE_NOTEBOOK_TIMEOUT_S") : error.message;

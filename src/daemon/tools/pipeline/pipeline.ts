@@ -12,6 +12,7 @@ import { explainIoError } from "../../vault/io-errors.ts";
 import type { Receipt } from "../../vault/write/journal.ts";
 import type { Caller, Catalog, Reply, Tool, ToolRequest } from "../tool.ts";
 import { Parameters } from "./arguments.ts";
+import { keptApart, replyBudget, rising } from "./host-limits.ts";
 import type { Idempotency } from "./idempotency.ts";
 import type { Metrics } from "./metrics.ts";
 import { countLines, withinBudget } from "./reply-budget.ts";
@@ -88,7 +89,7 @@ export class Pipeline implements Catalog {
         const known = this.listTools(request.caller).map(({ name }) => name);
         throw new HiveError("INVALID_REQUEST", `Unknown tool '${request.name}'.${didYouMean(request.name, known)}`);
       }
-      result = this.present(await this.call(entry, request), entry.tool);
+      result = this.present(await this.call(entry, request), entry.tool, request.caller);
     } catch (error) {
       result = this.presentFailure(request, error, entry?.tool);
     }
@@ -144,7 +145,8 @@ export class Pipeline implements Catalog {
 
   private call({ tool, parameters }: Entry, request: ToolRequest): Promise<Reply> {
     const { settings, idempotency } = this.parts;
-    const { caller, meta, progress = () => {} } = request;
+    const { caller, meta } = request;
+    const progress = rising(request.progress ?? (() => {}));
     const args = parameters.parse(request.arguments);
     const reads = tool.effect === "read" || (tool.onlyReads?.(args) ?? false);
     const refusal = this.refusal(tool, caller, reads);
@@ -153,7 +155,7 @@ export class Pipeline implements Catalog {
 
     return this.underDeadline(tool, request.signal, tool.deadlineS?.(args) || settings.toolTimeoutS, (signal) => {
       const run = async (receipt: Receipt | undefined) =>
-        tool.run(args, { caller, access, signal, receipt, progress, budget: settings.maxReplyBytes });
+        tool.run(args, { caller, access, signal, receipt, progress, budget: replyBudget(settings, caller) });
       if (reads) return run(undefined);
       const key = typeof args.idempotency_key === "string" ? args.idempotency_key : "";
       return idempotency.run({ content: `${tool.name}${parameters.canonical(args)}`, key, meta, signal }, run);
@@ -199,17 +201,22 @@ export class Pipeline implements Catalog {
     });
   }
 
-  private present(reply: Reply, tool: Tool | undefined): CallToolResult {
-    const budget = tool?.keepsBudget ? Number.POSITIVE_INFINITY : this.parts.settings.maxReplyBytes;
+  private present(reply: Reply, tool: Tool | undefined, caller: Caller): CallToolResult {
+    const budget = tool?.keepsBudget ? Number.POSITIVE_INFINITY : replyBudget(this.parts.settings, caller);
     const { texts, structured, isError } = typeof reply === "string" ? { texts: [reply] } : reply;
+    const fitting = texts.map((text) => withinBudget(text, budget));
     return {
-      content: texts.map((text) => ({ type: "text", text: withinBudget(text, budget) })),
+      content: keptApart(fitting, caller).map((text) => ({ type: "text", text })),
       ...(structured && { structuredContent: structured }),
       ...(isError && { isError }),
     };
   }
 
-  private presentFailure({ name, signal }: ToolRequest, thrown: unknown, tool: Tool | undefined): CallToolResult {
+  private presentFailure(
+    { name, signal, caller }: ToolRequest,
+    thrown: unknown,
+    tool: Tool | undefined,
+  ): CallToolResult {
     const explained = explainIoError(`finish ${name}`, thrown);
     const error =
       explained instanceof HiveError
@@ -221,7 +228,7 @@ export class Pipeline implements Catalog {
     if (!signal.aborted && (error.code === "INTERNAL_ERROR" || error.code === "IO_ERROR")) {
       this.parts.log.error({ err: thrown, tool: name }, "tool failed");
     }
-    const reply = tool?.failure?.(error) ?? { texts: [error.message] };
-    return { ...this.present({ ...reply, isError: true }, tool), _meta: { [META_ERROR]: error.code } };
+    const reply = tool?.failure?.(error, replyBudget(this.parts.settings, caller)) ?? { texts: [error.message] };
+    return { ...this.present({ ...reply, isError: true }, tool, caller), _meta: { [META_ERROR]: error.code } };
   }
 }

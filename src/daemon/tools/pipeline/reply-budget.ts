@@ -24,6 +24,6 @@ export function withinBudget(text: string, budget: number): string {
   if (fittingLength(text, budget) === text.length) return text;
   const fitting = text.slice(0, fittingLength(text, budget - NOTICE_BYTES));
   const kept = fitting.slice(0, fitting.lastIndexOf("\n") + 1) || fitting;
-  const advice = `A reply holds at most ${budget} bytes (HIVE_MAX_REPLY_BYTES). Narrow the request to see the rest.`;
+  const advice = `A reply holds at most ${budget} bytes (HIVE_MAX_REPLY_BYTES, HIVE_HOST_REPLY_BYTES). Narrow the request to see the rest.`;
   return `${kept.trimEnd()}\n${truncationMark(countLines(text.slice(kept.length)))}\n${advice}`;
 }

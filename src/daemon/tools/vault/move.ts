@@ -1,138 +1,24 @@
 import { readdirSync } from "node:fs";
 import { join, posix } from "node:path";
-import { setImmediate, setTimeout as sleep } from "node:timers/promises";
+import { setImmediate } from "node:timers/promises";
 import * as z from "zod";
-import { errorCode, HiveError } from "../../../common/errors.ts";
+import { HiveError } from "../../../common/errors.ts";
 import { counted } from "../../../common/wording.ts";
-import { finishInSlices } from "../../async/slices.ts";
-import { foldLookalikes, foldName } from "../../text/characters.ts";
-import { encodeNote } from "../../text/encoding.ts";
-import { isCanvas } from "../../text/markdown/canvas-links.ts";
-import { type Move, relink } from "../../text/markdown/relink.ts";
+import { foldName } from "../../text/characters.ts";
+import type { Move } from "../../text/markdown/relink.ts";
 import { moveSubject } from "../../vault/git/message.ts";
 import { checkNewName } from "../../vault/new-name.ts";
-import { asNote, type Note, type VaultFile } from "../../vault/note.ts";
-import { namesOtherFile, parentOf } from "../../vault/paths.ts";
-import type { Location } from "../../vault/vault.ts";
-import { childPath, isNote } from "../../vault/walk.ts";
-import { requireSoundFrontmatter } from "../../vault/write/frontmatter-rules.ts";
+import type { VaultFile } from "../../vault/note.ts";
+import { parentOf } from "../../vault/paths.ts";
+import { isNote } from "../../vault/walk.ts";
 import type { FileChange } from "../../vault/write/writer.ts";
 import { changeParameters, projectParameter, type Services } from "../parts.ts";
 import { type Call, defineTool, type Tool } from "../tool.ts";
-import { originOf, requireChangeable } from "./edit-note.ts";
+import { originOf } from "./edit-note.ts";
+import { needingChange, rewrite, survey, visibleCanvases } from "./move-links.ts";
+import { moveEmptyFolders, type Relocation, relocation, taken } from "./move-paths.ts";
 
-type Parts = Pick<Services, "settings" | "vault" | "writer" | "commits" | "index">;
-
-const SCAN_PATIENCE_MS = 15_000;
-
-/** Links can be missing during the first scan, and during the short one that follows a new folder. */
-async function scanned(index: Services["index"], signal: AbortSignal): Promise<void> {
-  const until = Date.now() + SCAN_PATIENCE_MS;
-  while (index.status().indexing) {
-    if (Date.now() > until) {
-      throw new HiveError(
-        "BUSY",
-        "Nothing was moved: the vault is still being scanned for links. Try again in a moment.",
-      );
-    }
-    await sleep(20, undefined, { signal });
-  }
-}
-
-/** The move as links see it, and the notes whose links it may change: also those that the new name could capture. */
-async function survey(parts: Parts, call: Call, from: string, to: string): Promise<{ move: Move; linkers: string[] }> {
-  const { index } = parts;
-  const { access, signal } = call;
-  await scanned(index, signal);
-  const before = await index.resolver(access, signal);
-  const namesakes = await index.filesNamed(posix.basename(to).replace(/\.md$/i, ""), access, signal);
-  const linkers = new Set<string>();
-  for (const path of new Set([from, ...namesakes])) {
-    for (const link of await index.backlinks(path, access, signal)) linkers.add(link.path);
-  }
-  linkers.delete(from);
-  if (index.status().indexing) return survey(parts, call, from, to);
-  return { move: { from, to, before, after: before.afterMove(from, to) }, linkers: [...linkers] };
-}
-
-/** An attachment, or a note that cannot be decoded, is never rewritten. */
-function readableNote(file: VaultFile): Note | undefined {
-  try {
-    return isNote(file.path) || isCanvas(file.path) ? asNote(file) : undefined;
-  } catch (error) {
-    if (errorCode(error) === "UNDECODABLE") return undefined;
-    throw error;
-  }
-}
-
-export async function rewrite(
-  { settings }: Pick<Services, "settings">,
-  file: VaultFile,
-  move: Move,
-): Promise<{ bytes: Buffer; count: number }> {
-  const note = readableNote(file);
-  if (!note) return { bytes: file.bytes, count: 0 };
-  const { text, count } = await finishInSlices(relink(note.text, file.path, move));
-  if (count === 0) return { bytes: file.bytes, count };
-  requireSoundFrontmatter(file.path, note.text, text, settings.maxFrontmatterBytes);
-  return { bytes: encodeNote(text, note.form), count };
-}
-
-/** The surveyed notes that do need a change. */
-async function needingChange(parts: Parts, linkers: string[], move: Move): Promise<string[]> {
-  const paths: string[] = [];
-  for (const path of linkers) {
-    const file = await parts.vault.peek(path);
-    if (file && (await rewrite(parts, file, move)).count > 0) paths.push(path);
-    await setImmediate();
-  }
-  return paths;
-}
-
-export function taken(path: string): HiveError {
-  return new HiveError(
-    "ALREADY_EXISTS",
-    `Nothing was moved: ${path} already exists. Choose another name, or delete it first.`,
-  );
-}
-
-/** In "Flow.excalidraw.md" the inner ending is part of the note's name, and links spell it without `.md`. */
-function endsAlike(stem: string, typed: string): boolean {
-  const ending = foldName(posix.extname(stem));
-  return ending !== "" && ending === foldName(posix.extname(typed));
-}
-
-export function destination(
-  { vault }: Pick<Services, "vault">,
-  call: Call,
-  source: Location,
-  args: { project: string; to: string },
-): string {
-  const locate = (path: string) => vault.locate({ project: args.project, path }, call.access);
-  const name = posix.basename(source.path);
-  let typed = args.to.replaceAll("\\", "/");
-  const first = locate(typed);
-  if (first.kind === "folder") typed = join(vault.root, first.spelt, name);
-  else if (typed.endsWith("/")) typed += name;
-  else if (!isNote(name) && !namesOtherFile(typed) && !foldName(typed).endsWith(foldName(posix.extname(name)))) {
-    typed += posix.extname(name);
-  } else if (isNote(name) && !isNote(typed) && endsAlike(name.slice(0, -".md".length), typed)) typed += ".md";
-  const target = locate(typed);
-  requireChangeable(target, call);
-  const typedName = posix.basename(typed.replaceAll("\\", "/")).normalize("NFC");
-  let { path } = target;
-  if (target.kind === "file") {
-    const respelt = [typedName, typedName + posix.extname(name)].find(
-      (other) => foldLookalikes(other) === foldLookalikes(name),
-    );
-    if (path !== source.path) throw taken(target.label);
-    if (!respelt || respelt === name) throw new HiveError("INVALID_REQUEST", `${source.label} is already there.`);
-    path = childPath(parentOf(path), respelt);
-    // A name that finds nothing on disk gains `.md`, which an attachment must not.
-  } else if (!isNote(name) && !isNote(typedName)) path = path.replace(/\.md$/, "");
-  call.access.requireWritable(path);
-  return path;
-}
+type Parts = Pick<Services, "settings" | "vault" | "writer" | "commits" | "index" | "sharing">;
 
 const NAMED = 20;
 const ATTEMPTS = 4;
@@ -142,7 +28,7 @@ export function moveTool(parts: Parts): Tool {
     name: "vault_move",
     toolset: "vault",
     effect: "write",
-    description: "Move or rename a note or attachment, and rewrite the links to it, in one commit.",
+    description: "Move or rename a note, attachment or folder, and rewrite the links to it, in one commit.",
     input: {
       project: projectParameter,
       path: z.string().min(1),
@@ -151,20 +37,13 @@ export function moveTool(parts: Parts): Tool {
     },
     aliases: { from: "path", source: "path", old_path: "path", destination: "to", new_path: "to", target: "to" },
     async run(args, call) {
-      const source = await parts.vault.locateFile(args, call.access);
-      requireChangeable(source, call);
-      if (parts.vault.isSymlink(source)) {
-        throw new HiveError(
-          "INVALID_REQUEST",
-          `${source.label} is a symlink to ${source.path}. Name that file to move it.`,
-        );
-      }
-      const to = destination(parts, call, source, args);
       for (let attempt = 0; attempt < ATTEMPTS; attempt++) {
-        const reply = await tryMove(parts, call, source, to);
+        const source = parts.vault.locate(args, call.access);
+        if (source.kind === "absent") throw await parts.vault.notFound(source, call.access);
+        const reply = await tryMove(parts, call, await relocation(parts, call, source, args));
         if (reply) return reply;
       }
-      throw new HiveError("BUSY", `Nothing was moved: new links to ${source.label} keep appearing. Try again.`);
+      throw new HiveError("BUSY", `Nothing was moved: ${args.path} or the links to it keep changing. Try again.`);
     },
   });
 }
@@ -173,61 +52,85 @@ function named(paths: readonly string[]): string {
   return paths.slice(0, NAMED).join(", ") + (paths.length > NAMED ? ` and ${paths.length - NAMED} more` : "");
 }
 
-/** Resolves to nothing, with nothing changed, if another note gained a link while the move waited for its turn. */
-async function tryMove(parts: Parts, call: Call, source: Location, to: string): Promise<string | undefined> {
+function nameWarnings(root: string, { from, to, isFolder }: Relocation): string[] {
+  if (isFolder) return checkNewName(root, `${to}/`);
+  const lost =
+    isNote(from) && !isNote(to) ? [`Warning: without .md, ${to} is no longer a note, and is not searched.`] : [];
+  return [...checkNewName(root, to), ...lost];
+}
+
+/** Each file's change, with the removals last, and where links were rewritten. Nothing if a file has gone. */
+async function planFiles(
+  parts: Parts,
+  what: Relocation,
+  linking: string[],
+  move: Move,
+  current: Map<string, VaultFile | undefined>,
+) {
+  const written: FileChange[] = [];
+  const removed: FileChange[] = [];
+  const holders: string[] = [];
+  let links = 0;
+  let respells = false;
+  for (const { from, to } of [...what.files, ...linking.map((path) => ({ from: path, to: path }))]) {
+    const before = current.get(from);
+    if (!before) return undefined;
+    const { bytes: after, count } = await rewrite(parts, before, move);
+    links += count;
+    if (count > 0) holders.push(to);
+    if (from === to) written.push({ path: from, before, after });
+    else if (!current.get(to)) {
+      written.push({ path: to, before: undefined, after, owner: before.owner, movedFrom: from });
+      removed.push({ path: from, before, after: undefined });
+    } else if (!what.isFolder && foldName(from) === foldName(to) && !isListed(parts.vault.root, to)) {
+      respells = true;
+      written.push({ path: from, before, after });
+    } else throw taken(to);
+    await setImmediate();
+  }
+  return { files: [...written, ...removed], holders, links, respells };
+}
+
+/** Resolves to nothing, with nothing changed, if a file went or gained a link while the move waited for its turn. */
+async function tryMove(parts: Parts, call: Call, what: Relocation): Promise<string | undefined> {
   const { vault, writer, commits } = parts;
-  const from = source.path;
-  const first = await survey(parts, call, from, to);
-  const linking = await needingChange(parts, first.linkers, first.move);
+  const { from, to } = what;
+  const moving = what.files.flatMap((file) => [file.from, file.to]);
+  for (const path of moving) call.access.requireWritable(path);
+  const warnings = nameWarnings(vault.root, what);
+  const canvases = await visibleCanvases(parts, call);
+  const first = await survey(parts, call, what);
+  const { linking, unread } = await needingChange(parts, [...first.linkers, ...canvases], first.move);
   const locked = linking.filter((path) => !call.access.canWrite(path));
   if (locked.length > 0) {
     const cause = `links would have to change in ${named(locked)}, which you may not write (HIVE_WRITABLE_PATHS)`;
     throw new HiveError("FORBIDDEN", `Nothing was moved: ${cause}. Ask the user to move it.`);
   }
+  if (unread.length > 0)
+    warnings.push(`Warning: ${named(unread)} cannot be read, so any links there stay as they are.`);
 
-  const warnings = checkNewName(vault.root, to);
-  if (isNote(from) && !isNote(to))
-    warnings.push(`Warning: without .md, ${to} is no longer a note, and is not searched.`);
-  const paths = [from, to, ...linking];
+  const paths = [...moving, ...linking];
   const subject = moveSubject(from, to);
-  const done = await writer.change(paths, originOf(call), async ([moved, occupant, ...notes]) => {
-    if (!moved) throw await vault.notFound(source, call.access);
-    const oneFile = occupant !== undefined && foldName(from) === foldName(to) && !isListed(vault.root, to);
-    if (occupant && !oneFile) throw taken(to);
-    const { move, linkers } = await survey(parts, call, from, to);
+  const summary = `Moved ${from} to ${to}${what.isFolder ? ` (${counted(what.files.length, "file")})` : ""}.`;
+  const done = await writer.change(paths, originOf(call), async (found) => {
+    const { move, linkers } = await survey(parts, call, what);
     const planned = new Set(linking);
     const late = await needingChange(
       parts,
       linkers.filter((path) => !planned.has(path)),
       move,
     );
-    if (late.length > 0) return { files: [], subject, reply: "" };
-
-    const own = await rewrite(parts, moved, move);
-    const rewritten: FileChange[] = [];
-    let count = own.count;
-    for (const before of notes.filter((note) => note !== undefined)) {
-      const { bytes, count: links } = await rewrite(parts, before, move);
-      if (links > 0) rewritten.push({ path: before.path, before, after: bytes });
-      count += links;
-      await setImmediate();
-    }
-    const holders = [...(own.count > 0 ? [to] : []), ...rewritten.map(({ path }) => path)];
-    const rewrote = count > 0 ? [`Rewrote ${counted(count, "link")} in ${named(holders)}.`] : [];
-    const links = [...rewrote, ...warnings].map((line) => `\n${line}`).join("");
-    const summary = `Moved ${from} to ${to}.`;
-    const files: FileChange[] = oneFile
-      ? [{ path: from, before: moved, after: own.bytes }, ...rewritten]
-      : [
-          { path: to, before: undefined, after: own.bytes, owner: moved.owner, movedFrom: from },
-          ...rewritten,
-          { path: from, before: moved, after: undefined },
-        ];
-    return { files, subject, reply: summary + links, summary, links, oneFile };
+    const current = new Map(paths.map((path, at) => [path, found[at]]));
+    const plan = late.linking.length === 0 ? await planFiles(parts, what, linking, move, current) : undefined;
+    if (!plan) return { files: [], subject, reply: "", remarks: "", respells: false };
+    const rewrote = plan.links > 0 ? [`Rewrote ${counted(plan.links, "link")} in ${named(plan.holders)}.`] : [];
+    const remarks = [...rewrote, ...warnings].map((line) => `\n${line}`).join("");
+    return { files: plan.files, subject, reply: summary + remarks, remarks, respells: plan.respells };
   });
-  if (!done.summary) return undefined;
-  if (done.oneFile) await writer.respell(from, to, originOf(call));
-  return done.summary + (await commits.commitNow(paths, call.signal, call.access)) + done.links;
+  if (!done.reply) return undefined;
+  if (done.respells) await writer.respell(from, to, originOf(call));
+  moveEmptyFolders(vault.root, what);
+  return summary + (await commits.commitNow(paths, call.signal, call.access)) + done.remarks;
 }
 
 /** False for a name that opens a file only because the disk ignores letter case. */

@@ -2,7 +2,7 @@ import * as z from "zod";
 import { HiveError } from "../../../common/errors.ts";
 import { counted } from "../../../common/wording.ts";
 import { editKeys, withLists } from "../../text/frontmatter/edit-keys.ts";
-import { applyPatches } from "../../text/matching/patch.ts";
+import { applyEverywhere, applyPatches } from "../../text/matching/patch.ts";
 import { changeParameters, optionalText, projectParameter, type Services } from "../parts.ts";
 import { defineTool, type Tool } from "../tool.ts";
 import { editNote } from "./edit-note.ts";
@@ -31,6 +31,7 @@ export function patchTool(
         .max(MAX_PATCHES)
         .default([])
         .describe("Several edits, in order, instead of find and replace."),
+      all: z.boolean().default(false).describe("Replace every match."),
       set: z
         .looseObject({})
         .meta({ additionalProperties: true })
@@ -39,7 +40,7 @@ export function patchTool(
       unset: z.array(z.string().min(1)).default([]).describe("Frontmatter keys to remove."),
       ...changeParameters,
     },
-    aliases: { edits: "patches" },
+    aliases: { edits: "patches", replace_all: "all" },
     async run(args, call) {
       const { find, replace, unset } = args;
       if (!args.path && !(args.section && args.project)) {
@@ -60,9 +61,11 @@ export function patchTool(
       const { location } = await locateByName(parts, call, args);
       return editNote(parts, call, location, args, async (note) => {
         if (!note) throw await parts.vault.notFound(location, call.access);
-        const patched = patches.length > 0 ? applyPatches(note.text, patches) : note.text;
+        const everywhere = args.all ? applyEverywhere(note.text, patches, parts.settings.maxNoteBytes) : undefined;
+        const patched = everywhere?.text ?? applyPatches(note.text, patches);
+        const places = everywhere ? `, in ${counted(everywhere.places, "place")}` : "";
         const text = keys > 0 ? editKeys(patched, { set, unset }, parts.settings.maxFrontmatterBytes) : patched;
-        const applied = `Applied ${counted(patches.length, "patch", "patches")} to ${location.label}.`;
+        const applied = `Applied ${counted(patches.length, "patch", "patches")} to ${location.label}${places}.`;
         const edited = `${text === patched ? "Nothing to change in" : "Updated"} the frontmatter of ${location.label}.`;
         return {
           text,

@@ -1,13 +1,14 @@
 import * as z from "zod";
 import { HiveError } from "../../../common/errors.ts";
+import { counted } from "../../../common/wording.ts";
 import type { SearchIndex } from "../../search/search-index.ts";
 import { formatMeta, noteProperties } from "../../text/frontmatter/properties.ts";
 import { readFrontmatter } from "../../text/frontmatter/read.ts";
 import { findHeading, scanOutline } from "../../text/markdown/outline.ts";
 import { requireNotFolder } from "../../vault/vault.ts";
 import { optionalText, projectParameter, type Services } from "../parts.ts";
-import { withinBudget } from "../pipeline/reply-budget.ts";
-import { type Call, defineTool, type Tool } from "../tool.ts";
+import { NOTICE_BYTES, withinBudget } from "../pipeline/reply-budget.ts";
+import { type Call, defineTool, type Reply, type Tool } from "../tool.ts";
 import { versionText } from "./edit-note.ts";
 import { locateByName } from "./note-by-name.ts";
 import { page } from "./paging.ts";
@@ -40,6 +41,27 @@ async function linksText(index: SearchIndex, path: string, { access, signal }: C
   );
 }
 
+const MAX_PATHS = 50;
+/** A note is left for another call rather than shown in less room than this. */
+const SMALLEST_SHARE = 1000;
+/** For the line above each of several notes, apart from its path. */
+const ITEM_FRAME_BYTES = 48;
+
+const input = {
+  project: projectParameter,
+  section: z.string().default("context").describe("context, tasks, roadmap or lessons."),
+  path: optionalText("The note's path; overrides section."),
+  paths: z.array(z.string().min(1)).max(MAX_PATHS).default([]).describe("Several notes at once."),
+  heading: optionalText("Read only under this heading. A path such as 'A > B' settles a tie."),
+  offset: z.int().min(0).default(0).describe("Lines to skip."),
+  column: z.int().min(0).default(0).describe("Characters to skip too, when a reply says so."),
+  max_lines: z.int().default(0).describe("0 means all."),
+  include_metadata: z.boolean().default(false).describe("Start with type, status, tags and date."),
+  include_links: z.boolean().default(false).describe("Add backlinks and outgoing links."),
+  outline: z.boolean().default(false).describe("Only the headings, with their lines."),
+};
+type Query = z.output<z.ZodObject<typeof input>>;
+
 export function queryTool({
   settings,
   vault,
@@ -53,23 +75,72 @@ export function queryTool({
     return `**Metadata:** ${formatMeta(properties)}`;
   }
 
+  /** The text, its version, and its links if they were asked for. */
+  async function readOne(args: Query, call: Call): Promise<string[]> {
+    const named = await locateByName({ vault, index }, call, { ...args, section: args.section || "context" });
+    const { location } = named;
+    const heading = args.heading || named.heading;
+    requireNotFolder(location);
+    const note = location.kind === "file" ? await vault.read(location.path) : undefined;
+    if (!note) throw await vault.notFound(location, call.access);
+
+    const { start, end } = heading ? findHeading(note.text, heading) : { start: 0, end: note.text.length };
+    // The page gets what the rest leaves, so that nothing that counts as read is cut off afterwards.
+    const lead = args.include_metadata ? `${withinBudget(metadata(note.text), call.budget / 4)}\n\n` : "";
+    const links = args.include_links ? [await linksText(index, note.path, call, call.budget / 3)] : [];
+    const budget = call.budget - Buffer.byteLength(lead + links.join(""));
+    const wanted = args.outline ? outlineText(note.text, start, end) : note.text.slice(start, end);
+    const { shown, span } = page(wanted, { ...args, maxLines: args.max_lines, budget });
+    if (!args.outline) {
+      const seen = [start + span[0], start + span[1]] as const;
+      readTracker.record(call.caller.id, note, seen);
+      lessons.shown(note, seen);
+      sectionUsage.read(note.path);
+    }
+    return [lead + shown, versionText(note.version), ...links];
+  }
+
+  /** One item for each note. They share the reply, and a short one leaves its room to those after it. */
+  async function readSeveral(args: Query, call: Call): Promise<Reply> {
+    if (args.offset > 0 || args.column > 0) {
+      throw new HiveError(
+        "INVALID_REQUEST",
+        "offset and column go with one path, not with paths. Read that note alone.",
+      );
+    }
+    const paths = [...new Set([args.path, ...args.paths].filter(Boolean))];
+    const texts: string[] = [];
+    let room = call.budget - NOTICE_BYTES;
+    let failures = 0;
+    for (const [at, path] of paths.entries()) {
+      if (room < SMALLEST_SHARE && at > 0) {
+        texts.push(`The reply is full. Ask again for the last ${counted(paths.length - at, "path")}.`);
+        break;
+      }
+      const share = Math.min(room, Math.max(room / (paths.length - at), SMALLEST_SHARE));
+      const budget = Math.floor(share) - ITEM_FRAME_BYTES;
+      let item: string;
+      try {
+        const own = { ...call, budget: budget - Buffer.byteLength(path) };
+        const [text, version, ...links] = await readOne({ ...args, path }, own);
+        item = [`=== ${path} (${version}) ===\n${text}`, ...links].join("\n\n");
+      } catch (error) {
+        if (!(error instanceof HiveError) || call.signal.aborted) throw error;
+        failures++;
+        item = withinBudget(`=== ${path} (not read) ===\n${error.message}`, budget);
+      }
+      texts.push(item);
+      room -= Buffer.byteLength(item) + "\n\n".length;
+    }
+    return { texts, isError: failures === paths.length };
+  }
+
   return defineTool({
     name: "vault_query",
     toolset: "vault",
     effect: "read",
     description: "Read a note, or one heading of it. The second item is its version, for if_version.",
-    input: {
-      project: projectParameter,
-      section: z.string().default("context").describe("context, tasks, roadmap or lessons."),
-      path: optionalText("The note's path; overrides section."),
-      heading: optionalText("Read only under this heading. A path such as 'A > B' settles a tie."),
-      offset: z.int().min(0).default(0).describe("Lines to skip."),
-      column: z.int().min(0).default(0).describe("Characters to skip too, when a reply says so."),
-      max_lines: z.int().default(0).describe("0 means all."),
-      include_metadata: z.boolean().default(false).describe("Start with type, status, tags and date."),
-      include_links: z.boolean().default(false).describe("Add backlinks and outgoing links."),
-      outline: z.boolean().default(false).describe("Only the headings, with their lines."),
-    },
+    input,
     aliases: {
       identifier: "path",
       limit: "max_lines",
@@ -78,33 +149,14 @@ export function queryTool({
       outline_only: "outline",
     },
     async run(args, call) {
+      if (args.paths.length > 0) return readSeveral(args, call);
       if (!args.project && !args.path) {
         throw new HiveError(
           "INVALID_REQUEST",
           "Say what to read: give project or path. vault_list shows the projects.",
         );
       }
-      const named = await locateByName({ vault, index }, call, { ...args, section: args.section || "context" });
-      const { location } = named;
-      const heading = args.heading || named.heading;
-      requireNotFolder(location);
-      const note = location.kind === "file" ? await vault.read(location.path) : undefined;
-      if (!note) throw await vault.notFound(location, call.access);
-
-      const { start, end } = heading ? findHeading(note.text, heading) : { start: 0, end: note.text.length };
-      // The page gets what the rest leaves, so that nothing that counts as read is cut off afterwards.
-      const lead = args.include_metadata ? `${withinBudget(metadata(note.text), call.budget / 4)}\n\n` : "";
-      const links = args.include_links ? [await linksText(index, note.path, call, call.budget / 3)] : [];
-      const budget = call.budget - Buffer.byteLength(lead + links.join(""));
-      const wanted = args.outline ? outlineText(note.text, start, end) : note.text.slice(start, end);
-      const { shown, span } = page(wanted, { ...args, maxLines: args.max_lines, budget });
-      if (!args.outline) {
-        const seen = [start + span[0], start + span[1]] as const;
-        readTracker.record(call.caller.id, note, seen);
-        lessons.shown(note, seen);
-        sectionUsage.read(note.path);
-      }
-      return { texts: [lead + shown, versionText(note.version), ...links] };
+      return { texts: await readOne(args, call) };
     },
   });
 }

@@ -44,7 +44,7 @@ test.each([
 });
 
 test("a move changes only the resolver that it returns", () => {
-  const moved = vault.afterMove("z/Deep.md", "z/Shallow.md");
+  const moved = vault.afterMove(new Map([["z/Deep.md", "z/Shallow.md"]]));
   expect(moved.resolve("n.md", wiki("Deep"))).toBe("a/b/Deep.md");
   expect(moved.shortestTarget("n.md", "z/Shallow.md")).toBe("Shallow");
   expect(vault.shortestTarget("n.md", "a/b/Deep.md")).toBe("b/Deep");

@@ -138,7 +138,7 @@ test("a failure reveals no credential, key, private path or git id", () => {
   const settings = testSettings(tempFolder(), { AWS_SECRET_ACCESS_KEY: "S3cr3t/Key+0123456789" });
   const key = "packs/increments/2-01a2ac72-8805-7ee5-a9af-6651647a7997.pack";
   const said = `'${join(settings.privateRoot, "x.db")}' ${key} ${"a1".repeat(20)} S3cr3t/Key+0123456789.`;
-  expect(failureForm(settings)(new HiveError("INTERNAL_ERROR", said)).structured).toEqual({
+  expect(failureForm(settings)(new HiveError("INTERNAL_ERROR", said), 48_000).structured).toEqual({
     code: "STORAGE_FAILURE",
     retryable: true,
     message: "'[redacted]' [redacted] [redacted] [redacted].",
@@ -147,7 +147,7 @@ test("a failure reveals no credential, key, private path or git id", () => {
 });
 
 test("a deadline names the notebook's setting, and a failed recovery says how far it got", () => {
-  const failure = failureForm(testSettings(tempFolder()));
+  const failure = (error) => failureForm(testSettings(tempFolder()))(error, 48_000);
   expect(failure(new HiveError("DEADLINE", "Late (HIVE_TOOL_TIMEOUT).")).texts).toEqual([
     "Late (HIVE_NOTEBOOK_TIMEOUT_S).",
   ]);

@@ -28,7 +28,7 @@ function pipeline(run, env = {}) {
   };
   const catalog = new Pipeline([tool], { settings: testSettings(tempFolder(), env), metrics, log: silent });
   const call = async (args, { signal = new AbortController().signal, name = "probe", caller = {} } = {}) =>
-    readable(await catalog.callTool({ name, arguments: args, caller, signal }));
+    readable(await catalog.callTool({ name, arguments: args, caller: { name: "host", ...caller }, signal }));
   return { call, metrics };
 }
 

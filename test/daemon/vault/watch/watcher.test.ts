@@ -38,7 +38,7 @@ describe.each([
   ["poll", "polling"],
 ])("with HIVE_WATCH=%s", (setting, mode) => {
   it("announces new, changed and removed notes, and nothing from unscanned folders", async () => {
-    const unscanned = { ".git/x": "", ".obsidian/a.json": "", "p/node_modules/a.md": "", "p/dist/a.md": "" };
+    const unscanned = { ".git/x": "", ".obsidian/a.json": "", "p/node_modules/a.md": "", "p/venv/pyvenv.cfg": "" };
     const root = tempFolder({ "a.md": "", "p/b.md": "", ...unscanned });
     const { watcher, heard } = await watch(root, setting);
     expect(watcher.status()).toEqual({ mode, problem: null });

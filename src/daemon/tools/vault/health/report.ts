@@ -9,6 +9,7 @@ import { inSlices } from "../../../async/slices.ts";
 import { type AuditCheck, type AuditFinding, CHECKS } from "../../../search/links/audit.ts";
 import { foldName } from "../../../text/characters.ts";
 import { didYouMean } from "../../../text/matching/did-you-mean.ts";
+import { isWithin } from "../../../text/paths.ts";
 import type { Access } from "../../../vault/access.ts";
 import type { Project } from "../../../vault/projects.ts";
 import type { Vault } from "../../../vault/vault.ts";
@@ -27,8 +28,13 @@ const LISTED_NAMES = 10;
 const LISTED_FOLDERS = 3;
 const LISTED_STALE = 5;
 
+/** Hive's conventions hold in the scopes' folders. The rest of the vault is in its owner's own layout. */
+function followsConventions({ vaultScopes }: Services["settings"], path: string): boolean {
+  return [...vaultScopes.values()].some((folder) => isWithin(foldName(path), foldName(folder)));
+}
+
 async function projectBlock(
-  { vault, index }: Pick<Services, "vault" | "index">,
+  { vault, index, settings }: Pick<Services, "vault" | "index" | "settings">,
   project: Project,
   { access, signal }: Call,
 ): Promise<string> {
@@ -39,7 +45,7 @@ async function projectBlock(
   return block(project.name, {
     Files: notes,
     "Total lines": lines,
-    ...(context.kind !== "file" && { "Missing sections": "context" }),
+    ...(context.kind !== "file" && followsConventions(settings, project.folder) && { "Missing sections": "context" }),
     ...(stale > 0 && { "Stale files": `${stale} (${names}${stale > oldest.length ? ", …" : ""})` }),
   });
 }
@@ -128,7 +134,7 @@ function labeller(vault: Vault, access: Access): (path: string) => string {
 }
 
 async function issuesBlock(
-  { vault, index }: Pick<Services, "vault" | "index">,
+  { vault, index, settings }: Pick<Services, "vault" | "index" | "settings">,
   { folder, checks, maxIssues, room }: IssuesRequest,
   { access, signal }: Call,
 ): Promise<string> {
@@ -138,6 +144,7 @@ async function issuesBlock(
       checks,
       access,
       isOnDisk: (path) => isOnDisk(vault, path, access),
+      needsOwnKeys: (path) => followsConventions(settings, path),
       limit: Math.min(maxIssues, room / 20),
     },
     signal,
