@@ -1,4 +1,5 @@
 import { writeFileSync } from "node:fs";
+import { basename } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { percentile, timed } from "../harness/measure.ts";
 import type { Figure, Scenario } from "../harness/scenario.ts";
@@ -6,6 +7,7 @@ import { scratchNote } from "../harness/scratch.ts";
 
 const SPELL_MS = 4000;
 const PAUSE_MS = 5;
+const MOVED_LINKS = 50_000;
 /** It has no literal to narrow the search by and hardly a match to end it early, so every line is tried. */
 const REGEX = String.raw`\b[a-z]{19}\d{7}\b`;
 
@@ -35,6 +37,14 @@ export const responsiveness: Scenario = {
     const whileRegex = await sampleDuring(repeat("vault_search", { query: REGEX, use_regex: true }), read);
     const whileHealth = await sampleDuring(repeat("vault_health", { checks: ["frontmatter", "stale", "links"] }), read);
 
+    const target = { ...address, path: `${address.path}-target` };
+    await other.call("vault_write", { ...target, content: "Linked to.\n" });
+    const links = `See [[${basename(target.path)}]].\n`.repeat(MOVED_LINKS);
+    await other.call("vault_write", { ...address, path: `${address.path}-links`, content: links });
+    const whileMoving = await sampleDuring(other.call("vault_move", { ...target, to: `${target.path}-moved` }), read);
+    for (const name of ["links", "target-moved"])
+      await other.call("vault_delete", { ...address, path: `${address.path}-${name}` });
+
     const figures = (work: string, times: number[]): Figure[] => [
       {
         name: `Small call during ${work}, p99 of ${times.length}`,
@@ -49,6 +59,7 @@ export const responsiveness: Scenario = {
       ...figures("the first index", whileIndexing),
       ...figures("regex searches", whileRegex),
       ...figures("health checks", whileHealth),
+      ...figures("a move with 50,000 links", whileMoving),
     ];
   },
 };

@@ -9,7 +9,7 @@ import { errorCode, errorMessage } from "../common/errors.ts";
 import type { Settings } from "../common/settings/load.ts";
 import { SETTINGS } from "../common/settings/schema.ts";
 import { DAY_MS } from "../common/time.ts";
-import { keyMask } from "./worker/provider.ts";
+import { isStandIn, keyMask } from "./worker/provider.ts";
 
 const REOPEN_AFTER_MS = 10_000;
 const MAX_UNWRITTEN_BYTES = 4 * 1024 * 1024;
@@ -43,8 +43,9 @@ function pruneOldLogs({ logPath, logRetentionDays }: Settings): void {
 
 /** Masks parts of the models' keys too. It works on the line's strings, as their escapes would hide a part's edges. */
 function modelKeyMask({ workerApiKey, embedApiKey }: Settings): (line: string) => string {
-  if (!workerApiKey && !embedApiKey) return (line) => line;
-  const mask = keyMask([workerApiKey, embedApiKey]);
+  const keys = [workerApiKey, embedApiKey].filter((key) => !isStandIn(key));
+  if (keys.length === 0) return (line) => line;
+  const mask = keyMask(keys);
   const revive = (_name: string, value: unknown) => (typeof value === "string" ? mask(value) : value);
   return (line) => `${JSON.stringify(JSON.parse(line, revive))}\n`;
 }
@@ -52,7 +53,7 @@ function modelKeyMask({ workerApiKey, embedApiKey }: Settings): (line: string) =
 /** Masks secret settings, bearer tokens and the passwords in URLs, wherever in a line they stand. */
 function secretMask(settings: Settings): (line: string) => string {
   const secrets = [...settings.given]
-    .filter(([key, { raw }]) => SETTINGS[key].secret && raw)
+    .filter(([key, { raw }]) => SETTINGS[key].secret && !isStandIn(raw))
     .map(([, { raw }]) => JSON.stringify(raw).slice(1, -1));
   const maskKeys = modelKeyMask(settings);
   return (line) =>

@@ -70,5 +70,5 @@ test("a scheduled task quotes for PowerShell and for the C runtime, and its loop
 test("a task runs once, unprivileged, without a time limit, and at logon only if enabled", () => {
   const task = scheduledTask(job(["C:\\node.exe"], { enabled: false }), "S-1-5-21-1");
   expect(task).toContain("<LogonTrigger><Enabled>false</Enabled><UserId>S-1-5-21-1</UserId>");
-  expect(task).toMatch(/>S4U<.*>LeastPrivilege<.*>IgnoreNew<.*<ExecutionTimeLimit>PT0S</s);
+  expect(task).toMatch(/>InteractiveToken<.*>LeastPrivilege<.*>IgnoreNew<.*<ExecutionTimeLimit>PT0S</s);
 });

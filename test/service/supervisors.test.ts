@@ -5,12 +5,12 @@ import { expect, test } from "vitest";
 import { loadSettings } from "../../src/common/settings/load.ts";
 import { launchd } from "../../src/service/supervisors/launchd.ts";
 import { taskScheduler } from "../../src/service/supervisors/task-scheduler.ts";
-import { tempFolder } from "../support/files.ts";
+import { tempFolder, writeFiles } from "../support/files.ts";
 
 const job = { argv: ["/node"], env: {}, enabled: true };
 
-function recorded(make, failing = []) {
-  const env = { HOME: tempFolder(), HIVE_PROFILE: "work" };
+function recorded(make, failing = [], more = {}) {
+  const env = { HOME: tempFolder(), HIVE_PROFILE: "work", ...more };
   const calls = [];
   const run = async (_program, args) => {
     calls.push(args);
@@ -39,11 +39,29 @@ test("a task that is denied becomes a script in the Startup folder", async () =>
   const { supervisor, calls } = recorded(taskScheduler, ["/Create"]);
   expect(await supervisor.register(job)).toEqual([expect.stringContaining("denied")]);
   const script = supervisor.definition();
-  expect(script).toMatch(/Startup.hive-serve-work\.vbs$/);
+  expect(script).toMatch(/Startup.hive-serve-work\.cmd$/);
   await supervisor.start();
-  expect(calls.at(-1)).toEqual(["//B", script]);
+  expect(Buffer.from(calls.at(-1).at(-1), "base64").toString("utf16le")).toContain(`-FilePath '${script}'`);
   await supervisor.unregister();
   expect(existsSync(script)).toBe(false);
+});
+
+test("a VBScript of an earlier version counts as installed, and a task replaces it", async () => {
+  const { supervisor, home } = recorded(taskScheduler);
+  const old = "AppData/Roaming/Microsoft/Windows/Start Menu/Programs/Startup/hive-serve-work.vbs";
+  writeFiles(home, { [old]: "" });
+  expect(supervisor.definition()).toBe(join(home, old));
+  await supervisor.register(job);
+  expect(existsSync(join(home, old))).toBe(false);
+});
+
+test.each([
+  ["~/Documents/Notes", 1],
+  ["~/Library/Mobile Documents/iCloud~md~obsidian/Documents/Notes", 1],
+  ["~/Documents-old/Notes", 0],
+])("installing an agent for a vault at %s gives %i warnings about macOS's privacy rules", async (vault, count) => {
+  const { supervisor } = recorded(launchd, [], { HIVE_VAULT_PATH: vault });
+  expect(await supervisor.register(job)).toEqual(Array(count).fill(expect.stringContaining("Full Disk Access")));
 });
 
 test("an agent that is not enabled leaves LaunchAgents", async () => {

@@ -4,6 +4,7 @@ import { createServer } from "node:net";
 import { errorCode } from "../../common/errors.ts";
 import { VERSION } from "../../common/system/installation.ts";
 import { counted } from "../../common/wording.ts";
+import { privacyObstacle } from "../../service/supervisors/launchd.ts";
 import { serviceState } from "../../service/supervisors/supervisor.ts";
 import { HOST } from "../https/pinned-socket.ts";
 import { mismatch } from "../settings-mismatch.ts";
@@ -46,10 +47,11 @@ export async function checkPort({ settings, listener }: Instance): Promise<Findi
 }
 
 export async function checkService({ settings, sources }: Instance): Promise<Finding[]> {
-  const { installed, detail, problem, cure } = await serviceState(settings, sources.env);
+  const { installed, supervisor, detail, problem, cure } = await serviceState(settings, sources.env);
   // Hive works without a service, so only an installed one can fail.
-  if (!installed || !problem) return [ok(detail)];
-  return [failed(problem, cure || "Run `hive service install`.")];
+  const state = installed && problem ? failed(problem, cure || "Run `hive service install`.") : ok(detail);
+  const obstacle = installed && supervisor === "launchd" ? privacyObstacle(settings) : undefined;
+  return obstacle ? [state, warning(obstacle.problem, obstacle.cure)] : [state];
 }
 
 export async function checkIndex(instance: RunningInstance): Promise<Finding[]> {

@@ -22,7 +22,7 @@ export function parseSid(listing: string): string | undefined {
 }
 
 /** Two runs of icacls. `/grant:r` leaves the explicit entries of other accounts, so `/reset` drops those first. */
-export function restrictArguments(path: string, sid: string, kind: "file" | "folder"): string[][] {
+export function restrictArguments(path: string, sid: string, kind: "file" | "folder"): [string[], string[]] {
   const rights = kind === "folder" ? "(OI)(CI)F" : "F";
   return [
     [path, "/reset", "/q"],
@@ -43,6 +43,7 @@ export function isOwnerOnlyAcl(saved: Buffer, sid: string): boolean {
 }
 
 const TIMEOUT_MS = 30_000;
+const SID_KEY = "hive-sid";
 
 /** By its full path, because Git for Windows puts another whoami on the PATH. */
 function run(program: "whoami.exe" | "icacls.exe", args: string[], cure: string): string {
@@ -56,10 +57,15 @@ function run(program: "whoami.exe" | "icacls.exe", args: string[], cure: string)
 
 const icacls = (args: string[]) => run("icacls.exe", args, "Keep Hive's folders on an NTFS drive, under your account.");
 
+/** Asked for once: the answer is kept as data that later threads inherit. */
 export function currentSid(): string {
+  const { getEnvironmentData, setEnvironmentData } = process.getBuiltinModule("node:worker_threads");
+  const known = getEnvironmentData(SID_KEY);
+  if (typeof known === "string") return known;
   const cure = "Check that `whoami /user` works for this account.";
   const sid = parseSid(run("whoami.exe", WHOAMI_ARGUMENTS, cure));
   if (!sid) throw new HiveError("IO_ERROR", `Cannot read this account's SID. ${cure}`);
+  setEnvironmentData(SID_KEY, sid);
   return sid;
 }
 
@@ -76,9 +82,11 @@ export function hasOwnerOnlyAcl(path: string, sid = currentSid()): boolean {
 
 export function setOwnerOnlyAcl(path: string, kind: "file" | "folder"): void {
   const sid = currentSid();
-  // A reset opens a folder to its parent's entries for a moment, so one that is closed is left alone.
-  if (kind === "folder" && hasOwnerOnlyAcl(path, sid)) return;
-  for (const args of restrictArguments(resolve(path), sid, kind)) icacls(args);
+  const [reset, grant] = restrictArguments(resolve(path), sid, kind);
+  // A file is new, and so rarely needs the reset. That opens a folder for a moment, so a closed one is left alone.
+  if (kind === "file") icacls(grant);
+  if (hasOwnerOnlyAcl(path, sid)) return;
+  for (const args of [reset, grant]) icacls(args);
   if (hasOwnerOnlyAcl(path, sid)) return;
   throw new HiveError("IO_ERROR", `${path} cannot be closed to other accounts. Keep Hive's folders on an NTFS drive.`);
 }

@@ -17,8 +17,14 @@ function readLines(file: string): string[] {
   }
 }
 
-/** Double quotes know \\, \", \$, \` and nothing else, so that a quoted Windows path stays as typed. */
+/** Double quotes around nothing but plain characters and the escapes that `quote` writes. */
+const ESCAPED = /^"(?:[^"\\]|\\["\\$`])*"\s*(?:#.*)?$/s;
+const WINDOWS_PATH = /^"((?:[A-Za-z]:|\\)\\[^"]*)"\s*(?:#.*)?$/s;
+
+/** Double quotes know \\, \", \$, \` and nothing else. A Windows path with other backslashes stays as typed. */
 function unquote(value: string): string | undefined {
+  const typedPath = ESCAPED.test(value) ? undefined : WINDOWS_PATH.exec(value)?.[1];
+  if (typedPath !== undefined) return typedPath;
   if (value.startsWith("'")) return /^'([^']*)'\s*(?:#.*)?$/s.exec(value)?.[1];
   if (value.startsWith('"')) return /^"((?:[^"\\]|\\.)*)"\s*(?:#.*)?$/s.exec(value)?.[1]?.replace(/\\(["\\$`])/g, "$1");
   return value.replace(/(^|\s)#.*$/s, "").trim();

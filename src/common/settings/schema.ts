@@ -108,6 +108,7 @@ export const SETTING_GROUPS = {
     embedApiKey: setting("HIVE_EMBED_API_KEY", text, "", "The embeddings key.", { secret: true }),
     embedModel: setting("HIVE_EMBED_MODEL", text, "", "The embeddings model."),
     synthModel: setting("HIVE_SYNTH_MODEL", text, "", "A chat model at the embeddings endpoint, with which `vault_ask` writes an answer."),
+    synthMaxTokens: setting("HIVE_SYNTH_MAX_TOKENS", integer(1, 1_000_000), 1000, "The longest answer that it may write, its reasoning included."),
     httpTimeoutS: setting("HIVE_HTTP_TIMEOUT", seconds(0.01, 86400), 60, "How long one request to a model may take."),
   },
   Notebook: {

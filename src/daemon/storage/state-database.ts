@@ -36,6 +36,8 @@ function openAndMigrate({ file, migrations, synchronous, tooLargeToCheck }: Stat
   try {
     db.pragma("journal_mode = WAL");
     db.pragma(`synchronous = ${synchronous}`);
+    // On macOS a plain fsync leaves the data in the drive's cache. Elsewhere this does nothing.
+    db.pragma("fullfsync = ON");
     db.pragma("cache_size = -1024");
     const verdict = tooLargeToCheck ? "ok" : db.pragma("quick_check(1)", { simple: true });
     if (verdict !== "ok") throw new Database.SqliteError(String(verdict), "SQLITE_CORRUPT");

@@ -161,6 +161,11 @@ function maskOf(key: string): (text: string) => string {
   return (text) => maskPieces(text.replaceAll(key, MASK).replace(ELIDED, elided), key, pieces);
 }
 
+/** A word or a short number that is set only because a client wants some key, such as "ollama", "EMPTY" or "1234". */
+export function isStandIn(key: string): boolean {
+  return key.length < SHORTEST_KEY || /^(?:[A-Z]?[a-z_-]{1,15}|[A-Z_-]{1,15}|\d{1,7}|sk-no-key-required)$/.test(key);
+}
+
 export function keyMask(keys: readonly string[]): (text: string) => string {
   const masks = [...new Set(keys)]
     .filter((key) => key.length >= SHORTEST_KEY)

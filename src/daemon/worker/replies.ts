@@ -22,8 +22,17 @@ export function complaintIn(body: unknown): string | undefined {
   return string(field(error, "message")) || string(error) || undefined;
 }
 
+interface ReadCompletion {
+  model: string;
+  output: string;
+  tokens: number;
+  promptTokens: number;
+  /** Why the model stopped. */
+  ending: string;
+}
+
 /** What the body does not say is empty or zero. */
-export function readCompletion(body: unknown): { model: string; output: string; tokens: number; cut: boolean } {
+export function readCompletion(body: unknown): ReadCompletion {
   const [choice] = list(field(body, "choices"));
   const content = field(field(choice, "message"), "content");
   const usage = field(body, "usage");
@@ -34,7 +43,8 @@ export function readCompletion(body: unknown): { model: string; output: string; 
     tokens:
       count(field(usage, "total_tokens")) ||
       count(field(usage, "prompt_tokens")) + count(field(usage, "completion_tokens")),
-    cut: field(choice, "finish_reason") === "length",
+    promptTokens: count(field(usage, "prompt_tokens")),
+    ending: string(field(choice, "finish_reason")),
   };
 }
 

@@ -3,7 +3,7 @@ import type { Logger } from "pino";
 import type { Settings } from "../../common/settings/load.ts";
 import { type Endpoint, endpointsOf } from "./endpoints.ts";
 import { ModelError, unusable } from "./failure.ts";
-import { keyMask, Provider } from "./provider.ts";
+import { isStandIn, keyMask, type ModelRequest, Provider } from "./provider.ts";
 import { readCompletion, readModels, readVectors } from "./replies.ts";
 import { type ModelTotals, ModelUsage, type Totals } from "./usage.ts";
 
@@ -12,6 +12,15 @@ const MAX_BODY_BYTES = 8 * 1024 * 1024;
 const MAX_VECTOR_BYTES = 320 * 1024;
 const MAX_MODEL_NAME = 200;
 const PROBE_TIMEOUT_S = 10;
+const NEWER_LIMIT = "max_completion_tokens";
+/** No model's context is smaller, so a lower count has another cause, such as a cached prompt. */
+const SMALLEST_CONTEXT_TOKENS = 500;
+/** No tokenizer takes less than one token for a word, or for three characters of a script without spaces. */
+const AT_LEAST_A_TOKEN = /[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}]{1,3}|[\p{L}\p{M}\p{N}]{1,15}/gu;
+const BROKEN_ENDINGS = new Map([
+  ["error", "The model broke off its answer with an error. Try again later."],
+  ["content_filter", "The provider's content filter stopped the answer. Reword the request, or use another model."],
+]);
 
 export interface ChatRequest {
   prompt: string;
@@ -41,6 +50,18 @@ function estimateTokens(text: string): number {
   return Math.ceil(Buffer.byteLength(text) / 3);
 }
 
+/** Ollama drops the start of a prompt that is longer than its context, and answers as if it had read all of it. */
+function requireWholePrompt(tokensRead: number, prompt: string): void {
+  if (tokensRead < SMALLEST_CONTEXT_TOKENS) return;
+  let fewest = 0;
+  for (const _ of prompt.matchAll(AT_LEAST_A_TOKEN)) if (++fewest > tokensRead) break;
+  if (fewest <= tokensRead) return;
+  throw new ModelError(
+    "MODEL_FAILED",
+    `The model read only ${tokensRead} tokens of a longer prompt. Send less, or give the model a longer context (for Ollama, OLLAMA_CONTEXT_LENGTH).`,
+  );
+}
+
 function requireSet({ url, names }: Endpoint, model: string): void {
   const missing = [url ? "" : names.url, model ? "" : names.model].filter(Boolean).join(" and ");
   if (missing) throw new ModelError("MODEL_UNAVAILABLE", `No model is configured. Set ${missing}.`);
@@ -57,16 +78,19 @@ export class ModelClient {
   private readonly log: Logger;
   private readonly provider: Provider;
   private readonly spent: ModelUsage;
+  private readonly refusingMaxTokens = new Set<string>();
 
   constructor({ settings, log }: { settings: Settings; log: Logger }) {
     this.endpoints = endpointsOf(settings);
     const { url, model } = this.endpoints.worker;
     this.target = { url, model };
     this.configured = url !== "" && model !== "";
-    this.mask = keyMask([settings.workerApiKey, settings.embedApiKey]);
+    const keys = [settings.workerApiKey, settings.embedApiKey];
+    // A stand-in is an ordinary word in notes and answers. Only where an endpoint complains does it stand for the key.
+    this.mask = keyMask(keys.filter((key) => !isStandIn(key)));
     this.timeoutS = settings.httpTimeoutS;
     this.log = log;
-    this.provider = new Provider(this.mask);
+    this.provider = new Provider(keyMask(keys));
     this.spent = new ModelUsage(settings, log);
   }
 
@@ -77,16 +101,14 @@ export class ModelClient {
     const asked = request.model || endpoint.model;
     requireSet(endpoint, asked);
     signal.throwIfAborted();
-    // OpenAI's reasoning models refuse max_tokens, and many other servers ignore its successor.
-    const limit = new URL(endpoint.url).hostname === "api.openai.com" ? "max_completion_tokens" : "max_tokens";
     const messages = [...(system ? [{ role: "system", content: system }] : []), { role: "user", content: prompt }];
-    const body = { model: asked, messages, [limit]: maxTokens, stream: false };
+    const body = { model: asked, messages, stream: false };
 
     const promptTokens = estimateTokens(JSON.stringify(messages));
     const reservation = this.spent.reserve(this.modelName(asked), task, promptTokens + maxTokens);
     const started = performance.now();
     const exchange = { endpoint, route: "/chat/completions", body, maxBytes: MAX_BODY_BYTES, timeoutS, signal };
-    const answer = await this.provider.ask(exchange).then(readCompletion, (error) => {
+    const answer = await this.askWithLimit(exchange, asked, maxTokens).then(readCompletion, (error) => {
       const failure = error instanceof ModelError ? error : undefined;
       if (failure && !failure.mayHaveRun) reservation.release();
       if (failure) this.log.warn({ task, reason: failure.message }, "a model request failed");
@@ -98,8 +120,12 @@ export class ModelClient {
       durationMs: Math.round(performance.now() - started),
     };
     reservation.settle(spent);
-    if (answer.output.trim()) return { ...spent, output: this.mask(answer.output), cut: answer.cut };
-    if (!answer.cut) throw unusable("it holds no text");
+    const broken = BROKEN_ENDINGS.get(answer.ending);
+    if (broken) throw new ModelError("MODEL_FAILED", broken);
+    requireWholePrompt(answer.promptTokens, `${system} ${prompt}`);
+    const cut = answer.ending === "length";
+    if (answer.output.trim()) return { ...spent, output: this.mask(answer.output), cut };
+    if (!cut) throw unusable("it holds no text");
     throw new ModelError("MODEL_FAILED", `The model used its ${maxTokens} tokens before it answered. Allow it more.`);
   }
 
@@ -139,6 +165,23 @@ export class ModelClient {
   async close(): Promise<void> {
     await this.provider.close();
     this.spent.close();
+  }
+
+  /** Reasoning models at OpenAI and Azure refuse max_tokens, and many other servers ignore its successor. */
+  private async askWithLimit(exchange: ModelRequest, model: string, maxTokens: number): Promise<unknown> {
+    const ask = (limit: string) => this.provider.ask({ ...exchange, body: { ...exchange.body, [limit]: maxTokens } });
+    const { url } = exchange.endpoint;
+    if (new URL(url).hostname !== "api.openai.com" && !this.refusingMaxTokens.has(`${url} ${model}`)) {
+      try {
+        return await ask("max_tokens");
+      } catch (error) {
+        const namesSuccessor =
+          error instanceof ModelError && error.status === 400 && error.message.includes(NEWER_LIMIT);
+        if (!namesSuccessor) throw error;
+        this.refusingMaxTokens.add(`${url} ${model}`);
+      }
+    }
+    return ask(NEWER_LIMIT);
   }
 
   private modelName(name: string): string {

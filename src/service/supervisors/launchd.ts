@@ -1,5 +1,5 @@
 /** macOS: a LaunchAgent in the user's login session. */
-import { existsSync, rmSync } from "node:fs";
+import { existsSync, realpathSync, rmSync } from "node:fs";
 import { basename, join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { EXIT_MISCONFIGURED } from "../../common/protocol/daemon.ts";
@@ -51,6 +51,24 @@ export function launchAgent(label: string, { argv, env }: ServiceDefinition, err
 `;
 }
 
+/** macOS lets a program into these only with the user's consent, which it may never ask for a background job. */
+const GUARDED_FOLDERS = ["Documents", "Desktop", "Downloads", "Library/Mobile Documents", "Library/CloudStorage"];
+
+/** What to tell a user whose vault the agent may be kept out of. */
+export function privacyObstacle({
+  home,
+  vaultPath,
+}: SupervisorContext["settings"]): { problem: string; cure: string } | undefined {
+  const vault = `${existsSync(vaultPath) ? realpathSync.native(vaultPath) : vaultPath}/`.toLowerCase();
+  const guarded = [...GUARDED_FOLDERS.map((folder) => join(home, folder)), "/Volumes"];
+  const folder = guarded.find((folder) => vault.startsWith(`${folder}/`.toLowerCase()));
+  if (folder === undefined) return undefined;
+  return {
+    problem: `The vault is in ${folder}, which macOS may close to a service.`,
+    cure: `If notes cannot be read, add ${process.execPath} in System Settings > Privacy & Security > Full Disk Access, or run \`hive service uninstall\` to have your assistant start Hive.`,
+  };
+}
+
 export function launchd({ settings, env, run }: SupervisorContext): Supervisor {
   const label = `local.hive-vault.${basename(settings.configDir)}`;
   const domain = `gui/${process.getuid?.()}`;
@@ -71,7 +89,8 @@ export function launchd({ settings, env, run }: SupervisorContext): Supervisor {
       writeDefinition(job.enabled ? atLogin : onRequest, agent);
       rmSync(job.enabled ? onRequest : atLogin, { force: true });
       await succeed(`enable ${label}`, launchctl("enable", target));
-      return [];
+      const obstacle = privacyObstacle(settings);
+      return obstacle ? [`${obstacle.problem} ${obstacle.cure}`] : [];
     },
     async unregister() {
       for (const file of [atLogin, onRequest]) rmSync(file, { force: true });

@@ -59,7 +59,7 @@ export function scheduledTask(job: ServiceDefinition, sid: string): string {
   <Principals>
     <Principal id="Owner">
       <UserId>${escapeXml(sid)}</UserId>
-      <LogonType>S4U</LogonType>
+      <LogonType>InteractiveToken</LogonType>
       <RunLevel>LeastPrivilege</RunLevel>
     </Principal>
   </Principals>
@@ -82,19 +82,21 @@ export function scheduledTask(job: ServiceDefinition, sid: string): string {
 }
 
 export function startupScript(job: ServiceDefinition): string {
-  const command = `""%SystemRoot%\\System32\\${POWERSHELL}"" ${loopArguments(job)}`;
-  return `' Written by "hive service install".\r\nCreateObject("WScript.Shell").Run "${command}", 0, False\r\n`;
+  const command = `start "Hive" /min "%SystemRoot%\\System32\\${POWERSHELL}" ${loopArguments(job)}`;
+  return `@rem Written by "hive service install".\r\n@${command}\r\n`;
 }
 
 export function taskScheduler({ settings, env, run }: SupervisorContext): Supervisor {
   const suffix = settings.profile && `-${settings.profile}`;
   const task = `HiveVaultDaemon${suffix}`;
-  const script = `hive-serve${suffix}.vbs`;
+  const script = `hive-serve${suffix}.cmd`;
   const roaming = env.APPDATA || join(settings.home, "AppData", "Roaming");
   const taskFile = join(settings.configDir, "task.xml");
   const atLogon = join(roaming, "Microsoft", "Windows", "Start Menu", "Programs", "Startup", script);
   const onRequest = join(settings.configDir, script);
-  const definition = () => [taskFile, atLogon, onRequest].find((file) => existsSync(file));
+  // An earlier version may have left the same script as VBScript, which Windows is withdrawing.
+  const scripts = [atLogon, onRequest].flatMap((file) => [file, file.replace(/cmd$/, "vbs")]);
+  const definition = () => [taskFile, ...scripts].find((file) => existsSync(file));
   const system = (program: string, args: string[]) =>
     run(win32.join(env.SystemRoot || env.SYSTEMROOT || "C:\\Windows", "System32", program), args, env);
   const schtasks = (verb: string, ...args: string[]) => system("schtasks.exe", [verb, "/TN", task, ...args]);
@@ -111,7 +113,7 @@ export function taskScheduler({ settings, env, run }: SupervisorContext): Superv
       writeDefinition(taskFile, utf16(`\ufeff${scheduledTask(job, userIdentity().replace(/^windows:/, ""))}`));
       const creating = schtasks("/Create", "/XML", taskFile, "/F");
       const { ok, output } = await creating;
-      remove(atLogon, onRequest);
+      remove(...scripts);
       if (ok) return [];
       // A task that cannot be replaced would go on starting the old definition beside the script.
       if (hadTask && (await schtasks("/Query")).ok) await succeed(`replace the task ${task}`, creating);
@@ -122,11 +124,13 @@ export function taskScheduler({ settings, env, run }: SupervisorContext): Superv
     async unregister() {
       const hasTask = definition() === taskFile && (await schtasks("/Query")).ok;
       if (hasTask) await succeed(`delete the task ${task}`, schtasks("/Delete", "/F"));
-      remove(taskFile, atLogon, onRequest);
+      remove(taskFile, ...scripts);
     },
     start() {
       const file = definition() ?? taskFile;
-      return succeed(`start ${task}`, file === taskFile ? schtasks("/Run") : system("wscript.exe", ["//B", file]));
+      // Started this way, the loop inherits no pipe that would keep the caller waiting.
+      const open = encoded(`Start-Process -WindowStyle Hidden -FilePath ${literal(file)}`);
+      return succeed(`start ${task}`, file === taskFile ? schtasks("/Run") : system(POWERSHELL, open));
     },
     async stop() {
       // Fails when the task is not running. The script's loop ends with the daemon's clean exit.

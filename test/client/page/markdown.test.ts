@@ -4,6 +4,7 @@ import { expect, test } from "vitest";
 import { layOut } from "../../../src/client/page/preview/blocks.ts";
 import { Markdown, readProperties } from "../../../src/client/page/preview/markdown.ts";
 import { anchorLine, pathToCreate } from "../../../src/client/page/preview/targets.ts";
+import { CORPUS } from "../../common/markdown/corpus.ts";
 
 const text = (source) => Text.of(source.split("\n"));
 const bare = (html) => html.replace(/ data-line="\d+"/g, "");
@@ -91,4 +92,12 @@ test("a missing note is created where its link will find it", () => {
     "a/x/c.md",
     "c.md",
   ]);
+});
+
+test.each(CORPUS)("the page finds the same headings as the tools in a note with $name", (note) => {
+  const { headings, blocks } = layOut(text(note.text));
+  expect(headings.map((heading) => heading.text)).toEqual(note.headings);
+  expect(blocks.reduce((next, { line, lines }) => (line === next ? line + lines : 0), 1)).toBe(
+    text(note.text).lines + 1,
+  );
 });

@@ -33,3 +33,10 @@ test("the log holds no part of a key, and stays JSON", async () => {
   await log.close();
   expect(JSON.parse(readFileSync(log.file, "utf8"))).toMatchObject({ err: { message: "***\n***" }, msg: "***" });
 });
+
+test("the log keeps the words that a stand-in key spells", async () => {
+  const log = openLog(testSettings(tempFolder(), { HIVE_WORKER_API_KEY: "ollama", HIVE_EMBED_API_KEY: "x" }), () => {});
+  log.logger.info("index ollama");
+  await log.close();
+  expect(JSON.parse(readFileSync(log.file, "utf8")).msg).toBe("index ollama");
+});

@@ -184,3 +184,40 @@ describe("endpoints", () => {
     expect([model.requests.length, proxy.requests.length]).toEqual([1, 0]);
   });
 });
+
+describe("an endpoint's habits", () => {
+  it.each(["ollama", "lm-studio", "EMPTY", "1234", "not-needed"])(
+    "leave the stand-in key %s in an answer",
+    async (key) => {
+      const { model, chat } = await setUp({ HIVE_WORKER_API_KEY: key });
+      model.next(`Restart ${key} after a pull, with ${KEY}`);
+      expect((await chat()).output).toBe(`Restart ${key} after a pull, with ***`);
+    },
+  );
+
+  it.each(["error", "content_filter"])("do not pass the ending %s as a whole answer", async (finish) => {
+    const { model, chat } = await setUp();
+    model.next({ text: "Half of", finish });
+    await expect(chat()).rejects.toMatchObject({ code: "MODEL_FAILED" });
+  });
+
+  it.each(["word ", "слово ", "日本語"])(
+    "do not hide that only the end of a long prompt of %j was read",
+    async (word) => {
+      const { model, chat } = await setUp();
+      model.always({ tokens: 4097 });
+      expect((await chat({ prompt: word.repeat(4000) })).output).toBe("An answer.");
+      await expect(chat({ prompt: word.repeat(5000) })).rejects.toThrow("read only 4096 tokens");
+    },
+  );
+
+  it("get max_completion_tokens once max_tokens has been refused", async () => {
+    const { model, worker, chat } = await setUp();
+    const message = "Unsupported parameter: 'max_tokens' is not supported. Use 'max_completion_tokens' instead.";
+    model.always(({ body }) => (body.max_tokens ? { status: 400, message } : {}));
+    await chat();
+    await chat();
+    expect(model.requests.map(({ body }) => body.max_completion_tokens)).toEqual([undefined, 100, 100]);
+    expect(worker.usage().request_count).toBe(2);
+  });
+});

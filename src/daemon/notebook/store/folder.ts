@@ -16,6 +16,7 @@ import { readdir, rm, rmdir, stat } from "node:fs/promises";
 import { dirname, join, resolve } from "node:path";
 import { promisify } from "node:util";
 import { errorCode } from "../../../common/errors.ts";
+import { retryWhileHeld } from "../../../common/system/held-file.ts";
 import { acquireOsLock } from "../../../common/system/os-lock.ts";
 import { Queue } from "../../async/queue.ts";
 import { syncFile, syncFolder } from "../../storage/durable-file.ts";
@@ -207,7 +208,7 @@ export class FolderStore implements Store {
     // Another process can remove the empty folder between the two steps.
     for (let triesLeft = 8; ; triesLeft--) {
       try {
-        renameSync(temporary, file);
+        retryWhileHeld(() => renameSync(temporary, file));
         return;
       } catch (error) {
         if (errorCode(error) !== "ENOENT" || triesLeft === 0) throw error;

@@ -19,6 +19,7 @@ import {
 } from "node:fs";
 import { dirname, join } from "node:path";
 import { errorCode, isAbsent } from "../../../common/errors.ts";
+import { retryWhileHeld } from "../../../common/system/held-file.ts";
 import { inSlices } from "../../async/slices.ts";
 import { syncFile, syncFolder } from "../../storage/durable-file.ts";
 import { foldersAbove } from "../../text/paths.ts";
@@ -149,7 +150,7 @@ export async function takeSteps(folder: string, steps: FileStep[]): Promise<Miss
   const ordered = [...steps.entries()].sort(([, a], [, b]) => Number(a.to !== null) - Number(b.to !== null));
   await inSlices(ordered, ([index, step]) => {
     try {
-      if (!take(folder, step, stagedFile(folder, index))) missed.push({ path: step.path });
+      if (!retryWhileHeld(() => take(folder, step, stagedFile(folder, index)))) missed.push({ path: step.path });
     } catch (error) {
       // A step that was taken before a crash stays taken, even if its file cannot be read now.
       if (step.to === null || existsSync(stagedFile(folder, index))) missed.push({ path: step.path, error });

@@ -45,8 +45,15 @@ function section<Item>(title: string, list: { kept: Item[]; omitted: number }, l
   return list.kept.length + list.omitted > 0 ? [`${title}:`, ...list.kept.map(line), ...more(list.omitted)] : [];
 }
 
-/** The first text is the folder alone. What else needs saying goes in a second one. */
-export function changeReply({ path, generation, files, saved, skipped = [] }: Result, budget: number): Reply {
+/**
+ * The first text is the folder alone, and the rest goes in a second one. A host shows the texts or the fields, so each
+ * has all of it. A command prints the fields itself, and gets only the remarks as text.
+ */
+export function changeReply(
+  { path, generation, files, saved, skipped = [] }: Result,
+  budget: number,
+  isCommand = false,
+): Reply {
   const left = fitting(skipped, budget / 8);
   const { kept, omitted } = fitting(files, budget - FRAME_BYTES - Buffer.byteLength(JSON.stringify([path, left])));
   const remarks = [
@@ -54,8 +61,11 @@ export function changeReply({ path, generation, files, saved, skipped = [] }: Re
     ...section("Skipped", left, skippedLine),
     ...(omitted > 0 ? [`${omitted} of the ${files.length} changed files are not listed (HIVE_MAX_REPLY_BYTES).`] : []),
   ];
+  const summary = `Generation ${generation}, ${counted(files.length, "file")} changed.`;
+  const facts = [summary, ...kept.map(({ path, insertions, deletions }) => `  ${path}  +${insertions} -${deletions}`)];
+  const lines = isCommand ? remarks : [...facts, ...remarks];
   return {
-    texts: remarks.length > 0 ? [path, remarks.join("\n")] : [path],
+    texts: lines.length > 0 ? [path, lines.join("\n")] : [path],
     structured: {
       code: "OK",
       path,
@@ -96,7 +106,13 @@ export function statusReply(status: Status, budget: number): Reply {
   const lists = { changes: changes.kept, conflicts: conflicts.kept, skipped: skipped.kept };
   return {
     texts: [lines.join("\n")],
-    structured: { code: "OK", ...status, ...lists, ...(filesOmitted > 0 && { filesOmitted }) },
+    structured: {
+      code: "OK",
+      summary: standing(status),
+      ...status,
+      ...lists,
+      ...(filesOmitted > 0 && { filesOmitted }),
+    },
   };
 }
 

@@ -60,6 +60,7 @@ export function notesTools({ settings, notebook, sharing }: Parts): Tool[] {
         return changeReply(
           await notebook.pull({ ...requestFor(args.path, call), resolve: args.resolve }),
           budgetOf(call),
+          call.caller.isCommand,
         );
       },
     }),
@@ -76,7 +77,7 @@ export function notesTools({ settings, notebook, sharing }: Parts): Tool[] {
         await requireSharesWritable(sharing, call.access, async () => (await notebook.status(request)).changes);
         const author = `${call.caller.name.slice(0, MAX_CLIENT_NAME)} (${machine})`;
         const commit = { message: args.message, author, key: call.receipt?.keys[0]?.key };
-        return changeReply(await notebook.commit({ ...request, ...commit }), budgetOf(call));
+        return changeReply(await notebook.commit({ ...request, ...commit }), budgetOf(call), call.caller.isCommand);
       },
     }),
     defineTool({

@@ -21,8 +21,8 @@ import { basename, dirname, join } from "node:path";
 import { setTimeout } from "node:timers/promises";
 import { promisify } from "node:util";
 import type { Logger } from "pino";
-import { backoffMs } from "../../../common/backoff.ts";
-import { errorCode, isAbsent } from "../../../common/errors.ts";
+import { isAbsent } from "../../../common/errors.ts";
+import { heldFilePauseMs } from "../../../common/system/held-file.ts";
 import { inSlices } from "../../async/slices.ts";
 import { type Sync, syncFile, syncFolder } from "../../storage/durable-file.ts";
 import { isReserved } from "../access.ts";
@@ -34,10 +34,6 @@ const writeAll = promisify(writeFile);
 
 /** Below this, a write to the page cache is quicker than the trip to the thread pool. */
 const SMALL_FILE_BYTES = 256 * 1024;
-
-/** Windows refuses to replace a file while a scanner or an editor has it open, usually for a moment. */
-const HELD_OPEN = new Set(["EPERM", "EBUSY", "EACCES"]);
-const HELD_OPEN_RETRIES = 6;
 
 async function makeFolders(folder: string, sync: Sync): Promise<void> {
   const first = mkdirSync(folder, { recursive: true });
@@ -126,8 +122,9 @@ export async function takeStep(root: string, step: Step): Promise<boolean> {
       else renameSync(join(root, step.temporary), join(root, step.path));
       return true;
     } catch (error) {
-      if (attempt === HELD_OPEN_RETRIES || !HELD_OPEN.has(errorCode(error) ?? "")) throw error;
-      await setTimeout(backoffMs(10, 2, Infinity, attempt));
+      const pauseMs = heldFilePauseMs(error, attempt);
+      if (pauseMs === undefined) throw error;
+      await setTimeout(pauseMs);
     } finally {
       if (old !== undefined) close(old, () => {});
     }

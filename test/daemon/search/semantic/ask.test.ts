@@ -148,6 +148,12 @@ describe("with a chat model", () => {
     expect(JSON.stringify(model.requests.find(({ route }) => route === "chat").body)).toContain("copied to tape");
   });
 
+  test("an answer that is cut at its set length says so", async () => {
+    const { model, ask } = await withModel({ env: { ...env, HIVE_SYNTH_MAX_TOKENS: "7" } });
+    model.always({ text: "Nightly, and", finish: "length" }, "chat");
+    expect(await ask("database")).toContain("cut at 7 tokens");
+  });
+
   test.each([
     ["fails", { status: 500 }],
     ["stalls", { stall: true }],

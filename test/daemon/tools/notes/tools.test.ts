@@ -38,7 +38,10 @@ test("a success is the folder as text, and the diffstat in slivingdoc's order", 
   const { a, b, pull, publish } = await notebook();
   await pull(a);
   const { content, structuredContent } = await publish(a, { "b.md": "1\n2\n", "B/c.md": "3\n" });
-  expect(content).toEqual([{ type: "text", text: a }]);
+  expect(content.map(({ text }) => text)).toEqual([
+    a,
+    "Generation 1, 2 files changed.\n  B/c.md  +1 -0\n  b.md  +2 -0",
+  ]);
   const files = [
     { path: "B/c.md", insertions: 1, deletions: 0 },
     { path: "b.md", insertions: 2, deletions: 0 },
