@@ -2,6 +2,7 @@
 import { once } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
 import { inspect } from "node:util";
+import { setFlagsFromString } from "node:v8";
 import type { Logger } from "pino";
 import type { LaunchMode } from "../common/protocol/daemon.ts";
 import { type Environment, type Flags, loadSettings, type Settings } from "../common/settings/load.ts";
@@ -28,6 +29,8 @@ function startInEnvironment(settings: Settings, log: Logger) {
 
 /** Resolves to the exit code once the daemon has stopped. The caller then ends the process. */
 export function runDaemon({ env, flags, mode }: Launch): Promise<number> {
+  // Under steady writing V8 otherwise leaves ever more room for garbage, up to four times the live heap.
+  setFlagsFromString("--heap-growing-percent=30");
   const stop = new AbortController();
   for (const name of ["SIGINT", "SIGTERM"]) process.on(name, () => stop.abort(name));
   // Whoever reads the output may go away; the daemon's clients do not.

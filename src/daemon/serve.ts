@@ -71,6 +71,7 @@ export async function startParts(settings: Settings, log: Logger): Promise<Parts
     const writer = keep(new Writer({ settings, vault, journal, log }));
     await writer.start();
     const commits = keep(new CommitScheduler({ settings, backlog: journal, changes, log }));
+    writer.guard(commits.guard);
 
     const recalled = keep(new Recalled({ settings, log }));
     const conversations = keep(new Conversations({ settings, log }));
@@ -143,7 +144,7 @@ export async function startParts(settings: Settings, log: Logger): Promise<Parts
         ...health(),
         ...metrics.report(),
         worker_usage: worker.usage(),
-        index: { notes, skipped: skipped.length },
+        index: { notes, skipped: skipped.length, problem: skipped.find(({ path }) => path === "")?.reason ?? null },
         watcher: watcher.status(),
         git: commits.status(),
         notebook: notebookStatus(settings, notebook),

@@ -21,7 +21,7 @@ function describe(settings: Settings, status: StatusReport): string {
   const errors = Object.values(status.tools).reduce((sum, tool) => sum + tool.errors, 0);
   const rows = {
     Daemon: [
-      "healthy",
+      index.problem ? "running, but search is down" : "healthy",
       `version ${status.version}`,
       `pid ${status.pid}`,
       status.mode,
@@ -32,7 +32,7 @@ function describe(settings: Settings, status: StatusReport): string {
     Vault: [binding.vault, !status.ready && "missing: run `hive init`"],
     Index: [
       counted(index.notes, "note"),
-      index.skipped > 0 && `${index.skipped} skipped`,
+      index.problem ?? (index.skipped > 0 && `${index.skipped} skipped`),
       status.indexing && "still indexing",
     ],
     Watcher: [watcher.mode, watcher.problem],

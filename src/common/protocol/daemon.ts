@@ -120,7 +120,8 @@ export interface PartsStatus {
     by_source: Record<string, number>;
   };
   worker_usage: { request_count: number; total_tokens: number };
-  index: { notes: number; skipped: number };
+  /** With a `problem` there is no index, and so no search. */
+  index: { notes: number; skipped: number; problem?: string | null };
   watcher: { mode: "events" | "polling" | "waiting"; problem: string | null };
   git: { repository: boolean; queued: number; held: number; problem: string | null };
   /** `requests` counts those sent to the store since the daemon started, by kind. */

@@ -20,11 +20,12 @@ export class Queue {
 /** First come, first served, for each key. A caller joins all of its queues at once, so no two can deadlock. */
 export class KeyedQueue {
   private readonly lastByKey = new Map<string, Promise<unknown>>();
-  private readonly timeoutMs: number;
 
-  constructor(timeoutMs: number) {
-    this.timeoutMs = timeoutMs;
-  }
+  /** `setting` names what sets the timeout, for a caller that has waited in vain. */
+  constructor(
+    private readonly timeoutMs: number,
+    private readonly setting: string,
+  ) {}
 
   async run<T>(keys: readonly string[], signal: AbortSignal | undefined, work: () => Promise<T>): Promise<T> {
     const ahead = keys.flatMap((key) => this.lastByKey.get(key) ?? []);
@@ -38,7 +39,7 @@ export class KeyedQueue {
     });
     for (const key of keys) this.lastByKey.set(key, place);
     try {
-      if (ahead.length > 0) await this.wait(Promise.all(ahead), signal);
+      if (ahead.length > 0 && !signal?.aborted) await this.wait(Promise.all(ahead), signal);
       signal?.throwIfAborted();
       return await work();
     } finally {
@@ -58,8 +59,7 @@ export class KeyedQueue {
         settle();
       };
       const go = () => end(resolve);
-      const message =
-        "Server busy: earlier changes are still running (HIVE_LOCK_TIMEOUT_S). Nothing was changed; try again.";
+      const message = `Server busy: earlier changes are still running (${this.setting}). Nothing was changed; try again.`;
       const timer = setTimeout(() => end(() => reject(new HiveError("BUSY", message))), this.timeoutMs);
       signal?.addEventListener("abort", go);
       void ahead.then(go);

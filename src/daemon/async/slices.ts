@@ -2,15 +2,22 @@ import { setImmediate } from "node:timers/promises";
 
 const SLICE_MS = 4;
 
-/** Visits items on the main thread, letting other calls in every few milliseconds. */
-export async function inSlices<T>(items: Iterable<T>, visit: (item: T) => void, signal?: AbortSignal): Promise<void> {
-  let pauseAt = performance.now() + SLICE_MS;
+/** Visits items on the main thread, letting other calls in every few milliseconds. A visit may be asynchronous. */
+export async function inSlices<T>(
+  items: Iterable<T>,
+  visit: (item: T) => unknown,
+  signal?: AbortSignal,
+): Promise<void> {
+  let pauseAt: number | undefined;
   for (const item of items) {
-    visit(item);
-    if (performance.now() < pauseAt) continue;
-    await setImmediate();
-    signal?.throwIfAborted();
-    pauseAt = performance.now() + SLICE_MS;
+    if (pauseAt !== undefined && performance.now() >= pauseAt) {
+      await setImmediate();
+      signal?.throwIfAborted();
+      pauseAt = undefined;
+    }
+    pauseAt ??= performance.now() + SLICE_MS;
+    const visiting = visit(item);
+    if (visiting instanceof Promise) await visiting;
   }
 }
 

@@ -6,6 +6,7 @@ import { errorCode } from "../../common/errors.ts";
 import { storeName } from "../../common/instance.ts";
 import { makePrivateFolder } from "../../common/security/private-files.ts";
 import type { Settings } from "../../common/settings/load.ts";
+import { SETTINGS } from "../../common/settings/schema.ts";
 import { acquireOsLock, type OsLock } from "../../common/system/os-lock.ts";
 import { isCorruption } from "../../common/system/sqlite.ts";
 import { KeyedQueue } from "../async/queue.ts";
@@ -49,7 +50,7 @@ export class Notebook {
 
   constructor(parts: Parts) {
     this.parts = parts;
-    this.queue = new KeyedQueue(parts.settings.notebookTimeoutS * 1000);
+    this.queue = new KeyedQueue(parts.settings.notebookTimeoutS * 1000, SETTINGS.notebookTimeoutS.name);
   }
 
   get remote(): Remote {

@@ -13,7 +13,8 @@ export interface VaultFile {
   path: string;
   bytes: Buffer;
   version: string;
-  owner: { mode: number; uid: number; gid: number };
+  /** What a file that replaces it takes over. `created` is in milliseconds since the epoch. */
+  owner: { mode: number; uid: number; gid: number; created?: number | undefined };
 }
 
 export interface Note extends VaultFile {
@@ -43,7 +44,8 @@ export async function readVaultFile(root: string, path: string, maxBytes: number
     // The thread pool costs more than reading a small file. One without blocks may have to be downloaded first.
     const quick = stats.size <= QUICK_READ_BYTES && stats.blocks > 0;
     const bytes = quick ? readFileSync(file) : await readFile(file);
-    return { path, bytes, version: versionOf(bytes), owner: { mode: stats.mode, uid: stats.uid, gid: stats.gid } };
+    const { mode, uid, gid, birthtimeMs: created } = stats;
+    return { path, bytes, version: versionOf(bytes), owner: { mode, uid, gid, created } };
   } catch (error) {
     if (isAbsent(error)) return undefined;
     throw explainIoError(`read ${path}`, error);

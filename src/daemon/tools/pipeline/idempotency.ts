@@ -4,6 +4,7 @@ import type { Logger } from "pino";
 import { HiveError } from "../../../common/errors.ts";
 import { META_FIRST_SENT, META_KEY } from "../../../common/protocol/daemon.ts";
 import type { Settings } from "../../../common/settings/load.ts";
+import { SETTINGS } from "../../../common/settings/schema.ts";
 import { DAY_MS } from "../../../common/time.ts";
 import { KeyedQueue } from "../../async/queue.ts";
 import { type Journal, type Receipt, userKey } from "../../vault/write/journal.ts";
@@ -33,7 +34,7 @@ export class Idempotency {
 
   constructor(parts: Idempotency["parts"]) {
     this.parts = parts;
-    this.turns = new KeyedQueue(parts.settings.toolTimeoutS * 1000);
+    this.turns = new KeyedQueue(parts.settings.toolTimeoutS * 1000, SETTINGS.toolTimeoutS.name);
   }
 
   async run(call: Repeatable, work: (receipt: Receipt | undefined) => Promise<Reply>): Promise<Reply> {

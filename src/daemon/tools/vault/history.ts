@@ -13,7 +13,8 @@ import { type Call, defineTool, type Tool } from "../tool.ts";
 import { changeConfirmed, originOf, requireChangeable } from "./edit-note.ts";
 import { page } from "./paging.ts";
 
-type Parts = Pick<Services, "settings" | "vault" | "writer" | "editor" | "commits">;
+type Sources = Pick<Services, "settings" | "vault" | "writer" | "commits">;
+type Parts = Sources & Pick<Services, "editor">;
 
 const LISTED = 30;
 const MAX_DIFF_LINES = 20_000;
@@ -51,7 +52,13 @@ export function historyTool(parts: Parts): Tool {
   });
 }
 
-async function findVersions(parts: Parts, address: Address, { access, signal }: Call) {
+/** The list of a file's versions, for a tool that hosts run without asking. */
+export async function historyList(parts: Sources, args: Address & { offset: number }, call: Call): Promise<string> {
+  const { location, versions } = await findVersions(parts, args, call);
+  return list(parts, location, versions, args.offset);
+}
+
+async function findVersions(parts: Sources, address: Address, { access, signal }: Call) {
   const location = parts.vault.locate(address, access);
   requireNotFolder(location);
   const readings = location.visible ? [location] : [];
@@ -68,7 +75,7 @@ async function findVersions(parts: Parts, address: Address, { access, signal }: 
   throw await parts.vault.notFound(location, access);
 }
 
-function list({ writer }: Parts, { path, kind }: Location, all: Version[], offset: number): string {
+function list({ writer }: Sources, { path, kind }: Location, all: Version[], offset: number): string {
   const versions = all.filter(({ listed }) => listed);
   const bounds = retentionText(writer.changeLog.retention());
   if (versions.length === 0) return `${path} has no earlier versions in git or in the change log. ${bounds}`;
@@ -78,7 +85,7 @@ function list({ writer }: Parts, { path, kind }: Location, all: Version[], offse
   });
   if (offset + LISTED < versions.length) lines.push(`Continue with offset=${offset + LISTED}.`);
   else if (!versions.every(isCommit)) lines.push(bounds);
-  const state = kind === "absent" ? ' (absent now; action="restore" brings it back)' : "";
+  const state = kind === "absent" ? ' (absent now; vault_history with action="restore" brings it back)' : "";
   return [`Versions of ${path}${state}, newest first:`, ...lines].join("\n");
 }
 

@@ -10,6 +10,7 @@ import { optionalText, projectParameter, type Services } from "../parts.ts";
 import { NOTICE_BYTES, withinBudget } from "../pipeline/reply-budget.ts";
 import { type Call, defineTool, type Reply, type Tool } from "../tool.ts";
 import { versionText } from "./edit-note.ts";
+import { historyList } from "./history.ts";
 import { locateByName } from "./note-by-name.ts";
 import { page } from "./paging.ts";
 
@@ -59,17 +60,18 @@ const input = {
   include_metadata: z.boolean().default(false).describe("Start with type, status, tags and date."),
   include_links: z.boolean().default(false).describe("Add backlinks and outgoing links."),
   outline: z.boolean().default(false).describe("Only the headings, with their lines."),
+  history: z.boolean().default(false).describe("Only list its versions."),
 };
 type Query = z.output<z.ZodObject<typeof input>>;
 
-export function queryTool({
-  settings,
-  vault,
-  index,
-  readTracker,
-  lessons,
-  sectionUsage,
-}: Pick<Services, "settings" | "vault" | "index" | "readTracker" | "lessons" | "sectionUsage">): Tool {
+export function queryTool(
+  parts: Pick<
+    Services,
+    "settings" | "vault" | "index" | "readTracker" | "lessons" | "sectionUsage" | "writer" | "commits"
+  >,
+): Tool {
+  const { settings, vault, index, readTracker, lessons, sectionUsage } = parts;
+
   function metadata(text: string): string {
     const properties = noteProperties(text, readFrontmatter(text, settings.maxFrontmatterBytes));
     return `**Metadata:** ${formatMeta(properties)}`;
@@ -77,7 +79,9 @@ export function queryTool({
 
   /** The text, its version, and its links if they were asked for. */
   async function readOne(args: Query, call: Call): Promise<string[]> {
-    const named = await locateByName({ vault, index }, call, { ...args, section: args.section || "context" });
+    const address = { ...args, section: args.section || "context" };
+    if (args.history) return [await historyList(parts, address, call)];
+    const named = await locateByName({ vault, index }, call, address);
     const { location } = named;
     const heading = args.heading || named.heading;
     requireNotFolder(location);
@@ -123,7 +127,7 @@ export function queryTool({
       try {
         const own = { ...call, budget: budget - Buffer.byteLength(path) };
         const [text, version, ...links] = await readOne({ ...args, path }, own);
-        item = [`=== ${path} (${version}) ===\n${text}`, ...links].join("\n\n");
+        item = [`=== ${path} (${version ?? "history"}) ===\n${text}`, ...links].join("\n\n");
       } catch (error) {
         if (!(error instanceof HiveError) || call.signal.aborted) throw error;
         failures++;

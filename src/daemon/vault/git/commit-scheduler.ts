@@ -10,9 +10,11 @@ import { Queue } from "../../async/queue.ts";
 import type { Access } from "../access.ts";
 import type { Changes } from "../changes.ts";
 import type { Backlog } from "../write/journal.ts";
+import type { Guard } from "../write/writer.ts";
 import { type CommitOutcome, Committer, externalCommitInterval, type Order, owedPaths } from "./committer.ts";
 import { GitQueries, safeComplaint } from "./queries.ts";
-import { activityStamp, findRepository, isLocked, type Repository } from "./repository.ts";
+import { activityStamp, findRepository, headStamp, isLocked, type Repository } from "./repository.ts";
+import { isSparse, refuseLeftOutFile } from "./sparse-checkout.ts";
 
 const MAX_TICK_S = 300;
 const MAX_BACKOFF_MS = 60_000;
@@ -22,6 +24,8 @@ const DRAIN_MS = 5000;
 const TYPING_PAUSE_MS = 5000;
 const LONGEST_TYPING_MS = 300_000;
 const NO_REPOSITORY = "the vault is not a git repository";
+const DETACHED =
+  "git is on no branch (a detached HEAD), so a checkout or `git submodule update` can drop Hive's commits; run `git switch` with a branch. vault_history keeps the texts meanwhile";
 const DEFERRED = " (deferred to obsidian-git)";
 
 interface SchedulerParts {
@@ -53,6 +57,8 @@ export class CommitScheduler {
   /** The pass that has not started yet, and which `commitNow` callers can still join. */
   private shared: { named: Set<string>; outcome: Promise<CommitOutcome | undefined> } | undefined;
   private problem: string | null = null;
+  /** Git's state when a pass found HEAD on no branch. */
+  private detachedAt: string | undefined;
   private failures = 0;
   private deferredUntil = 0;
   private lastCommitAt: number | undefined;
@@ -111,6 +117,12 @@ export class CommitScheduler {
     return outcome;
   }
 
+  /** Keeps the writer from making a file that would be committed over another. */
+  readonly guard: Guard = async (path, _origin, { before }) => {
+    const repository = before ? undefined : this.repository();
+    if (repository && isSparse(repository)) await refuseLeftOutFile(repository, path, this.deadline());
+  };
+
   /** The suffix for a write that answers before any commit. */
   pendingSuffix(held: boolean, access?: Access): string {
     if (!this.repository()) return ` (uncommitted: ${NO_REPOSITORY})`;
@@ -122,7 +134,8 @@ export class CommitScheduler {
 
   status(): HistoryStatus {
     const { backlog, settings } = this.parts;
-    const repository = this.repository() !== undefined;
+    const found = this.repository();
+    const repository = found !== undefined;
     const owed = repository || this.problem ? backlog.owed() : [];
     const paths = [...owedPaths(owed).values()];
     const held = paths.filter(Boolean).length;
@@ -132,7 +145,7 @@ export class CommitScheduler {
       repository,
       queued: paths.length - held,
       held,
-      problem: this.problem,
+      problem: this.problem ?? (found && this.detachedAt === headStamp(found) ? DETACHED : null),
       oldest_age_s: age(owed[0]?.since),
       last_commit_age_s: age(this.lastCommitAt),
       tick_s: this.ticks ? settings.commitTickS : null,
@@ -205,6 +218,7 @@ export class CommitScheduler {
       if (!repository) backlog.settle(backlog.owed().map(({ id }) => id));
       const outcome = repository && (await this.committer.run(repository, order, this.deadline()));
       if (outcome?.committed.length) this.lastCommitAt = Date.now();
+      if (repository && outcome?.detached) this.detachedAt = headStamp(repository);
       this.deferredUntil = outcome?.deferredUntil ?? 0;
       this.recover();
       return outcome;

@@ -3,12 +3,12 @@
 import { readFileSync } from "node:fs";
 import { join, posix } from "node:path";
 import * as z from "zod";
-import { HiveError } from "../../../common/errors.ts";
+import { errorCode, HiveError } from "../../../common/errors.ts";
 import type { Settings } from "../../../common/settings/load.ts";
 import type { Backlog, OwedCommit } from "../write/journal.ts";
 import { commitMessage, type Signature } from "./message.ts";
 import { isFolder, nestedPaths, operationInProgress, type Repository } from "./repository.ts";
-import { type Difference, WorkingTree } from "./working-tree.ts";
+import { type CommitOptions, type Difference, WorkingTree } from "./working-tree.ts";
 
 const minutes = z.number().positive().optional().catch(undefined);
 const PluginSettings = z.object({ autoSaveInterval: minutes, commitInterval: minutes });
@@ -50,6 +50,8 @@ export interface CommitOutcome {
   leftOut: Map<string, string>;
   /** Nothing was committed, because obsidian-git has until this time to do it. */
   deferredUntil?: number;
+  /** HEAD is on no branch, so a checkout can leave the commit behind. Absent if git was not asked. */
+  detached?: boolean;
 }
 
 /** Each owed path, and whether it is held. The latest write decides, because a commit takes the whole file. */
@@ -84,17 +86,25 @@ export class Committer {
     const nested = new Set(nestedPaths(repository, [...paths.keys()]));
     const inside = [...paths.keys()].filter((path) => !nested.has(path));
     const listing = await tree.differences(order.alsoWants ? undefined : inside);
+    outcome.detached = tree.detached;
     const ignored = new Set(listing.filter(({ code }) => code === "!!").map(({ path }) => composed(path)));
     const differences = listing.filter(({ code }) => code !== "!!");
     const dirty = new Set(differences.map(({ path }) => composed(path)));
 
     const wanted = new Set<string>();
+    const clean: string[] = [];
     for (const [path, held] of paths) {
       if (!order.wants(path, held)) continue;
       const name = composed(path);
       if (dirty.has(name)) wanted.add(name);
       else if (nested.has(path)) outcome.leftOut.set(path, "in a nested repository");
       else if (withFolders(name).some((part) => ignored.has(part))) outcome.leftOut.set(path, "ignored by git");
+      else clean.push(path);
+    }
+    const marks = clean.length > 0 ? await tree.unwatched(clean) : undefined;
+    for (const path of clean) {
+      const mark = marks?.get(composed(path));
+      if (mark) outcome.leftOut.set(path, `marked ${mark} in git`);
     }
     // A rebase that began meanwhile may have stashed our changes, which then only look committed.
     requireRest(repository, false);
@@ -120,9 +130,12 @@ export class Committer {
       const identity = await this.missingIdentity(repository, tree);
       const message = commitMessage(changes, order.signature);
       requireRest(repository);
-      await tree.commit(files, { message, identity, skipHooks: this.settings.commitNoVerify });
-      outcome.committed = files.map(({ path }) => path);
-      if (order.signature) outcome.sha = await tree.head();
+      outcome.committed = await commitUnlessEqual(tree, files, {
+        message,
+        identity,
+        skipHooks: this.settings.commitNoVerify,
+      });
+      if (order.signature && outcome.committed.length > 0) outcome.sha = await tree.head();
     }
     this.settle(changes);
     return outcome;
@@ -149,6 +162,20 @@ export class Committer {
       this.identity = { gitDir, until: Date.now() + IDENTITY_TTL_MS, missing: await tree.missingIdentity() };
     }
     return this.identity.missing;
+  }
+}
+
+/** Git lists a file as modified when only its line endings are, and then refuses to commit it. Returns the committed paths. */
+async function commitUnlessEqual(tree: WorkingTree, files: Difference[], options: CommitOptions): Promise<string[]> {
+  const paths = files.map(({ path }) => path);
+  try {
+    await tree.commit(files, options);
+    return paths;
+  } catch (error) {
+    const possible = errorCode(error) === "GIT_FAILED" && files.every(({ code }) => code === " M");
+    if (!possible || !(await tree.equalHead(paths).catch(() => false))) throw error;
+    await tree.stage(paths);
+    return [];
   }
 }
 

@@ -61,16 +61,29 @@ export function operationInProgress(repository: Repository, includingLock = true
   const { gitDir } = repository;
   const operation = Object.entries(OPERATIONS).find(([marker]) => existsSync(join(gitDir, marker)));
   if (operation) return `${operation[1]} is in progress; finish or abort it`;
+  // In the reftable format their two marks are refs and no files. The message that git prepared is a file in any format.
+  if (existsSync(join(gitDir, "reftable")) && existsSync(join(gitDir, "MERGE_MSG"))) {
+    return "a cherry-pick or revert is in progress; finish or abort it, or run `git reset` if there is none";
+  }
   if (!includingLock || !isLocked(repository)) return undefined;
   return `another program holds ${join(gitDir, "index.lock")}; if no git runs, delete it`;
 }
 
-/** Differs after anybody has committed, staged or checked out. */
-export function activityStamp({ gitDir }: Repository): string {
-  return ["index", "HEAD", "logs/HEAD"]
+function stampOf({ gitDir }: Repository, files: readonly string[]): string {
+  return files
     .map((file) => statIfPresent(join(gitDir, file)))
     .map((stats) => `${stats?.ino}:${stats?.size}:${stats?.mtimeMs}`)
     .join();
+}
+
+/** Differs after anybody has committed or checked out. */
+export function headStamp(repository: Repository): string {
+  return stampOf(repository, ["HEAD", "logs/HEAD", "reftable/tables.list"]);
+}
+
+/** Differs after anybody has committed, staged or checked out. */
+export function activityStamp(repository: Repository): string {
+  return `${stampOf(repository, ["index"])},${headStamp(repository)}`;
 }
 
 export function isFolder({ root }: Repository, path: string): boolean {

@@ -1,11 +1,13 @@
 /** Runs the git program so that it can neither prompt nor outlive its deadline. */
 import { type ChildProcess, execFile, spawn } from "node:child_process";
 import { once } from "node:events";
+import { dirname } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { errorCode, errorMessage, HiveError } from "../../../common/errors.ts";
 
-/** The inherited variables that say who the user is and where git is installed. The rest can redirect git. */
-const KEPT = /^GIT_((AUTHOR|COMMITTER)_(NAME|EMAIL)|CONFIG_(GLOBAL|SYSTEM|NOSYSTEM)|EXEC_PATH|CEILING_DIRECTORIES)$/i;
+/** The inherited variables that say who the user is, how they set git up, and where it is installed. The rest can redirect git. */
+const KEPT =
+  /^GIT_((AUTHOR|COMMITTER)_(NAME|EMAIL)|CONFIG_(GLOBAL|SYSTEM|NOSYSTEM|COUNT|KEY_\d+|VALUE_\d+)|EXEC_PATH|CEILING_DIRECTORIES)$/i;
 const GRACE_MS = 1000;
 const MAX_COMPLAINT = 400;
 
@@ -65,8 +67,9 @@ export async function runGit(args: readonly string[], run: GitRun): Promise<stri
 export async function runGitForBytes(args: readonly string[], run: GitRun): Promise<Buffer> {
   const { cwd, signal, input = "", config = [], allow = [] } = run;
   if (signal.aborted) throw overdue(args[0]);
-  const child = spawn("git", [...config.flatMap((entry) => ["-c", entry]), ...args], {
-    cwd,
+  const child = spawn("git", ["-C", cwd, ...config.flatMap((entry) => ["-c", entry]), ...args], {
+    // Windows looks for a program in the working folder first, and anybody may have put a git.exe in the vault.
+    cwd: dirname(process.execPath),
     env: environment(),
     // A process group of its own, with no terminal to prompt on.
     detached: process.platform !== "win32",

@@ -27,8 +27,17 @@ export interface CommitOptions {
 const literal = (path: string) => `:(literal)${path}`;
 const nulTerminated = (items: readonly string[]) => items.map((item) => `${item}\0`).join("");
 
+/** The paths as arguments, or the whole vault where there are none or too many. */
+function scopeOf(paths: readonly string[] = []): string[] {
+  const named = paths.map(literal);
+  return named.length > 0 && named.join(" ").length < MAX_ARGUMENT_CHARS ? named : ["."];
+}
+
 /** One piece of work on a repository, under one deadline. */
 export class WorkingTree {
+  /** Whether HEAD was on no branch when `differences` last ran. */
+  detached = false;
+
   constructor(
     private readonly repository: Repository,
     private readonly signal: AbortSignal,
@@ -36,14 +45,41 @@ export class WorkingTree {
 
   /** Covers at least these paths, or the whole vault when none are given. */
   async differences(paths?: readonly string[]): Promise<Difference[]> {
-    const named = paths?.map(literal) ?? [];
-    const scope = named.length > 0 && named.join(" ").length < MAX_ARGUMENT_CHARS ? named : ["."];
     const options = ["--porcelain", "-z", "--no-renames", "--untracked-files=all", "--ignored=matching"];
-    const listing = await this.git(["status", ...options, "--", ...scope]);
-    return listing
-      .split("\0")
+    const listing = await this.git(["status", ...options, "--branch", "--no-ahead-behind", "--", ...scopeOf(paths)]);
+    const [branch, ...entries] = listing.split("\0");
+    this.detached = branch === "## HEAD (no branch)";
+    return entries
       .filter(Boolean)
       .map((entry) => ({ code: entry.slice(0, 2), path: entry.slice(3 + this.repository.prefix.length) }));
+  }
+
+  /** The files that git was told not to look at, among at least these paths. It lists no change to one. */
+  async unwatched(paths: readonly string[]): Promise<Map<string, "skip-worktree" | "assume-unchanged">> {
+    const entries = (await this.git(["ls-files", "-v", "-z", "--", ...scopeOf(paths)])).split("\0");
+    const marked = entries.filter((entry) => /^[Sa-z]/.test(entry));
+    return new Map(
+      marked.map((entry) => [
+        entry.slice(2).normalize("NFC"),
+        /^s/i.test(entry) ? "skip-worktree" : "assume-unchanged",
+      ]),
+    );
+  }
+
+  /** Whether all these files equal HEAD's once git has converted their line endings, which `differences` does not do. */
+  async equalHead(paths: readonly string[]): Promise<boolean> {
+    const listing = await this.git([
+      "diff",
+      "--numstat",
+      "-z",
+      "--no-renames",
+      "--relative",
+      "HEAD",
+      "--",
+      ...scopeOf(paths),
+    ]);
+    const differing = new Set(listing.split("\0").map((entry) => entry.replace(/^\S+\t\S+\t/, "")));
+    return !paths.some((path) => differing.has(path));
   }
 
   async stage(paths: readonly string[]): Promise<void> {

@@ -86,7 +86,7 @@ export class Activity {
   async show(id: string, access: Access): Promise<ActivityDetail> {
     const seen = this.require(id, access);
     const diffs: ActivityDetail["diffs"] = [];
-    await inSlices(seen.events, (event) => void diffs.push({ path: event.path, diff: this.diff(event) }));
+    await inSlices(seen.events, (event) => diffs.push({ path: event.path, diff: this.diff(event) }));
     return { ...this.entry(seen, Number.POSITIVE_INFINITY), diffs };
   }
 
@@ -98,7 +98,7 @@ export class Activity {
     const id = changeId(change.id);
     if (partly) throw new HiveError("FORBIDDEN", `Cannot undo ${id}: the access policy does not allow all of it.`);
     const targets: UndoTarget[] = [];
-    await inSlices(events, (event) => void targets.push(undoTarget(changeLog, change.id, event)));
+    await inSlices(events, (event) => targets.push(undoTarget(changeLog, change.id, event)));
     const paths = [...new Set(targets.flatMap(({ now, from }) => (from === undefined ? [now] : [now, from])))];
     const done = await writer.change(paths, origin, async (current) => {
       const earlier = changeLog.read((log) => log.undoneBy(change.id));

@@ -15,7 +15,7 @@ import { type VaultFile, versionOf } from "../note.ts";
 import type { Journal, Unlogged } from "../write/journal.ts";
 import { ChangeReader, changeId, type LoggedFile } from "./change-reader.ts";
 import { ChangeTables, type Draft, type FileRow } from "./change-tables.ts";
-import { digestOf, type TextHandle, type TextRow, textRow } from "./stored-texts.ts";
+import { type TextHandle, type TextRow, textRow } from "./stored-texts.ts";
 import { importTrash, type Trashed } from "./trash-import.ts";
 
 export interface FileChange {
@@ -184,20 +184,6 @@ export class ChangeLog {
     db.replacingDamaged(() => db.durably(() => this.tables.add(draft)));
     this.schedule(UPKEEP_DELAY_MS);
     return changeId(id);
-  }
-
-  /** Whether the file had this text before or after any change that the log holds. Line endings and a BOM do not count. */
-  hasHeld(path: string, text: Uint8Array | string): boolean {
-    return this.read((reader) => reader.had(path, digestOf(asBuffer(text))));
-  }
-
-  /** Whether Hive's latest change to the file left this text. Undefined asks whether it removed the file. */
-  lastWritten(path: string, text: Uint8Array | string | undefined): boolean {
-    const latest = this.read((reader) => reader.latest(path));
-    if (!latest) return false;
-    return text === undefined
-      ? latest.after === null
-      : latest.after !== null && latest.digest === digestOf(asBuffer(text));
   }
 
   /** The file is too large to check at each start, so damage is dealt with where a statement meets it. */

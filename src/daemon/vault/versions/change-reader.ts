@@ -22,7 +22,7 @@ export interface ChangeFilter {
   since?: number | undefined;
 }
 
-const Owner = z.object({ mode: z.number(), uid: z.number(), gid: z.number() });
+const Owner = z.object({ mode: z.number(), uid: z.number(), gid: z.number(), created: z.number().optional() });
 
 const FILES = `
   SELECT c.*, p.path, before, after, moved_from AS movedFrom, moved_to AS movedTo, owner, digest
@@ -58,12 +58,6 @@ export class ChangeReader {
                                 WHERE files.path = paths.id AND via <> 'found' ORDER BY change DESC LIMIT 1))
                     FROM paths WHERE vault = @vault AND path IN (@path, @composed, @decomposed)`;
     return this.files(`${AT_PATH} AND f.change = (${newest})`, spellings(path))[0];
-  }
-
-  /** Whether the path had a text with this digest, before or after any change. */
-  had(path: string, digest: string): boolean {
-    const sql = `SELECT 1 FROM files f JOIN texts t ON t.id IN (before, after) WHERE ${AT_PATH} AND digest = @digest`;
-    return this.tables.db.get(sql, { ...this.scope(), ...spellings(path), digest }) !== undefined;
   }
 
   /** The moves that took the file at `path` elsewhere after change `id`, in order. */

@@ -7,6 +7,7 @@ import {
   existsSync,
   fchmodSync,
   fchownSync,
+  futimesSync,
   linkSync,
   mkdirSync,
   openSync,
@@ -61,6 +62,7 @@ export async function writeSynced(
     const small = bytes.length < SMALL_FILE_BYTES;
     if (small) writeFileSync(descriptor, bytes);
     else await writeAll(descriptor, bytes);
+    if (owner?.created) keepCreationTime(descriptor, owner.created);
     const syncing = (small && !whileSyncing ? sync : syncFile)(descriptor);
     // Both end before a failure is told, so that the caller knows what there is to undo.
     for (const ended of await Promise.allSettled([syncing, whileSyncing?.()])) {
@@ -79,6 +81,18 @@ export async function addName(file: string, name: string, sync: Sync): Promise<b
     return true;
   } catch {
     return false;
+  }
+}
+
+/** On macOS a modification time before the creation time takes that back with it. No other system lets Node set it. */
+function keepCreationTime(descriptor: number, created: number): void {
+  if (process.platform !== "darwin") return;
+  const now = new Date();
+  try {
+    futimesSync(descriptor, now, new Date(created));
+    futimesSync(descriptor, now, now);
+  } catch {
+    // Some network disks refuse times, which is no reason to refuse the text.
   }
 }
 
@@ -132,7 +146,7 @@ export async function takeStep(root: string, step: Step): Promise<boolean> {
 }
 
 export async function syncFolders(root: string, steps: readonly Step[], sync: Sync = syncFile): Promise<void> {
-  for (const folder of new Set(steps.map(({ path }) => dirname(join(root, path))))) await syncFolder(folder, sync);
+  await inSlices(new Set(steps.map(({ path }) => dirname(join(root, path)))), (folder) => syncFolder(folder, sync));
 }
 
 export function dropTemporaries(root: string, steps: readonly Step[]): void {

@@ -1,12 +1,13 @@
 import { createHash, randomBytes } from "node:crypto";
 import { renameSync } from "node:fs";
 import { basename, join } from "node:path";
-import { setImmediate } from "node:timers/promises";
 import type { Logger } from "pino";
 import { errorMessage, HiveError } from "../../../common/errors.ts";
 import type { Via } from "../../../common/protocol/activity.ts";
 import type { Settings } from "../../../common/settings/load.ts";
+import { SETTINGS } from "../../../common/settings/schema.ts";
 import { KeyedQueue } from "../../async/queue.ts";
+import { inSlices } from "../../async/slices.ts";
 import { pacedSync } from "../../storage/durable-file.ts";
 import { foldName } from "../../text/characters.ts";
 import type { Access } from "../access.ts";
@@ -59,7 +60,7 @@ export interface Origin {
 }
 
 /** Refuses a change to a path by throwing. */
-export type Guard = (path: string, origin: Origin) => void;
+export type Guard = (path: string, origin: Origin, file: FileChange) => void | Promise<void>;
 
 /** How often a change is planned afresh when another program saves the file first. */
 const ATTEMPTS = 8;
@@ -91,7 +92,7 @@ export class Writer {
     this.journal = journal;
     this.log = parts.log;
     this.maxNoteBytes = settings.maxNoteBytes;
-    this.queue = new KeyedQueue(settings.lockTimeoutS * 1000);
+    this.queue = new KeyedQueue(settings.lockTimeoutS * 1000, SETTINGS.lockTimeoutS.name);
     this.instancePrefix = `.hive-${createHash("sha256").update(settings.stateDir).digest("hex").slice(0, 6)}-`;
     this.runPrefix = `${this.instancePrefix}${randomBytes(4).toString("hex")}-`;
     this.changeLog = new ChangeLog(parts);
@@ -142,13 +143,13 @@ export class Writer {
     origin: Origin,
     plan: (current: (VaultFile | undefined)[]) => P | Promise<P>,
   ): Promise<Done<P>> {
-    for (const path of paths) origin.access.requireWritable(path);
-    for (const path of paths) await this.vault.flush(path);
+    await inSlices(paths, (path) => origin.access.requireWritable(path));
+    await inSlices(paths, (path) => this.vault.flush(path));
     return this.queue.run(paths.map(foldName), origin.signal, async () => {
       await this.settled();
       for (let attempt = 0; attempt < ATTEMPTS; attempt++) {
         const current: (VaultFile | undefined)[] = [];
-        for (const path of paths) current.push(await this.vault.peek(path));
+        await inSlices(paths, async (path) => current.push(await this.vault.peek(path)));
         const planned = await plan(current);
         origin.signal?.throwIfAborted();
         const files = planned.files.filter(({ before, after }) => !(before && after && before.bytes.equals(after)));
@@ -180,7 +181,7 @@ export class Writer {
       const facts = { author: origin.author, via: origin.via, subject: moveSubject(from, to) };
       this.changeLog.confirm((await this.changeLog.draft(files, facts)).id);
       const steps = [from, to].map((path) => ({ path, was: null, temporary: null }));
-      this.announce(files, origin);
+      await this.announce(files, origin);
       await syncFolders(root, steps, this.sync);
     });
   }
@@ -202,13 +203,14 @@ export class Writer {
     { files: changed, subject, reply, undoes }: Plan,
     origin: Origin,
   ): Promise<number | undefined> {
-    for (const { path, before, after } of changed) {
-      for (const guard of this.guards) guard(path, origin);
+    await inSlices(changed, async (file) => {
+      const { path, before, after } = file;
+      for (const guard of this.guards) await guard(path, origin, file);
       if (after) requireNoteSize(`The new ${path}`, after.length, this.maxNoteBytes);
       if (before && (before.owner.mode & 0o222) === 0) {
         throw new HiveError("FORBIDDEN", `Cannot change ${path}: the file is marked read-only.`);
       }
-    }
+    });
     const root = this.vault.require();
     const steps: Step[] = [];
     let intent: Intent | undefined;
@@ -230,20 +232,22 @@ export class Writer {
     // One file and its intent sync side by side. Recovery withdraws an intent whose file never reached the disk.
     const whileSyncing = changed.length === 1 ? record : undefined;
     try {
-      for (const { path, before, after, owner, movedFrom } of changed) {
+      await inSlices(changed, async ({ path, before, after, owner, movedFrom }) => {
         const temporary = after ? childPath(parentOf(path), `${this.runPrefix}${this.count++}.tmp`) : null;
         steps.push({ path, was: before?.version ?? null, temporary, movedTo: movedTo.get(path) });
-        // A change to many files lets other calls in between them.
-        if (steps.length > 1) await setImmediate();
-        if (!temporary || !after) continue;
+        if (!temporary || !after) return;
         const file = join(root, temporary);
         const source = movedFrom === undefined ? undefined : changed.find((other) => other.path === movedFrom)?.before;
-        if (source?.bytes.equals(after) && (await addName(join(root, source.path), file, this.sync))) continue;
+        if (source?.bytes.equals(after) && (await addName(join(root, source.path), file, this.sync))) return;
         await writeSynced(file, after, this.sync, before?.owner ?? owner, whileSyncing);
-      }
+      });
       await record();
       const [opening, ...rest] = steps;
-      begun = rest.every((step) => isUnchanged(root, step)) && opening !== undefined && (await takeStep(root, opening));
+      let unchanged = true;
+      await inSlices(rest, (step) => {
+        unchanged &&= isUnchanged(root, step);
+      });
+      begun = unchanged && opening !== undefined && (await takeStep(root, opening));
     } catch (error) {
       throw explainIoError(`change ${changed[0]?.path}`, error);
     } finally {
@@ -283,7 +287,9 @@ export class Writer {
     const { root, steps } = intent;
     const overtaken: string[] = [];
     try {
-      for (const step of steps.slice(1)) if (!(await takeStep(root, step))) overtaken.push(step.path);
+      await inSlices(steps.slice(1), async (step) => {
+        if (!(await takeStep(root, step))) overtaken.push(step.path);
+      });
       if (overtaken.length > 0) dropTemporaries(root, steps);
       await syncFolders(root, steps, this.sync);
       this.journal.finished(intent);
@@ -294,7 +300,7 @@ export class Writer {
     } finally {
       this.journal.applied(intent);
       this.changeLog.confirm(intent.change, overtaken);
-      this.announce(
+      await this.announce(
         files.filter(({ path }) => !overtaken.includes(path)),
         origin,
       );
@@ -308,9 +314,9 @@ export class Writer {
     }
   }
 
-  private announce(files: readonly FileChange[], { author, via }: Origin): void {
-    for (const { path, after = null, movedFrom } of files) {
+  private announce(files: readonly FileChange[], { author, via }: Origin): Promise<void> {
+    return inSlices(files, ({ path, after = null, movedFrom }) => {
       this.vault.changes.announce({ path, origin: "writer", by: { author, via }, bytes: after, movedFrom });
-    }
+    });
   }
 }

@@ -192,7 +192,7 @@ describe("a start after a crash", () => {
 
 describe("the keyed queue", () => {
   it("keep their order when one in the middle gives up", async () => {
-    const queue = new KeyedQueue(60_000);
+    const queue = new KeyedQueue(60_000, "HIVE_LOCK_TIMEOUT_S");
     const order = [];
     let release;
     const first = queue.run(["k"], undefined, () =>
@@ -211,7 +211,7 @@ describe("the keyed queue", () => {
   });
 
   it("answer 'Server busy' after the lock timeout", async () => {
-    const queue = new KeyedQueue(1);
+    const queue = new KeyedQueue(1, "HIVE_LOCK_TIMEOUT_S");
     void queue.run(["k"], undefined, () => new Promise(() => {}));
     await expect(queue.run(["k"], undefined, async () => {})).rejects.toThrow("Server busy");
   });
