@@ -10,6 +10,7 @@ import type { Bench, Figure } from "./harness/scenario.ts";
 import { formatTable } from "./harness/table.ts";
 import { copyVault, generateVault } from "./harness/vaults.ts";
 import { briefing } from "./scenarios/briefing.ts";
+import { changeLog, largeChange } from "./scenarios/change-log.ts";
 import { contention } from "./scenarios/contention.ts";
 import { editor } from "./scenarios/editor.ts";
 import { fuzzy } from "./scenarios/fuzzy.ts";
@@ -43,6 +44,8 @@ const SCENARIOS = [
   responsiveness,
   throughput,
   contention,
+  changeLog,
+  largeChange,
   recall,
   notebook,
   notebookOnS3,

@@ -1,14 +1,30 @@
 import { execFileSync } from "node:child_process";
 import { readdirSync, readFileSync } from "node:fs";
+import { setTimeout as sleep } from "node:timers/promises";
 import { errorCode } from "../../src/common/errors.ts";
 
 const MS_PER_TICK = 10;
+const PAUSE_MS = 5;
 
 /** In milliseconds. */
 export async function timed(action: () => unknown): Promise<number> {
   const start = performance.now();
   await action();
   return performance.now() - start;
+}
+
+/** The times of `call`, made again and again until `work` ends. */
+export async function sampleDuring(work: Promise<unknown>, call: () => Promise<unknown>): Promise<number[]> {
+  let isDone = false;
+  const times: number[] = [];
+  async function sample(): Promise<void> {
+    for (; !isDone; await sleep(PAUSE_MS)) times.push(await timed(call));
+  }
+  const watched = work.finally(() => {
+    isDone = true;
+  });
+  await Promise.all([watched, sample()]);
+  return times;
 }
 
 /** By nearest rank. NaN without samples, which meets no target. */

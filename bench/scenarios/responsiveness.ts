@@ -1,12 +1,11 @@
 import { writeFileSync } from "node:fs";
 import { basename } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { percentile, timed } from "../harness/measure.ts";
+import { percentile, sampleDuring } from "../harness/measure.ts";
 import type { Figure, Scenario } from "../harness/scenario.ts";
 import { scratchNote } from "../harness/scratch.ts";
 
 const SPELL_MS = 4000;
-const PAUSE_MS = 5;
 const MOVED_LINKS = 50_000;
 /** It has no literal to narrow the search by and hardly a match to end it early, so every line is tried. */
 const REGEX = String.raw`\b[a-z]{19}\d{7}\b`;
@@ -63,16 +62,3 @@ export const responsiveness: Scenario = {
     ];
   },
 };
-
-async function sampleDuring(work: Promise<unknown>, call: () => Promise<unknown>): Promise<number[]> {
-  let isDone = false;
-  const times: number[] = [];
-  async function sample(): Promise<void> {
-    for (; !isDone; await sleep(PAUSE_MS)) times.push(await timed(call));
-  }
-  const watched = work.finally(() => {
-    isDone = true;
-  });
-  await Promise.all([watched, sample()]);
-  return times;
-}

@@ -6,9 +6,9 @@ import { errorMessage, HiveError } from "../../../common/errors.ts";
 import type { Via } from "../../../common/protocol/activity.ts";
 import type { Settings } from "../../../common/settings/load.ts";
 import { SETTINGS } from "../../../common/settings/schema.ts";
-import { KeyedQueue } from "../../async/queue.ts";
+import { inParallel, KeyedQueue } from "../../async/queue.ts";
 import { inSlices } from "../../async/slices.ts";
-import { pacedSync } from "../../storage/durable-file.ts";
+import { pacedSync, syncFile } from "../../storage/durable-file.ts";
 import { foldName } from "../../text/characters.ts";
 import type { Access } from "../access.ts";
 import { moveSubject } from "../git/message.ts";
@@ -64,6 +64,7 @@ export type Guard = (path: string, origin: Origin, file: FileChange) => void | P
 
 /** How often a change is planned afresh when another program saves the file first. */
 const ATTEMPTS = 8;
+const SYNCS_AT_ONCE = 4;
 const FIRST_CLEARING_MS = 250;
 const SLOWEST_CLEARING_MS = 60_000;
 
@@ -232,14 +233,16 @@ export class Writer {
     // One file and its intent sync side by side. Recovery withdraws an intent whose file never reached the disk.
     const whileSyncing = changed.length === 1 ? record : undefined;
     try {
-      await inSlices(changed, async ({ path, before, after, owner, movedFrom }) => {
+      // Syncs that run side by side share the disk's flushes, and leave this thread free.
+      const sync = whileSyncing ? this.sync : syncFile;
+      await inParallel(changed, SYNCS_AT_ONCE, async ({ path, before, after, owner, movedFrom }) => {
         const temporary = after ? childPath(parentOf(path), `${this.runPrefix}${this.count++}.tmp`) : null;
         steps.push({ path, was: before?.version ?? null, temporary, movedTo: movedTo.get(path) });
         if (!temporary || !after) return;
         const file = join(root, temporary);
         const source = movedFrom === undefined ? undefined : changed.find((other) => other.path === movedFrom)?.before;
-        if (source?.bytes.equals(after) && (await addName(join(root, source.path), file, this.sync))) return;
-        await writeSynced(file, after, this.sync, before?.owner ?? owner, whileSyncing);
+        if (source?.bytes.equals(after) && (await addName(join(root, source.path), file, sync))) return;
+        await writeSynced(file, after, sync, before?.owner ?? owner, whileSyncing);
       });
       await record();
       const [opening, ...rest] = steps;
@@ -307,9 +310,10 @@ export class Writer {
     }
     if (overtaken.length > 0) {
       const names = overtaken.join(", ");
+      const undo = intent.change === undefined ? "" : ` \`hive undo ${changeId(intent.change)}\` takes back the rest.`;
       throw new HiveError(
         "STALE",
-        `The change is made, except in ${names}, which another program saved meanwhile. Check those.`,
+        `The change is made, except in ${names}, which another program saved meanwhile. Check those.${undo}`,
       );
     }
   }
