@@ -16,6 +16,12 @@ fi
 
 command -v chromium >/dev/null || command -v google-chrome >/dev/null || apt_install chromium
 
+# Debian's git cannot keep its refs in a reftable.
+export REFTABLE_GIT="$tools/git-2.56/bin/git"
+if [ ! -x "$REFTABLE_GIT" ]; then
+  micromamba create --yes --quiet --prefix "$tools/git-2.56" --channel conda-forge git=2.56
+fi
+
 # 4.09 loses conditional writes, so the version is pinned.
 export WEED="$tools/seaweedfs-4.18/bin/weed"
 if [ ! -x "$WEED" ]; then

@@ -72,8 +72,9 @@ export const define: DefineCommand = (notes, outer) => {
     .alias("p")
     .argument(...PATH)
     .addOption(new Option("--resolve <side>", "Settle open conflicts for one side").choices(["local", "remote"]))
-    .action((path: string | undefined, options: { resolve?: string }) =>
-      run(pulling, "Pulling", "notes_pull", { path: workspace(pulling, path), resolve: options.resolve }, changeReport),
+    .option("--afresh", "Go on with a store that was wiped or rolled back. Your files stay, and count as new")
+    .action((path: string | undefined, { resolve, afresh }: { resolve?: string; afresh?: true }) =>
+      run(pulling, "Pulling", "notes_pull", { path: workspace(pulling, path), resolve, afresh }, changeReport),
     );
 
   const [commit, committing] = subcommand("commit", "Publish a folder's changes");

@@ -63,8 +63,8 @@ export interface SharePause {
   /** Changes when the notes at stake do, so that an answer covers only what the user saw. */
   id: string;
   reason: "vault-went-back" | "store-went-back" | "lost-in-vault" | "lost-in-notebook";
-  /** How each note stands on the side that the reason names. */
-  notes: { path: string; change: "missing" | "emptied" | "earlier" }[];
+  /** How each note stands on the side that the reason names. `other` is a text that Hive has not seen before. */
+  notes: { path: string; change: "missing" | "emptied" | "earlier" | "other" }[];
   /** What each answer will do, as a sentence. */
   answers: { restore: string; accept: string };
 }

@@ -114,7 +114,7 @@ export const SETTING_GROUPS = {
   Notebook: {
     bucket: notebook("BUCKET", text, "", "The S3 bucket. Without one, the notebook lives in a folder."),
     prefix: notebook("PREFIX", keyPrefix, "slivingdoc", "The notebook's place in the bucket. Only the flag can make it empty."),
-    region: notebook("REGION", text, "us-east-1", "The bucket's region.", "AWS_REGION"),
+    region: notebook("REGION", text, "us-east-1", "The bucket's region. When unset, the AWS profile's comes first.", "AWS_REGION"),
     endpoint: notebook("ENDPOINT", httpUrl, "", "An S3 service other than AWS.", "AWS_ENDPOINT_URL_S3"),
     pathStyle: notebook("PATH_STYLE", flag, "false", "Put the bucket in the URL's path. Always on with an endpoint."),
     notebookStore: setting("HIVE_NOTEBOOK_STORE", path, "{state}/notebook-store", "The folder that holds the notebook when there is no bucket. It must be on a local disk.", { flag: "store" }),

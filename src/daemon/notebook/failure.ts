@@ -41,5 +41,19 @@ export class NotebookError extends HiveError {
   }
 }
 
+/** The store's history does not lead through what this machine has seen of it. */
+export class StoreWentBack extends NotebookError {
+  constructor(found: number, expected: number) {
+    const what =
+      found >= expected
+        ? "holds another history than the one that this machine has seen"
+        : `${found === 0 ? "is empty" : `is at generation ${found}`}, but this machine has seen generation ${expected}`;
+    super(
+      "STORAGE_INTEGRITY",
+      `The notebook's store ${what}: it was wiped or rolled back. No file was changed. Check the store's settings, or restore it. To start afresh on purpose, the user runs \`hive notes pull --afresh\` with the workspace's path: the files stay, and count as new.`,
+    );
+  }
+}
+
 /** The notebook moved on while an earlier publication was unsettled, so the work must start again. */
 export class Overtaken extends Error {}

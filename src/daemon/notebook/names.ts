@@ -21,6 +21,16 @@ export function pathProblem(path: string): string | undefined {
   return undefined;
 }
 
+/** NTFS and HFS+ take these names for `.git`, so git refuses them. HFS+ ignores the listed characters. */
+const GIT_ALIAS = /(?:^|\/)(?:git~1|\.git)(?:\/|$)/i;
+const IGNORED_BY_HFS = /[\u200c-\u200f\u202a-\u202e\u206a-\u206f\ufeff]/g;
+
+/** Why this path may not be published. Reading is more lenient, as earlier releases published some of these. */
+export function newPathProblem(path: string): string | undefined {
+  const isAlias = GIT_ALIAS.test(path.replace(IGNORED_BY_HFS, ""));
+  return pathProblem(path) ?? (isAlias ? "has a name that git or Windows reserves" : undefined);
+}
+
 /** Why a notebook cannot hold these bytes, worded to follow the file's path. */
 export function contentProblem(bytes: Uint8Array): string | undefined {
   if (!isUtf8(bytes)) return "is not UTF-8 text";

@@ -16,10 +16,9 @@ import { Remote } from "./remote/remote.ts";
 import { openStore } from "./store/open.ts";
 import type { Store } from "./store/store.ts";
 import { checkMessage, commit } from "./workspace/commit.ts";
-import type { Side } from "./workspace/conflict-markers.ts";
 import { WorkspaceDatabase } from "./workspace/database.ts";
 import { type Asker, checkPrivateRoot, identityOf, locate, overlap } from "./workspace/location.ts";
-import { pull, status } from "./workspace/pull.ts";
+import { type PullOptions, pull, status } from "./workspace/pull.ts";
 import type { CommitRequest, Status, WorkspaceRequest, WorkspaceResult } from "./workspace/results.ts";
 import { StatCache } from "./workspace/stat-cache.ts";
 import { type Memory, Workspace } from "./workspace/workspace.ts";
@@ -64,11 +63,11 @@ export class Notebook {
     return locate(this.parts.settings, path, asker);
   }
 
-  pull(request: WorkspaceRequest & { resolve?: Side | undefined }): Promise<WorkspaceResult> {
+  pull(request: WorkspaceRequest & PullOptions): Promise<WorkspaceResult> {
     return this.call(request, async (workspace) => {
       this.refuseNesting(workspace);
       this.pulling.add(request.folder);
-      return pull(workspace, request.resolve).finally(() => this.pulling.delete(request.folder));
+      return pull(workspace, request).finally(() => this.pulling.delete(request.folder));
     });
   }
 

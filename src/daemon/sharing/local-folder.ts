@@ -6,7 +6,7 @@ import { setImmediate } from "node:timers/promises";
 import { errorMessage, HiveError, isAbsent } from "../../common/errors.ts";
 import { inSlices } from "../async/slices.ts";
 import type { ObjectId } from "../notebook/git/objects.ts";
-import { pathProblem } from "../notebook/names.ts";
+import { newPathProblem } from "../notebook/names.ts";
 import { findMarkerBlocks } from "../notebook/workspace/conflict-markers.ts";
 import { ignoresOf } from "../notebook/workspace/ignore-rules.ts";
 import { stampOf } from "../storage/file-stamp.ts";
@@ -49,7 +49,7 @@ type Parts = Pick<FolderParts, "settings" | "vault" | "access" | "folder"> & {
 /** Why no file of this name is shared, in either direction. */
 export function nameProblem(path: string): string | undefined {
   if (ATTACHMENT.test(path)) return "is an attachment, and the notebook holds text only";
-  return posix.basename(path).startsWith(".") ? "is a dot-file" : pathProblem(path);
+  return posix.basename(path).startsWith(".") ? "is a dot-file" : newPathProblem(path);
 }
 
 export class LocalFolder {

@@ -143,7 +143,7 @@ export async function send(
     message: `Share ${changes.length === 1 ? changes[0]?.path : `${changes.length} files in ${folder}`}`,
     author,
     signal,
-    atLeast: database.facts.generation,
+    after: database.facts,
     propose,
     record: (publication) =>
       database.note({ sent: [...unsettled, { publication, generation: last.generation, changes: last.changes }] }),

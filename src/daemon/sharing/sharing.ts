@@ -5,7 +5,7 @@ import { errorMessage, HiveError } from "../../common/errors.ts";
 import { storeName } from "../../common/instance.ts";
 import { unlessAborted } from "../async/abort.ts";
 import { thisMachine } from "../notebook/author.ts";
-import { pathProblem } from "../notebook/names.ts";
+import { newPathProblem } from "../notebook/names.ts";
 import { foldName } from "../text/characters.ts";
 import { isWithin } from "../text/paths.ts";
 import { Access } from "../vault/access.ts";
@@ -101,7 +101,7 @@ export class Sharing {
   }
 
   /** Answers a pause. `restore` brings back what went missing and deletes nothing; `accept` lets the change through. */
-  async resume(typed: string, choice: PauseChoice, signal: AbortSignal): Promise<Share> {
+  async resume(typed: string, choice: PauseChoice, signal: AbortSignal, _pauseId?: string): Promise<Share> {
     const shared = this.find(typed);
     await unlessAborted(shared.resume(choice), signal);
     return shared.describe();
@@ -208,7 +208,7 @@ export class Sharing {
     if (!this.access.canSee(folder) || isUnscanned(`${folder}/`)) {
       throw new HiveError("FORBIDDEN", `${typed} is hidden, so it cannot be shared. Name another folder.`);
     }
-    const problem = folder.includes(",") ? "has a comma, which HIVE_SHARED cannot hold" : pathProblem(folder);
+    const problem = folder.includes(",") ? "has a comma, which HIVE_SHARED cannot hold" : newPathProblem(folder);
     if (problem) throw refusal(`${folder} ${problem}. Rename it, then share it.`);
     const key = foldName(folder);
     for (const [other, { parts }] of this.folders) {

@@ -14,6 +14,7 @@ import {
   packKey,
   parsePackKey,
 } from "../manifest.ts";
+import { recordAncestry } from "./ancestry.ts";
 import type { Loader, State } from "./loader.ts";
 import type { RemoteParts } from "./parts.ts";
 import { swapManifest } from "./swap.ts";
@@ -80,6 +81,7 @@ export class Compaction {
       ...digest,
     };
     await packs.upload([{ pack: checkpoint, bytes }], signal);
+    await recordAncestry(this.parts, head, folded, signal);
     packs.note(checkpoint, []);
     return { checkpoint, folded, holds };
   }

@@ -13,6 +13,7 @@ const MIGRATIONS = [
    CREATE TABLE publications (id TEXT PRIMARY KEY, swap TEXT NOT NULL, position INTEGER NOT NULL, fate TEXT, time INTEGER NOT NULL) WITHOUT ROWID;
    CREATE INDEX unsettled ON publications (swap) WHERE fate IS NULL;
    CREATE TABLE generations (head TEXT PRIMARY KEY, generation INTEGER NOT NULL) WITHOUT ROWID;`,
+  "CREATE TABLE forgotten (head TEXT PRIMARY KEY) WITHOUT ROWID;",
 ];
 
 /** Opens on first use, so that a daemon that never touches the notebook leaves no file. */

@@ -59,6 +59,14 @@ export class Loader {
     return state;
   }
 
+  /** Drops the known state, so that the next load takes the store as it is. */
+  forget(): Promise<void> {
+    return this.reads.run(async () => {
+      this.parts.publicationLog.forgetSeen();
+      this.state = UNBORN;
+    });
+  }
+
   /** Resolves when no read is under way. */
   async idle(): Promise<void> {
     await this.reads.drained();

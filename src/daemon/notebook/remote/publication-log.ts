@@ -1,7 +1,7 @@
 /** What this machine has seen of the store, and what became of the publications that it sent. */
 import { DAY_MS } from "../../../common/time.ts";
 import type { StateDatabase } from "../../storage/state-database.ts";
-import { NotebookError } from "../failure.ts";
+import { StoreWentBack } from "../failure.ts";
 import type { ObjectId } from "../git/objects.ts";
 import type { Manifest } from "../manifest.ts";
 import { allPacks, generationsOf, lastPosition, type Pack, positionOf } from "../manifest.ts";
@@ -23,24 +23,13 @@ interface Sent {
   fate: Fate | null;
 }
 
-export function wentBack(found: number, expected: number): NotebookError {
-  const what =
-    found >= expected
-      ? "holds another history than the one that this machine has seen"
-      : `${found === 0 ? "is empty" : `is at generation ${found}`}, but this machine has seen generation ${expected}`;
-  return new NotebookError(
-    "STORAGE_INTEGRITY",
-    `The notebook's store ${what}: it was wiped or rolled back. No file was changed. Check the store's settings, or restore it. To start afresh on purpose, run \`hive stop\`, move away the folder that HIVE_NOTEBOOK_PRIVATE_ROOT names (by default \`notebook\` in Hive's state folder), and pull: your files stay, and count as new.`,
-  );
-}
-
 /** Refuses a manifest that does not descend from what was seen before it was read. */
 export function requireDescent(manifest: Manifest | undefined, seen: Seen | undefined): void {
   if (!seen) return;
   const generation = manifest?.generation ?? 0;
   const there = allPacks(manifest).find((pack) => positionOf(pack) === seen.position);
   if (generation < seen.generation || lastPosition(manifest) < seen.position || (there && there.head !== seen.head)) {
-    throw wentBack(generation, seen.generation);
+    throw new StoreWentBack(generation, seen.generation);
   }
 }
 
@@ -49,6 +38,20 @@ export class PublicationLog {
 
   seen(): Seen | undefined {
     return this.db.get("SELECT generation, position, head FROM seen");
+  }
+
+  /** Lets the next manifest be accepted whatever its history. */
+  forgetSeen(): void {
+    this.db.transaction(() => {
+      this.db.run("INSERT OR IGNORE INTO forgotten SELECT head FROM seen");
+      this.db.run("DELETE FROM seen");
+      // What landed in the forgotten history may be no part of the next.
+      this.db.run("DELETE FROM publications");
+    });
+  }
+
+  hasForgotten(): boolean {
+    return this.db.get("SELECT 1 FROM forgotten") !== undefined;
   }
 
   /** Notes an accepted manifest, and settles the publications whose place it shows. */

@@ -3,13 +3,13 @@ import { setImmediate } from "node:timers/promises";
 import { errorCode } from "../../../common/errors.ts";
 import { backOff, onBehalfOf, type Progress, unlessAborted } from "../../async/abort.ts";
 import type { Queue } from "../../async/queue.ts";
-import { NotebookError } from "../failure.ts";
+import { NotebookError, StoreWentBack } from "../failure.ts";
 import type { ObjectId } from "../git/objects.ts";
 import type { Tree } from "../git/tree.ts";
-import { encodeManifest } from "../manifest.ts";
+import { encodeManifest, lastPosition } from "../manifest.ts";
+import { descentOf, type HistoryPoint } from "./ancestry.ts";
 import type { Loader, State } from "./loader.ts";
 import type { RemoteParts } from "./parts.ts";
-import { wentBack } from "./publication-log.ts";
 import { PublishAttempt } from "./publish-attempt.ts";
 import { swapManifest } from "./swap.ts";
 
@@ -21,6 +21,7 @@ const BASELESS_REFUSALS = 6;
 export interface Head {
   generation: number;
   commit: ObjectId | undefined;
+  position: number;
   tree: Tree;
 }
 
@@ -28,7 +29,8 @@ export interface TreeProposal {
   message: string;
   author: string;
   signal: AbortSignal;
-  atLeast?: number | undefined;
+  /** What the proposal's baseline stands on. A store that went back behind it is refused. */
+  after?: HistoryPoint | undefined;
   progress?: Progress | undefined;
   /** Called for each attempt with the head that this commit would stand on. That head's own tree publishes nothing. */
   propose(head: Head): Tree | Promise<Tree>;
@@ -56,7 +58,12 @@ interface Waiter {
 /** What a waiter is told once the head that it stood on is known to be published. */
 type Verdict = { waiter: Waiter; result: Published; publication?: string } | { waiter: Waiter; error: unknown };
 
-export const headOf = ({ generation, commit, tree }: State): Head => ({ generation, commit, tree });
+export const headOf = ({ generation, commit, manifest, tree }: State): Head => ({
+  generation,
+  commit,
+  position: lastPosition(manifest),
+  tree,
+});
 
 const busy = (losses: number) =>
   new NotebookError(
@@ -187,10 +194,12 @@ export class Publisher {
       if (attempt.bytes > GROUP_BYTES) break;
       if (!this.queue.has(waiter)) continue;
       const { proposal, time } = waiter;
-      const { atLeast = 0, author, message } = proposal;
+      const { after, author, message } = proposal;
       const parent = attempt.tip.tree;
       try {
-        if (attempt.from.generation < atLeast) throw wentBack(attempt.from.generation, atLeast);
+        if (after && (await descentOf(this.parts, attempt.from.manifest, after, proposal.signal)) === "went back") {
+          throw new StoreWentBack(attempt.from.generation, after.generation);
+        }
         const proposed = Promise.resolve(proposal.propose(headOf(attempt.tip)));
         const tree = await unlessAborted(proposed, proposal.signal);
         if (tree.id === parent.id)

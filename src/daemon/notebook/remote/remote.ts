@@ -5,8 +5,9 @@ import { errorMessage } from "../../../common/errors.ts";
 import type { Settings } from "../../../common/settings/load.ts";
 import { onBehalfOf, type Progress, unlessAborted } from "../../async/abort.ts";
 import { Queue } from "../../async/queue.ts";
-import { NotebookError } from "../failure.ts";
+import { NotebookError, StoreWentBack } from "../failure.ts";
 import type { Store } from "../store/store.ts";
+import { type Descent, descentOf, type HistoryPoint } from "./ancestry.ts";
 import { Compaction } from "./compaction.ts";
 import { objectDatabase } from "./database.ts";
 import { collect } from "./garbage-collection.ts";
@@ -16,7 +17,7 @@ import { ObjectDatabase } from "./objects.ts";
 import { OpenStore } from "./open-store.ts";
 import { Packs } from "./packs.ts";
 import type { RemoteParts } from "./parts.ts";
-import { PublicationLog, wentBack } from "./publication-log.ts";
+import { PublicationLog } from "./publication-log.ts";
 import { type Head, headOf, type Published, Publisher, type TreeProposal } from "./publisher.ts";
 
 export type { Head, LogEntry, Published };
@@ -68,16 +69,29 @@ export class Remote {
     return this.parts.connection.problem ?? this.loader.problem;
   }
 
-  /** The current head, validated. Refuses a store below `atLeast`, or below what this machine has seen. */
+  /** The current head, validated. Refuses a store that went back behind `after`, or behind what this machine has seen. */
   async load(request: {
     signal: AbortSignal;
-    atLeast?: number | undefined;
+    after?: HistoryPoint | undefined;
     progress?: Progress | undefined;
   }): Promise<Head> {
-    const { signal, atLeast = 0, progress } = request;
+    const { signal, after, progress } = request;
     const state = await this.track(this.loader.load(signal, progress));
-    if (state.generation < atLeast) throw wentBack(state.generation, atLeast);
+    if (after && (await this.track(descentOf(this.parts, state.manifest, after, signal))) === "went back") {
+      throw new StoreWentBack(state.generation, after.generation);
+    }
     return headOf(state);
+  }
+
+  /** Takes the store as it is, even if it went back, and says how it stands to `after`. The caller must heed that. */
+  async follow(after: HistoryPoint, signal: AbortSignal): Promise<{ head: Head; descent: Descent }> {
+    const load = () => this.track(this.loader.load(signal));
+    const state = await load().catch(async (error) => {
+      if (!(error instanceof StoreWentBack)) throw error;
+      await this.track(this.swaps.run(() => this.loader.forget()));
+      return load();
+    });
+    return { head: headOf(state), descent: await this.track(descentOf(this.parts, state.manifest, after, signal)) };
   }
 
   /** If `propose` throws, only this commit fails, and only once the head that it saw is known to be published. */

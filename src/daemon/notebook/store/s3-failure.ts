@@ -24,6 +24,11 @@ export function isDenied(error: unknown): boolean {
   return statusOf(error) === 403 && !BAD_KEY.test(nameOf(error)) && nameOf(error) !== "RequestTimeTooSkewed";
 }
 
+/** The store did not carry the request out, and may well do so a moment later. */
+export function isPutOff(error: unknown): boolean {
+  return statusOf(error) === 429 || nameOf(error) === "RequestTimeout";
+}
+
 /** Why the request did not reach the store or was turned down, if that is known. */
 function refusal(error: unknown, rights: string): string | undefined {
   const [name, status, code] = [nameOf(error), statusOf(error) ?? 0, errorCode(error) ?? ""];
@@ -38,6 +43,7 @@ function refusal(error: unknown, rights: string): string | undefined {
   if (isDenied(error)) {
     return `The store denied access: the credentials lack ${rights}. Grant the policy that \`hive notes policy\` prints.`;
   }
+  if (isPutOff(error)) return `The store is too busy or the line too slow (HTTP ${status}, ${name}). Try again.`;
   if (status === 501) {
     return "INCOMPATIBLE_STORE: the store lacks a feature that the notebook needs, such as conditional writes. Use another store.";
   }

@@ -2,6 +2,7 @@
 
 import { setMaxListeners } from "node:events";
 import { Readable } from "node:stream";
+import { setTimeout } from "node:timers/promises";
 import {
   AbortMultipartUploadCommand,
   CompleteMultipartUploadCommand,
@@ -14,10 +15,12 @@ import {
   type S3ClientConfig,
   UploadPartCommand,
 } from "@aws-sdk/client-s3";
+import { loadConfig } from "@smithy/core/config";
+import { backoffMs } from "../../../common/backoff.ts";
 import type { Settings } from "../../../common/settings/load.ts";
 import { inParallel } from "../../async/queue.ts";
 import { NotebookError } from "../failure.ts";
-import { isDenied, nameOf, s3Failure, statusOf } from "./s3-failure.ts";
+import { isDenied, isPutOff, nameOf, s3Failure, statusOf } from "./s3-failure.ts";
 import { S3Transport } from "./s3-transport.ts";
 import type { Store, Stored } from "./store.ts";
 import { checkKey, tooLarge } from "./store.ts";
@@ -27,6 +30,8 @@ const PART_BYTES = 16 << 20;
 const PARALLEL_PARTS = 4;
 const PARALLEL_DELETES = 16;
 const STALL_MS = 20_000;
+/** R2 takes one write a second to a key, so these tries span several seconds. */
+const SWAP_TRIES = 8;
 const ABORT_UPLOAD_MS = 5_000;
 const NO_ETAG = "INCOMPATIBLE_STORE: the store gives no ETag. Check the endpoint, and any proxy in front of it.";
 
@@ -53,14 +58,25 @@ async function collect(body: Readable, declaredBytes: number, maxBytes: number):
   return Buffer.concat(chunks, size);
 }
 
+/** The default profile is about AWS, so with another service only a profile that was named gives the region. */
+function regionOf({ region, endpoint, environment, given }: Settings): string | (() => Promise<string>) {
+  if (given.has("region") || (endpoint && !environment.AWS_PROFILE)) return region;
+  return loadConfig(
+    { environmentVariableSelector: () => undefined, configFileSelector: (profile) => profile.region, default: region },
+    { preferredFile: "credentials" },
+  );
+}
+
 function clientConfig(settings: Settings, stallMs: number): S3ClientConfig {
-  const { endpoint, region, pathStyle, environment } = settings;
+  const { endpoint, pathStyle, environment } = settings;
   const { AWS_ACCESS_KEY_ID: accessKeyId, AWS_SECRET_ACCESS_KEY: secretAccessKey } = environment;
   const { AWS_SESSION_TOKEN: sessionToken, AWS_PROFILE: profile } = environment;
   // The first link of the default chain, read from the settings. Without it the SDK walks the rest.
   const keys = !profile && accessKeyId && secretAccessKey && { accessKeyId, secretAccessKey };
   return {
-    region,
+    region: regionOf(settings),
+    // A region that nobody chose for the notebook need not be the bucket's.
+    followRegionRedirects: !endpoint && !settings.given.has("region"),
     ...(endpoint && { endpoint }),
     ...(keys && { credentials: { ...keys, ...(sessionToken && { sessionToken }) } }),
     // An empty --endpoint beats the variable, which the SDK would read by itself.
@@ -124,14 +140,17 @@ export class S3Store implements Store {
       if (etag === "") throw new NotebookError("STORAGE_FAILURE", NO_ETAG, { certain: true });
       const condition = etag === null ? { IfNoneMatch: "*" } : { IfMatch: etag };
       const input = { ...this.#object(key), ...condition, ContentType: "application/json", Body: bytes };
-      try {
-        const { ETag } = await this.#once.send(new PutObjectCommand(input), sending);
-        if (!ETag) throw new NotebookError("STORAGE_FAILURE", NO_ETAG);
-        return { etag: strong(ETag) };
-      } catch (error) {
-        const status = statusOf(error);
-        if (status === 412 || status === 409 || nameOf(error) === "NoSuchKey") return "lost";
-        throw error;
+      for (let tries = 1; ; tries++) {
+        try {
+          const { ETag } = await this.#once.send(new PutObjectCommand(input), sending);
+          if (!ETag) throw new NotebookError("STORAGE_FAILURE", NO_ETAG);
+          return { etag: strong(ETag) };
+        } catch (error) {
+          const status = statusOf(error);
+          if (status === 412 || status === 409 || nameOf(error) === "NoSuchKey") return "lost";
+          if (!isPutOff(error) || tries === SWAP_TRIES) throw error;
+        }
+        await setTimeout(backoffMs(250, 2, 2000, tries), undefined, { signal: sending.abortSignal });
       }
     });
   }

@@ -13,8 +13,8 @@ export interface Store {
   /** Writes an immutable object, unconditionally. */
   put(key: string, bytes: Buffer, metadata: Readonly<Record<string, string>>, signal?: AbortSignal): Promise<void>;
   /**
-   * Replaces the object if its ETag is still `etag`; with null, creates it if it is absent. It sends one request and
-   * never retries. When it throws, the write may or may not have happened, unless the error is `certain`.
+   * Replaces the object if its ETag is still `etag`; with null, creates it if it is absent. It never repeats a request
+   * that may have been carried out. When it throws, the write may or may not have happened, unless the error is `certain`.
    */
   swap(key: string, bytes: Buffer, etag: string | null, signal?: AbortSignal): Promise<{ etag: string } | "lost">;
   /** Every key below a folder such as "packs/increments/". */

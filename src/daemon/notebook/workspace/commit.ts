@@ -113,9 +113,9 @@ async function publish(workspace: Workspace, scan: WorkspaceScan, request: Commi
     return recording;
   }
 
-  const atLeast = workspace.state.base.generation;
+  const after = workspace.state.base;
   const { head, published } = await workspace.parts.remote
-    .publish({ message, author, signal, progress, atLeast, propose, record })
+    .publish({ message, author, signal, progress, after, propose, record })
     .catch(async (error) => {
       await Promise.allSettled([recording]);
       if (last?.conflict && error === last.conflict) {

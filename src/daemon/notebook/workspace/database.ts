@@ -6,6 +6,7 @@ import type { Logger } from "pino";
 import { StateDatabase, wasSetAside } from "../../storage/state-database.ts";
 import { makeObject, type ObjectId } from "../git/objects.ts";
 import { Tree } from "../git/tree.ts";
+import type { HistoryPoint } from "../remote/ancestry.ts";
 import type { FileStep } from "./apply-changes.ts";
 import type { Contents } from "./baseline.ts";
 import type { FileCounts, WorkspaceResult } from "./results.ts";
@@ -22,8 +23,7 @@ const MIGRATIONS = [
 
 type VersionList = [path: string, id: ObjectId | null][];
 
-export interface WorkspaceBase {
-  generation: number;
+export interface WorkspaceBase extends HistoryPoint {
   /** Null before the first pull. */
   tree: ObjectId | null;
   /** Which of two pins keeps the tree. The next tree takes the other, so that a crash leaves this one whole. */

@@ -8,7 +8,14 @@ import { conflictIn, listSkipped, refuseInvalid, type Status, type WorkspaceResu
 import { LINK } from "./scan.ts";
 import type { Workspace } from "./workspace.ts";
 
-export async function pull(workspace: Workspace, resolve: Side | undefined): Promise<WorkspaceResult> {
+export interface PullOptions {
+  resolve?: Side | undefined;
+  /** Goes on with a store that was wiped or rolled back. */
+  afresh?: boolean | undefined;
+}
+
+export async function pull(workspace: Workspace, { resolve, afresh }: PullOptions): Promise<WorkspaceResult> {
+  if (afresh) await workspace.followStore();
   await workspace.settleSent();
   const scan = await workspace.scan();
   refuseInvalid(listSkipped(scan.invalid).filter(({ reason }) => reason === LINK));

@@ -8,7 +8,7 @@ import { foldersAbove } from "../../text/paths.ts";
 import { type FileAtFault, NotebookError } from "../failure.ts";
 import { makeObject, type ObjectId } from "../git/objects.ts";
 import type { Tree } from "../git/tree.ts";
-import { contentProblem, pathProblem } from "../names.ts";
+import { contentProblem, newPathProblem, pathProblem } from "../names.ts";
 import type { Baseline, Contents, Versions } from "./baseline.ts";
 import { findMarkerBlocks } from "./conflict-markers.ts";
 import type { CachedStat, StatCache, StatEntry } from "./stat-cache.ts";
@@ -145,7 +145,7 @@ export class WorkspaceScan {
     try {
       if (this.present.has(path)) found = "exists twice, in two Unicode forms";
       else if (kind === "link") found = LINK;
-      else found = (base === null ? pathProblem(path) : undefined) ?? this.look(entry, base);
+      else found = (base === null ? newPathProblem(path) : undefined) ?? this.look(entry, base);
     } catch (error) {
       this.noteUnread(path, error);
       return;

@@ -4,6 +4,7 @@ import { errorCode } from "../../../common/errors.ts";
 import type { Settings } from "../../../common/settings/load.ts";
 import { NotebookError, Overtaken, type Recovery } from "../failure.ts";
 import { Tree } from "../git/tree.ts";
+import { pointOf } from "../remote/ancestry.ts";
 import type { Head, Remote } from "../remote/remote.ts";
 import { dropStaged, type FileStep, type Missed, saveDiscarded, stage, takeSteps } from "./apply-changes.ts";
 import { Baseline, Contents } from "./baseline.ts";
@@ -58,6 +59,7 @@ export class Workspace {
   state: WorkspaceState;
   private receipt: CommitReceipt | undefined;
   private saved: WorkspaceState;
+  private gaveUpBaseline = false;
 
   constructor(parts: Parts) {
     const { remote, database, request } = parts;
@@ -72,8 +74,9 @@ export class Workspace {
     return this.state.base.tree !== null;
   }
 
-  /** A damaged database took the baseline, or may have. */
+  /** A damaged database took the baseline, or may have, or a store that went back did. */
   get lostBaseline(): boolean {
+    if (this.gaveUpBaseline) return true;
     return this.pulled ? !this.treeOf(this.state.base) : this.parts.database.wasDamaged;
   }
 
@@ -106,7 +109,17 @@ export class Workspace {
 
   load(): Promise<Head> {
     const { signal, progress } = this.parts.request;
-    return this.parts.remote.load({ signal, progress, atLeast: this.state.base.generation });
+    return this.parts.remote.load({ signal, progress, after: this.state.base });
+  }
+
+  /** Gives up the baseline if the store went back behind it. The files then count as new. */
+  async followStore(): Promise<void> {
+    const { descent } = await this.parts.remote.follow(this.state.base, this.parts.request.signal);
+    if (descent !== "went back") return;
+    await this.finishRewrite({ stage: "entry", remoteAccepted: "unknown" });
+    const base = { ...NO_BASE, pin: this.state.base.pin, tree: Tree.EMPTY.id };
+    await this.save({ base, sent: undefined, awaited: undefined });
+    this.gaveUpBaseline = true;
   }
 
   /** Finds out what became of commits whose answer was lost. At most one of them has landed. */
@@ -227,16 +240,20 @@ export class Workspace {
     return `workspace ${pin} ${this.folder}`;
   }
 
-  private pinNext(
-    { generation, tree }: Head,
-    { held, clashes }: Merged,
-    stoppedKey: string | undefined,
-  ): WorkspaceBase {
+  private pinNext(head: Head, { held, clashes }: Merged, stoppedKey: string | undefined): WorkspaceBase {
     const { base } = this.state;
+    const { tree } = head;
     const other = base.pin === 0 ? 1 : 0;
     const pin = base.tree === tree.id ? base.pin : other;
     this.parts.remote.objects.pin(this.pinName(pin), tree);
-    return { generation, tree: tree.id, pin, held: [...held], clashes, stoppedKey: stoppedKey ?? base.stoppedKey };
+    return {
+      ...pointOf(head),
+      tree: tree.id,
+      pin,
+      held: [...held],
+      clashes,
+      stoppedKey: stoppedKey ?? base.stoppedKey,
+    };
   }
 
   private look(): Promise<WorkspaceScan> {
@@ -247,8 +264,8 @@ export class Workspace {
   }
 
   private startAfresh(): Promise<void> {
-    const { generation, pin } = this.state.base;
-    const base = { ...NO_BASE, generation, pin, tree: Tree.EMPTY.id };
+    const { pin } = this.state.base;
+    const base = { ...NO_BASE, ...pointOf(this.state.base), pin, tree: Tree.EMPTY.id };
     return this.save({ base, rewrite: undefined, awaited: undefined });
   }
 

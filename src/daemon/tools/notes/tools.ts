@@ -8,7 +8,7 @@ import { changeReply, logReply, statusReply } from "./replies.ts";
 
 const MAX_CLIENT_NAME = 100;
 
-const path = z.string().default("").describe("Absolute, under the workspace root. Omit for your default folder");
+const path = z.string().default("").describe("Under the workspace root. Omit for your default");
 
 /** A terminal scrolls, so a command gets every file. */
 function budgetOf({ caller, budget }: Call): number {
@@ -47,18 +47,15 @@ export function notesTools({ settings, notebook, sharing }: Parts): Tool[] {
       name: "notes_pull",
       effect: "write",
       openWorld: true,
-      description:
-        "Merge the notebook that agents share into a local folder, and return that folder. Edit its text files, then notes_commit.",
+      description: "Merge the agents' shared notebook into a local folder. Edit its text files, then notes_commit.",
       input: {
         path,
-        resolve: z
-          .enum(["local", "remote"])
-          .optional()
-          .describe("Settle open conflicts for this side; the other is saved"),
+        resolve: z.enum(["local", "remote"]).optional().describe("Settle conflicts for this side; the other is saved"),
+        afresh: z.boolean().optional().describe("Accept a wiped store"),
       },
       async run(args, call) {
         return changeReply(
-          await notebook.pull({ ...requestFor(args.path, call), resolve: args.resolve }),
+          await notebook.pull({ ...requestFor(args.path, call), resolve: args.resolve, afresh: args.afresh }),
           budgetOf(call),
           call.caller.isCommand,
         );

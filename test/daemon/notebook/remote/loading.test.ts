@@ -109,8 +109,8 @@ test("a store that was rolled back, wiped or begun anew is refused, also after a
   rmSync(join(bucket, "current"));
   await expect(a.commit({ h: "x" })).rejects.toThrow(/is empty/);
   const b = machine(bucket);
-  await expect(b.load({ atLeast: 1 })).rejects.toMatchObject(integrity);
-  await expect(b.commit({ h: "x" }, { atLeast: 1 })).rejects.toMatchObject(integrity);
+  await expect(b.load({ after: { generation: 1 } })).rejects.toMatchObject(integrity);
+  await expect(b.commit({ h: "x" }, { after: { generation: 1 } })).rejects.toMatchObject(integrity);
   for (const n of [1, 2, 3, 4]) await b.commit({ other: `${n}` });
   await expect(a.load()).rejects.toThrow(/another history/);
 });

@@ -150,6 +150,34 @@ test("a profile in the credentials file signs reads and swaps", async () => {
   for (const { headers } of requests) expect(headers.authorization).toContain("Credential=from-file/");
 });
 
+test.each([
+  [{}, "eu-north-1"],
+  [{ HIVE_NOTEBOOK_REGION: "ap-south-1" }, "ap-south-1"],
+])("the profile gives the region, unless a setting does: %o", async (env, region) => {
+  const folder = tempFolder({
+    keys: "[team]\naws_access_key_id=from-file\naws_secret_access_key=secret\n",
+    config: "[profile team]\nregion=eu-north-1\n",
+  });
+  setEnvironment({
+    AWS_PROFILE: "team",
+    AWS_SHARED_CREDENTIALS_FILE: `${folder}/keys`,
+    AWS_CONFIG_FILE: `${folder}/config`,
+    AWS_EC2_METADATA_DISABLED: "true",
+  });
+  const { store, requests } = await scripted([reply("", { etag: '"a"' })], { env: { AWS_PROFILE: "team", ...env } });
+  await store.swap("current", bytes, null);
+  expect(requests[0].headers.authorization).toContain(`/${region}/s3/`);
+});
+
+test.each([
+  [429, "TooManyRequests"],
+  [400, "RequestTimeout"],
+])("a swap that is put off with %i %s is sent again under the same condition", async (status, code) => {
+  const { store, requests } = await scripted([fail(status, code), reply("", { etag: '"b"' })]);
+  expect(await store.swap("current", bytes, '"a"')).toEqual({ etag: '"b"' });
+  expect(requests.map(({ headers }) => headers["if-match"])).toEqual(['"a"', '"a"']);
+});
+
 test("with no credentials, the error says where to put them", async () => {
   setEnvironment({ AWS_EC2_METADATA_DISABLED: "true" });
   const { store, requests } = await scripted([reply("")], { env: { AWS_ACCESS_KEY_ID: "" } });
