@@ -1,5 +1,4 @@
 import { writeFileSync } from "node:fs";
-import { basename } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { percentile, sampleDuring } from "../harness/measure.ts";
 import type { Figure, Scenario } from "../harness/scenario.ts";
@@ -36,13 +35,12 @@ export const responsiveness: Scenario = {
     const whileRegex = await sampleDuring(repeat("vault_search", { query: REGEX, use_regex: true }), read);
     const whileHealth = await sampleDuring(repeat("vault_health", { checks: ["frontmatter", "stale", "links"] }), read);
 
-    const target = { ...address, path: `${address.path}-target` };
-    await other.call("vault_write", { ...target, content: "Linked to.\n" });
-    const links = `See [[${basename(target.path)}]].\n`.repeat(MOVED_LINKS);
-    await other.call("vault_write", { ...address, path: `${address.path}-links`, content: links });
-    const whileMoving = await sampleDuring(other.call("vault_move", { ...target, to: `${target.path}-moved` }), read);
-    for (const name of ["links", "target-moved"])
-      await other.call("vault_delete", { ...address, path: `${address.path}-${name}` });
+    const { project } = address;
+    await other.call("vault_write", { project, path: "bench-target", content: "Linked to.\n" });
+    await other.call("vault_write", { project, path: "links", content: "See [[bench-target]].\n".repeat(MOVED_LINKS) });
+    const moving = other.call("vault_move", { project, path: "bench-target", to: "bench-moved" });
+    const whileMoving = await sampleDuring(moving, read);
+    for (const path of ["links", "bench-moved"]) await other.call("vault_delete", { project, path });
 
     const figures = (work: string, times: number[]): Figure[] => [
       {

@@ -98,7 +98,10 @@ function writeStarter({ vaultPath, vaultScopes }: Settings): void {
 /** Says what became of the history. A vault works without one. */
 function startHistory(vault: string, inherited: Environment): string {
   const env = withoutGitRedirects(inherited);
-  const git = (...args: string[]) => spawnSync("git", args, { cwd: vault, env, encoding: "utf8", timeout: GIT_MS });
+  // Windows looks for a program in the working folder first, so that is not the vault.
+  const cwd = dirname(process.execPath);
+  const git = (...args: string[]) =>
+    spawnSync("git", ["-C", vault, ...args], { cwd, env, encoding: "utf8", timeout: GIT_MS });
   const inside = git("rev-parse", "--show-toplevel");
   if (inside.error) return "Git was not found, so the vault keeps no history.";
   if (inside.status === 0 && git("check-ignore", "-q", ".").status !== 0) {

@@ -1,6 +1,7 @@
 /** What a check is given, and what it gives back. A check starts no daemon and changes nothing. */
 
 import { execFile } from "node:child_process";
+import { dirname } from "node:path";
 import type { StatusReport } from "../../common/protocol/daemon.ts";
 import type { Environment, Settings } from "../../common/settings/load.ts";
 import type { SettingSources } from "../relay/reconnect.ts";
@@ -51,9 +52,15 @@ export interface ProgramOutcome {
 /** Runs another program to its end. Never rejects. */
 export function tryProgram(file: string, args: string[], env: Environment): Promise<ProgramOutcome> {
   return new Promise((resolve) => {
-    execFile(file, args, { env, timeout: TIMEOUT_MS, windowsHide: true }, (error, stdout, stderr) => {
-      const text = error ? stderr || `ended with ${error.signal ?? error.code}` : stdout;
-      resolve({ succeeded: !error, text: text.trim().replace(/\s*\n\s*/g, " ") });
-    });
+    // Windows looks for a program in the working folder first, which may be the vault.
+    execFile(
+      file,
+      args,
+      { cwd: dirname(process.execPath), env, timeout: TIMEOUT_MS, windowsHide: true },
+      (error, stdout, stderr) => {
+        const text = error ? stderr || `ended with ${error.signal ?? error.code}` : stdout;
+        resolve({ succeeded: !error, text: text.trim().replace(/\s*\n\s*/g, " ") });
+      },
+    );
   });
 }

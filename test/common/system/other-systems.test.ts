@@ -1,11 +1,12 @@
 /** What Hive does only on Windows or macOS, with the system's answers faked. */
 import { execFileSync } from "node:child_process";
-import { readFileSync, renameSync, writeFileSync } from "node:fs";
+import { existsSync, readFileSync, renameSync, writeFileSync } from "node:fs";
 import { basename, join } from "node:path";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { makePrivateFolder, writePrivateFile } from "../../../src/common/security/private-files.ts";
 import { readEnvFile } from "../../../src/common/settings/env-file.ts";
 import { StateDatabase } from "../../../src/daemon/storage/state-database.ts";
+import { removeStoppedLock } from "../../../src/daemon/vault/git/stopped-lock.ts";
 import { explainIoError } from "../../../src/daemon/vault/io-errors.ts";
 import { confirmedType } from "../../../src/daemon/vault/walk.ts";
 import { tempFolder } from "../../support/files.ts";
@@ -85,3 +86,18 @@ test("a state database asks macOS to flush the drive's cache", () => {
   onTestFinished(() => void db.close());
   expect(db.get("PRAGMA fullfsync")).toEqual({ fullfsync: 1 });
 });
+
+test.each([
+  ["win32", "commit", -1000, false],
+  ["win32", "commit", 60_000, true],
+  ["win32", "commit", -60_000, true],
+  ["win32", "status", -1000, true],
+  ["linux", "commit", -1000, true],
+])(
+  "on %s, after a stopped git %s that began %i ms from the lock, the lock stays: %s",
+  (platform, command, offset, stays) => {
+    const gitDir = tempFolder({ "index.lock": "" });
+    removeStoppedLock(gitDir, command, Date.now() + offset, platform);
+    expect(existsSync(join(gitDir, "index.lock"))).toBe(stays);
+  },
+);

@@ -2,8 +2,10 @@
 import { mkdtemp, rm, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { errorCode } from "../../../common/errors.ts";
 import type { Repository } from "./repository.ts";
 import { type GitRun, runGit } from "./run.ts";
+import { removeStoppedLock } from "./stopped-lock.ts";
 
 /** Well within the shortest command line, Windows' 32,767 characters. */
 const MAX_ARGUMENT_CHARS = 8000;
@@ -151,7 +153,15 @@ export class WorkingTree {
     });
   }
 
-  private git(args: readonly string[], run: Partial<GitRun> = {}): Promise<string> {
-    return runGit(args, { cwd: this.repository.root, signal: this.signal, ...run });
+  private async git(args: readonly string[], run: Partial<GitRun> = {}): Promise<string> {
+    const { root, gitDir } = this.repository;
+    const signal = run.signal ?? this.signal;
+    const startedAt = signal.aborted ? undefined : Date.now();
+    try {
+      return await runGit(args, { cwd: root, ...run, signal });
+    } catch (error) {
+      if (startedAt && errorCode(error) === "DEADLINE") removeStoppedLock(gitDir, args[0] ?? "", startedAt);
+      throw error;
+    }
   }
 }
