@@ -125,13 +125,15 @@ async function answersOf(program) {
   for (const line of ["status --json", "doctor --json", "share --json", "delegate --prompt Hello"]) {
     results[line] = JSON.parse((await box.run(line.split(" "), { program })).stdout);
   }
+  // Whether a commit is still owed depends on the moment.
+  results["status --json"].git.oldest_age_s ??= 0;
 
   const codes = results["doctor --json"].checks.map(({ check }) => `doctor checks ${check}`);
   for (const [tool, args] of [
     ["vault_query", { path: "absent.md" }],
     ["vault_write", { path: "plan.md", operation: "create", content: "Again" }],
     ["vault_write", { path: "plan.md", content: "Late", if_version: "0123456789ab" }],
-    ["vault_patch", { path: "plan.md", find: "Absent", replace: "" }],
+    ["vault_patch", { path: "plan.md", find: "Absent", replace: "Present" }],
     ["vault_move", {}],
     ["get_section", { section: "Absent" }],
   ]) {
