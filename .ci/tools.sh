@@ -27,3 +27,19 @@ export WEED="$tools/seaweedfs-4.18/bin/weed"
 if [ ! -x "$WEED" ]; then
   micromamba create --yes --quiet --prefix "$tools/seaweedfs-4.18" --channel conda-forge seaweedfs=4.18
 fi
+
+command -v ip >/dev/null || apt_install iproute2
+
+# Hosts change fast, so their versions are pinned. These copies serve only `.ci/hosts`.
+hosts=(
+  @anthropic-ai/claude-code@2.1.358
+  @openai/codex@0.177.3
+  @google/gemini-cli@0.72.0
+  opencode-ai@1.19.5
+  @github/copilot@1.0.102
+)
+export REAL_HOSTS="$tools/hosts"
+if [ "$(cat "$REAL_HOSTS/installed" 2>/dev/null)" != "${hosts[*]}" ]; then
+  npm install --prefix "$REAL_HOSTS" --ignore-scripts --no-audit --no-fund --save-exact "${hosts[@]}"
+  echo "${hosts[*]}" >"$REAL_HOSTS/installed"
+fi

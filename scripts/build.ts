@@ -20,6 +20,8 @@ const forNode = {
 
 /** What a relay does without at its start. */
 const loadedOnUse = ["client/commands/program.ts", "client/browser.ts", "daemon/run.ts"];
+/** opencode loads this file into its own process. */
+const plugin = "client/hook/opencode-plugin.ts";
 const threads = readdirSync("src", { recursive: true, encoding: "utf8" }).filter((file) => file.endsWith(".thread.ts"));
 
 const pages = readdirSync("src/client/page")
@@ -43,7 +45,10 @@ rmSync("dist", { recursive: true, force: true });
 const [program, , page] = await Promise.all([
   build({
     ...forNode,
-    entryPoints: [...loadedOnUse, ...threads].map((file) => ({ in: join("src", file), out: basename(file, ".ts") })),
+    entryPoints: [...loadedOnUse, ...threads, plugin].map((file) => ({
+      in: join("src", file),
+      out: basename(file, ".ts"),
+    })),
     outdir: "dist",
     chunkNames: "[name]-[hash]",
     splitting: true,

@@ -10,6 +10,10 @@ async function run(): Promise<number> {
     const { runRelay } = await import("./client/relay/stdio.ts");
     return runRelay({ env: process.env, flags: invocation.flags }, invocation.onDemand);
   }
+  if (invocation.kind === "hook") {
+    const { runHook } = await import("./client/hook/hook.ts");
+    return runHook(invocation.args, process.env);
+  }
   const { runCommand } = await import("./client/commands/program.ts");
   return runCommand(invocation.args, {
     env: process.env,

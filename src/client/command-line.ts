@@ -1,4 +1,4 @@
-/** Tells a relay's command line from a command's, without loading commander. */
+/** Tells a relay's or a hook's command line from a command's, without loading commander. */
 import { parseArgs } from "node:util";
 import { errorMessage } from "../common/errors.ts";
 import { flag } from "../common/settings/kinds.ts";
@@ -10,7 +10,15 @@ export class UsageError extends Error {
   override name = "UsageError";
 }
 
-export type Invocation = { kind: "relay"; onDemand: boolean; flags: Flags } | { kind: "command"; args: string[] };
+export type Invocation =
+  { kind: "relay"; onDemand: boolean; flags: Flags } | { kind: "hook" | "command"; args: string[] };
+
+/** What `hive hook` takes beside the settings' flags. */
+export const HOOK_OPTIONS = {
+  "no-record": { type: "boolean" },
+  "no-record-in": { type: "string", multiple: true },
+  env: { type: "string", multiple: true },
+} as const;
 
 export function checkHost(host: string): string {
   if (/^(127\.0\.0\.1|localhost)$/i.test(host)) return host;
@@ -33,20 +41,24 @@ export function settingOptions(): FlagOptions {
   return options;
 }
 
-function relayFlags(args: string[], options: FlagOptions): Flags {
+/** The settings among the tokens of `parseArgs`. */
+export function settingFlags(tokens: readonly { kind: string; name?: string; value?: string | undefined }[]): Flags {
   const flags: Record<string, string> = {};
+  for (const { name, value = "true" } of tokens) {
+    const setting = name && Object.values(SETTINGS).find((candidate) => candidate.flag === name);
+    if (setting) flags[name] = repeatFlag(setting, value, flags[name]);
+  }
+  return flags;
+}
+
+function relayFlags(args: string[], options: FlagOptions): Flags {
   try {
-    for (const token of parseArgs({ args, options, tokens: true }).tokens) {
-      if (token.kind !== "option") continue;
-      const value = token.value ?? "true";
-      const setting = Object.values(SETTINGS).find((candidate) => candidate.flag === token.name);
-      if (setting) flags[token.name] = repeatFlag(setting, value, flags[token.name]);
-      else checkHost(value);
-    }
+    const { tokens } = parseArgs({ args, options, tokens: true });
+    for (const token of tokens) if (token.kind === "option" && token.name === "host") checkHost(token.value ?? "");
+    return settingFlags(tokens);
   } catch (error) {
     throw error instanceof UsageError ? error : new UsageError(`${errorMessage(error)}. See \`hive client --help\`.`);
   }
-  return flags;
 }
 
 /** Flags may stand before the command's name. A command's `args` start with its name. */
@@ -56,6 +68,7 @@ export function readInvocation(args: string[], onTerminal: () => boolean): Invoc
   const name = tokens.find((token) => token.kind === "positional");
   const rest = name ? args.toSpliced(name.index, 1) : args;
   const asksAbout = tokens.some((token) => token.kind === "option" && /^(h|help|V|version)$/.test(token.name));
+  if (name?.value === "hook" && !asksAbout && !onTerminal()) return { kind: "hook", args: rest };
   if (asksAbout || (name && name.value !== "client")) {
     return { kind: "command", args: name ? [name.value, ...rest] : rest };
   }

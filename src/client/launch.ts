@@ -53,6 +53,19 @@ function emptyFlags({ given }: Settings): string[] {
   return empty.map(([key]) => `--${SETTINGS[key].flag}=`);
 }
 
+/**
+ * Starts the daemon, and leaves when its own stdin ends. Some hosts end every descendant of theirs when they exit, in
+ * whichever process group, so the daemon must lose its parent. Until then this process ends as the daemon does, and
+ * ends the daemon when it is sent anything.
+ */
+const STARTER = `
+  const daemon = require("node:child_process").spawn(process.execPath, process.argv.slice(1), {
+    detached: true, windowsHide: true, stdio: ["ignore", "ignore", "inherit"],
+  });
+  daemon.on("exit", (code, signal) => (signal ? process.kill(process.pid, signal) : process.exit(code)));
+  process.stdin.on("data", () => daemon.kill()).on("close", () => process.exit(0));
+`;
+
 /** Resolves with the status once a daemon answers, or with nothing when another one holds the lock. */
 async function launch(settings: Settings, env: Environment): Promise<StatusReport | undefined> {
   // A pipe would break when this process leaves. An unlinked file takes the daemon's stderr for as long as it runs.
@@ -66,28 +79,33 @@ async function launch(settings: Settings, env: Environment): Promise<StatusRepor
   };
   try {
     rmSync(file);
-    const child = spawn(process.execPath, [LAUNCHER, "serve", "--mode", "on-demand", ...emptyFlags(settings)], {
+    const serve = [LAUNCHER, "serve", "--mode", "on-demand", ...emptyFlags(settings)];
+    const child = spawn(process.execPath, ["-e", STARTER, "--", ...serve], {
       cwd: parse(process.execPath).root,
       env: daemonEnvironment(settings, env),
       detached: true,
       windowsHide: true,
-      stdio: ["ignore", "ignore", stderr],
+      stdio: ["pipe", "ignore", stderr],
     });
+    const left = new Promise((resolve) => child.once("close", resolve));
+    child.stdin?.on("error", () => {});
     let problem: string | undefined;
     child.on("error", (error) => {
       problem = errorMessage(error);
     });
-    child.unref();
     for (const deadline = Date.now() + START_MS; Date.now() < deadline; await sleep(POLL_MS)) {
       // The daemon's own error about a taken port is more useful than a failed identity check.
       const status = await probe(settings).catch(() => undefined);
-      if (status) return status;
+      if (status) {
+        child.stdin?.end();
+        return await left.then(() => status);
+      }
       if (child.exitCode === 0) return undefined;
       if (problem || child.exitCode || child.signalCode) {
         throw failure(problem ?? child.signalCode ?? `exit code ${child.exitCode}`);
       }
     }
-    child.kill();
+    child.stdin?.end("stop");
     throw failure(`no answer within ${START_MS / 1000} s`);
   } finally {
     closeSync(stderr);

@@ -1,4 +1,5 @@
-/** Colour and progress, for a person at a terminal. Elsewhere they leave no trace. */
+/** Colour, progress and questions, for a person at a terminal. Elsewhere they leave no trace. */
+import { createInterface } from "node:readline";
 import type { Environment } from "../common/settings/load.ts";
 
 const COLOURS = { red: 31, green: 32, yellow: 33, cyan: 36 } as const;
@@ -35,4 +36,17 @@ export async function withProgress<T>(
     clearInterval(timer);
     if (frames > 0) stream.write("\r\x1b[K");
   }
+}
+
+export function canAsk(): boolean {
+  return Boolean(process.stdin.isTTY && process.stderr.isTTY);
+}
+
+/** The end of input and Ctrl-C both mean no. */
+export function confirmed(question: string): Promise<boolean> {
+  const lines = createInterface({ input: process.stdin, output: process.stderr });
+  return new Promise<boolean>((resolve) => {
+    lines.once("close", () => resolve(false));
+    lines.question(`${question} [y/N] `, (reply) => resolve(/^y(es)?$/i.test(reply.trim())));
+  }).finally(() => lines.close());
 }

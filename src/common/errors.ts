@@ -37,11 +37,14 @@ export type ErrorCode =
 /** An expected failure. Its message names the cause, then the next step. */
 export class HiveError extends Error {
   readonly code: ErrorCode;
+  /** The message for someone who typed a command, where the usual one names a tool as the next step. */
+  readonly forPerson: string | undefined;
 
-  constructor(code: ErrorCode, message: string, options?: ErrorOptions) {
+  constructor(code: ErrorCode, message: string, options?: ErrorOptions & { forPerson?: string }) {
     super(message, options);
     this.name = "HiveError";
     this.code = code;
+    this.forPerson = options?.forPerson;
   }
 }
 

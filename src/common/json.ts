@@ -21,3 +21,13 @@ export function fieldsOf(value: unknown): Fields {
 export function parseFields(json: Buffer | string): Fields {
   return fieldsOf(parseJson(json.toString()));
 }
+
+/** A JSON string; "" for anything else. */
+export function stringOf(value: unknown): string {
+  return typeof value === "string" ? value : "";
+}
+
+/** The objects in a JSON array; none for anything else. */
+export function objectsOf(value: unknown): Fields[] {
+  return Array.isArray(value) ? value.filter(isFields) : [];
+}

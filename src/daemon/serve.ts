@@ -4,11 +4,14 @@ import type { PartsStatus } from "../common/protocol/daemon.ts";
 import type { Settings } from "../common/settings/load.ts";
 import { Conversations } from "./conversations/conversations.ts";
 import { Recalled } from "./conversations/recalled.ts";
+import { Recorder } from "./conversations/recorder.ts";
+import { HookSessions } from "./conversations/sessions.ts";
 import { Documents } from "./editor/documents/documents.ts";
 import { Editor } from "./editor/editor.ts";
 import { EditorServer } from "./editor/server/server.ts";
 import { TabRequests } from "./editor/tabs/requests.ts";
 import { Lessons } from "./memory/lessons.ts";
+import { conversationPlace } from "./memory/project-guess.ts";
 import { SectionUsage } from "./memory/section-usage.ts";
 import { Notebook } from "./notebook/notebook.ts";
 import { SearchIndex } from "./search/search-index.ts";
@@ -17,6 +20,7 @@ import type { CallerHooks } from "./server/mcp/callers.ts";
 import { FastPoll } from "./sharing/fast-poll.ts";
 import { Sharing } from "./sharing/sharing.ts";
 import { allTools } from "./tools/all.ts";
+import { Hooks } from "./tools/hooks/hooks.ts";
 import { notebookStatus } from "./tools/notes/replies.ts";
 import { Idempotency } from "./tools/pipeline/idempotency.ts";
 import { Metrics } from "./tools/pipeline/metrics.ts";
@@ -36,6 +40,7 @@ import { ModelClient } from "./worker/worker.ts";
 export interface Parts {
   catalog: Catalog;
   callerHooks: CallerHooks;
+  hooks: Hooks;
   /** This must stay cheap, since clients and supervisors poll it while the daemon starts. */
   health(): Pick<PartsStatus, "ready" | "indexing">;
   status(): PartsStatus;
@@ -74,8 +79,13 @@ export async function startParts(settings: Settings, log: Logger): Promise<Parts
     writer.guard(commits.guard);
 
     const recalled = keep(new Recalled({ settings, log }));
+    const sessions = keep(new HookSessions(settings.stateDir, log));
     const conversations = keep(new Conversations({ settings, log }));
     conversations.onForgotten((ids) => recalled.forget(ids));
+    conversations.onForgotten((ids) => sessions.forget(ids));
+    const placeAt = (cwd: string) =>
+      vault.exists() ? conversationPlace(cwd, vault, new Access([])) : { project: "", repository: cwd };
+    const recorder = keep(new Recorder({ settings, log, conversations, recalled, sessions, placeAt }));
 
     // The watcher goes first, so that no edit can fall between the first scan and its events.
     const watcher = keep(new Watcher({ settings, changes, log }));
@@ -101,10 +111,11 @@ export async function startParts(settings: Settings, log: Logger): Promise<Parts
     await editorServer.start();
     sharing.start();
     conversations.start();
+    recorder.start();
 
     const metrics = new Metrics(log);
     const idempotency = new Idempotency({ settings, journal, writer, log });
-    const tools = allTools({
+    const services = {
       settings,
       vault,
       writer,
@@ -125,7 +136,10 @@ export async function startParts(settings: Settings, log: Logger): Promise<Parts
       conversations,
       recalled,
       ask,
-    });
+      recorder,
+    };
+    const tools = allTools(services);
+    const hooks = new Hooks({ ...services, sessions, log });
     const fastPoll = keep(new FastPoll(sharing));
     const callerHooks: CallerHooks = {
       attached: (callerId) => fastPoll.attached(callerId),
@@ -154,6 +168,7 @@ export async function startParts(settings: Settings, log: Logger): Promise<Parts
     return {
       catalog,
       callerHooks,
+      hooks,
       editor,
       health,
       status,

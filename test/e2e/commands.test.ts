@@ -125,3 +125,11 @@ test("an empty notebook prefix reaches a daemon that is started on demand", asyn
   await box.relay({ args: ["--prefix", ""] });
   expect((await box.status()).binding.store).toMatch(/notes(?!.*slivingdoc)/);
 });
+
+test("a person is pointed to a command, and never to a tool", async () => {
+  const box = await sandbox();
+  expect((await box.run(["pull"])).stderr).toContain("`hive notes pull`");
+  expect((await box.run(["connect", "--help"])).stdout).not.toContain("--bucket");
+  const { stderr } = await box.run(["search", "bees", "--project", "nonesuch"]);
+  expect(stderr).toMatch(/^(?!.*vault_list).*'nonesuch' not found/s);
+});

@@ -89,11 +89,11 @@ test("the header helper of a direct entry gives the token only while the daemon 
   const { stdout } = await box.run(["connect", "claude-code", "--direct"], { env });
   expect(stdout).toContain("NODE_EXTRA_CA_CERTS=");
   expect(stdout + read(box)).not.toContain(box.token());
-  expect(entryOf(box)).toMatchObject({ type: "http", url: `https://127.0.0.1:${box.port}/mcp` });
+  expect(entryOf(box)).toMatchObject({ type: "http", url: `https://127.0.0.1:${box.port}/mcp?cwd=\${PWD:-}` });
   const helper = () => promisify(exec)(entryOf(box).headersHelper, { env: { HOME: box.home } });
-  expect(JSON.parse((await helper()).stdout)).toEqual({ Authorization: `Bearer ${box.token()}` });
+  expect(JSON.parse((await helper()).stdout)).toMatchObject({ Authorization: `Bearer ${box.token()}` });
   await daemon.stop();
   await expect(helper()).rejects.toMatchObject({ stdout: "" });
   await box.run(["connect", "claude-code"]);
-  expect(Object.keys(entryOf(box))).toEqual(["type", "command", "args"]);
+  expect(Object.keys(entryOf(box))).toEqual(["type", "alwaysLoad", "command", "args"]);
 });

@@ -166,6 +166,12 @@ describeReleases("what is offered by release", (release) => {
     const box = await sandbox();
     const [old, now] = await ofBoth((program) => offeredInHelp(box, program));
     expect(old).toEqual(expect.arrayContaining(["hive notes c", 'hive notes pull --resolve "local"']));
+    // The help of connect leaves out the notebook's flags, so those are tried.
+    for (const entry of old.filter((known) => known.startsWith("hive connect --") && !now.includes(known))) {
+      const flag = entry.replace("<value>", "1").split(" ").slice(2);
+      const { stderr } = await box.run(["connect", "cursor", "--print", ...flag], { program: PRESENT });
+      if (!stderr.startsWith("error:")) now.push(entry);
+    }
     expectKept(old, now);
   }, 120_000);
 

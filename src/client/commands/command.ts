@@ -30,6 +30,9 @@ export type DefineCommand = (command: Command, context: CommandContext) => void;
 /** The settings that pick a daemon. */
 export const INSTANCE: readonly SettingKey[] = ["profile", "port"];
 
+/** The settings that narrow what one caller may do. */
+export const ACCESS: readonly SettingKey[] = ["readOnly", "hiddenPaths", "writablePaths", "toolsets"];
+
 /** Adds the flags of these settings; by default, of all that have one. */
 export function addSettingFlags(command: Command, keys: readonly SettingKey[] = SETTING_KEYS): Command {
   for (const setting of keys.map((key) => SETTINGS[key])) {

@@ -13,6 +13,9 @@ const COMMANDS: [name: string, summary: string, load: () => Promise<{ define: De
   ["stop", "Stop the daemon", () => import("./stop.ts")],
   ["doctor", "Find what is wrong, and say the cure", () => import("./doctor.ts")],
   ["connect", "Add Hive to an MCP host's configuration", () => import("./connect.ts")],
+  ["hook", "Answer a host's hook: brief, recall, and record the conversation", () => import("./hook.ts")],
+  ["import", "Bring in earlier conversations, and files such as CLAUDE.md", () => import("./import.ts")],
+  ["forget", "Remove conversations, or a note's old texts, for good", () => import("./forget.ts")],
   ["service", "Have the system keep the daemon running", () => import("./service.ts")],
   ["self-upgrade", "Install another version beside this one, and switch to it", () => import("./self-upgrade.ts")],
   ["edit", "Write a note together with an assistant, in the browser", () => import("./edit.ts")],
@@ -23,6 +26,8 @@ const COMMANDS: [name: string, summary: string, load: () => Promise<{ define: De
   ["notes", "Pull, commit and inspect the shared notebook", () => import("./notes.ts")],
   ["delegate", "Hand a task to the worker model, and print the outcome as JSON", () => import("./delegate.ts")],
 ];
+
+const NOTES_COMMANDS = ["pull", "commit", "log", "policy"];
 
 const ABOUT = `Shared memory for AI assistants.
 
@@ -47,6 +52,7 @@ export async function runCommand(args: string[], surroundings: CommandProcess): 
     const command = program.command(name).description(summary);
     if (name === used) (await load()).define(command, contextFor(command, surroundings, exitWith));
   }
+  if (used && NOTES_COMMANDS.includes(used)) program.showHelpAfterError(`(Did you mean \`hive notes ${used}\`?)`);
   try {
     await program.parseAsync(args, { from: "user" });
     return code;

@@ -1,16 +1,12 @@
-import { HiveError } from "../../common/errors.ts";
 import { SHARE_TOOL, type ShareAnswer } from "../../common/protocol/daemon.ts";
-import { callTool, printable } from "./call-tool.ts";
+import { askDaemon } from "./ask-daemon.ts";
 import type { CommandContext } from "./command.ts";
 
 /** Throws the daemon's refusal. */
-export async function askSharing(
+export function askSharing(
   context: Pick<CommandContext, "sources">,
   args: { action: string; path?: string },
   onDemand = true,
 ): Promise<ShareAnswer> {
-  const { isError, texts } = await callTool(context, SHARE_TOOL, args, { onDemand });
-  const text = texts.join("\n");
-  if (isError) throw new HiveError("INVALID_REQUEST", printable(text));
-  return JSON.parse(text);
+  return askDaemon(context, SHARE_TOOL, args, { onDemand });
 }

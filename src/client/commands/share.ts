@@ -1,4 +1,3 @@
-import { createInterface } from "node:readline";
 import { Option } from "commander";
 import { errorMessage, HiveError } from "../../common/errors.ts";
 import { bindingOf } from "../../common/instance.ts";
@@ -9,7 +8,7 @@ import { listOf, text } from "../../common/settings/kinds.ts";
 import { type Environment, loadSettings, type Settings } from "../../common/settings/load.ts";
 import { SETTINGS } from "../../common/settings/schema.ts";
 import { UsageError } from "../command-line.ts";
-import { withProgress } from "../terminal.ts";
+import { confirmed, withProgress } from "../terminal.ts";
 import { printable } from "./call-tool.ts";
 import { addSettingFlags, type CommandContext, type DefineCommand, INSTANCE } from "./command.ts";
 import { askSharing } from "./share-call.ts";
@@ -91,15 +90,6 @@ function describePreview(folder: string, { store, outgoing, incoming, skipped }:
   );
 }
 
-/** The end of input and Ctrl-C both mean no. */
-function confirmed(): Promise<boolean> {
-  const lines = createInterface({ input: process.stdin, output: process.stderr });
-  return new Promise<boolean>((resolve) => {
-    lines.once("close", () => resolve(false));
-    lines.question("Share it? [y/N] ", (reply) => resolve(/^y(es)?$/i.test(reply.trim())));
-  }).finally(() => lines.close());
-}
-
 async function add(context: CommandContext, typed: string, { yes, json }: ShareOptions): Promise<Outcome> {
   const settings = context.settings();
   const looking = () => askSharing(context, { action: "preview", path: typed });
@@ -107,7 +97,7 @@ async function add(context: CommandContext, typed: string, { yes, json }: ShareO
   if (preview) {
     const asks = !yes && process.stdin.isTTY && process.stderr.isTTY;
     (json || asks ? process.stderr : process.stdout).write(`${describePreview(folder, preview)}\n`);
-    if (asks && !(await confirmed())) throw new HiveError("INVALID_REQUEST", "Nothing was shared.");
+    if (asks && !(await confirmed("Share it?"))) throw new HiveError("INVALID_REQUEST", "Nothing was shared.");
   }
   // The share is written to hive.env first, so that an interrupted command cannot leave one that silently ends when
   // the daemon stops.

@@ -35,10 +35,10 @@ export const warning = (detail: string, cure: string): Finding => ({ status: "wa
 export const failed = (detail: string, cure: string): Finding => ({ status: "failed", detail, cure });
 
 /** Takes apart the message of a `HiveError`, whose last sentence is the next step. */
-export function failedWith(message: string): Finding {
+export function failedWith(message: string, report = failed): Finding {
   const [, detail = message, cure = "Put that right, and run `hive doctor` again."] =
     /^(.*\.) ([A-Z].*)$/s.exec(message) ?? [];
-  return failed(detail, cure);
+  return report(detail, cure);
 }
 
 const TIMEOUT_MS = 30_000;

@@ -5,6 +5,7 @@ import type { SettingSources } from "../relay/reconnect.ts";
 import { type Check, type Finding, failedWith, type Instance, skipped } from "./check.ts";
 import { checkIndex, checkPort, checkService } from "./daemon.ts";
 import { checkNotebook, checkWorker } from "./endpoints.ts";
+import { checkHosts } from "./hosts.ts";
 import { checkCredentials, checkNativeModules, checkNode } from "./installation.ts";
 import { examineListener } from "./listener.ts";
 import { checkSettings } from "./settings.ts";
@@ -19,6 +20,7 @@ const CHECKS: readonly Check[] = [
   { name: "port", needs: "settings", run: checkPort },
   { name: "credentials", needs: "settings", run: checkCredentials },
   { name: "service", needs: "settings", run: checkService },
+  { name: "hosts", needs: "settings", run: checkHosts },
   { name: "index", needs: "daemon", run: checkIndex },
   { name: "worker", needs: "daemon", run: checkWorker },
   { name: "notebook", needs: "daemon", run: checkNotebook },

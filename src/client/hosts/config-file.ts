@@ -43,17 +43,35 @@ function replace(file: string, before: string, after: string): void {
   }
 }
 
-/** Returns whether the file changed. `plan` gets its present content. */
-export function changeFile(file: string, format: Format, plan: (content: Table) => readonly ConfigChange[]): boolean {
+const withoutBom = (text: string) => text.replace(/^\uFEFF/, "");
+
+function explained<T>(file: string, work: () => T): T {
   try {
-    const real = realFile(file);
-    const before = read(real);
-    const after = applyChanges(format, before, plan(format.parse(before.replace(/^\uFEFF/, ""))));
-    if (after !== before) replace(real, before, after);
-    return after !== before;
+    return work();
   } catch (error) {
     if (error instanceof HiveError) throw error;
     const cure = "Put that right and try again, or edit it by hand: --print shows the entry.";
     throw new HiveError("IO_ERROR", `${file} was left as it is: ${errorMessage(error)}. ${cure}`, { cause: error });
   }
+}
+
+/** A file that does not exist has no text. */
+export function readConfig<T>(file: string, parse: (text: string) => T): T {
+  return explained(file, () => parse(withoutBom(read(file))));
+}
+
+/** Returns whether the file changed. */
+export function changeText(file: string, change: (before: string) => string): boolean {
+  return explained(file, () => {
+    const real = realFile(file);
+    const before = read(real);
+    const after = change(before);
+    if (after !== before) replace(real, before, after);
+    return after !== before;
+  });
+}
+
+/** `plan` gets the file's present content. */
+export function changeFile(file: string, format: Format, plan: (content: Table) => readonly ConfigChange[]): boolean {
+  return changeText(file, (before) => applyChanges(format, before, plan(format.parse(withoutBom(before)))));
 }

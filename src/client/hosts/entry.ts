@@ -2,6 +2,8 @@
 import { join, resolve } from "node:path";
 import { parseArgs } from "node:util";
 import { HiveError } from "../../common/errors.ts";
+import { fieldsOf } from "../../common/json.ts";
+import { CWD_QUERY } from "../../common/protocol/daemon.ts";
 import { flag, path } from "../../common/settings/kinds.ts";
 import type { Environment, Settings } from "../../common/settings/load.ts";
 import { SETTINGS, type Setting, type SettingKey } from "../../common/settings/schema.ts";
@@ -43,10 +45,17 @@ export function carried(settings: Settings): Map<Setting, string> {
   return values;
 }
 
-/** Hive's flags in an entry, each with its words as they were written. */
-function flagsIn(entry: unknown): { setting: Setting; words: string[] }[] {
-  const written = valueAt(entry, ["args"]);
-  const args = Array.isArray(written) ? written.map(String) : [];
+export function entryName({ profile }: Pick<Settings, "profile">): string {
+  return profile ? `hive-${profile}` : "hive";
+}
+
+/** The program that an entry runs and its arguments, in any host's form. A direct entry has none. */
+export function commandIn(entry: unknown): string[] {
+  return [valueAt(entry, ["command"]) ?? [], valueAt(entry, ["args"]) ?? []].flat().map(String);
+}
+
+/** Hive's flags among a command's words, each as it was written. */
+function flagsIn(args: string[]): { setting: Setting; words: string[] }[] {
   const known = Object.values(SETTINGS);
   return parseArgs({ args, options: settingOptions(), strict: false, tokens: true }).tokens.flatMap((token) => {
     if (token.kind !== "option") return [];
@@ -61,7 +70,22 @@ function flagWords(setting: Setting, value: string): string[] {
   return value.startsWith("-") ? [`--${setting.flag}=${value}`] : [`--${setting.flag}`, value];
 }
 
-function refuseVariables(host: Host, values: readonly string[]): void {
+/** The arguments that give a hook the daemon and the access policy of this entry. A secret stays out of them. */
+export function hookArguments(entry: unknown): string[] {
+  const known = Object.values(SETTINGS).flatMap(({ name, aliases = [], secret }) => (secret ? [] : [name, ...aliases]));
+  const variables = Object.entries(fieldsOf(valueAt(entry, ["env"]) ?? valueAt(entry, ["environment"])))
+    .filter(([name]) => known.includes(name) || name === "XDG_CONFIG_HOME")
+    .flatMap(([name, value]) => ["--env", `${name}=${value}`]);
+  return [...flagsIn(commandIn(entry)).flatMap(({ words }) => words), ...variables];
+}
+
+function defaultsFor(host: Host, earlier: unknown): ConfigChange[] {
+  return Object.entries(host.defaults ?? {})
+    .filter(([key]) => valueAt(earlier, [key]) === undefined)
+    .map(([key, value]) => ({ path: [key], value }));
+}
+
+export function refuseVariables(host: Host, values: readonly string[]): void {
   const risky = values.find((value) => host.variable?.test(value));
   if (risky === undefined) return;
   const cure = "Use a path without the $, such as a link to it, or put the setting in hive.env.";
@@ -71,7 +95,7 @@ function refuseVariables(host: Host, values: readonly string[]): void {
 /** A flag in the `earlier` entry stays unless it is given anew, so that a plain repeat never widens access. */
 export function relayEntry(host: Host, settings: Settings, env: Environment, earlier: unknown): ConfigChange[] {
   const given = carried(settings);
-  const flags = flagsIn(earlier).filter(({ setting }) => !given.has(setting));
+  const flags = flagsIn(commandIn(earlier)).filter(({ setting }) => !given.has(setting));
   const variables: Record<string, string> = {};
   for (const [setting, value] of given) {
     if (setting.flag) flags.push({ setting, words: flagWords(setting, value) });
@@ -83,12 +107,15 @@ export function relayEntry(host: Host, settings: Settings, env: Environment, ear
   refuseVariables(host, [process.execPath, LAUNCHER, ...given.values(), ...Object.values(variables)]);
   const order = Object.values(SETTINGS);
   flags.sort((a, b) => order.indexOf(a.setting) - order.indexOf(b.setting));
-  const typed = host.typed || valueAt(earlier, ["type"]) !== undefined;
+  const type = host.type ?? (valueAt(earlier, ["type"]) === undefined ? undefined : "stdio");
+  const args = [LAUNCHER, ...flags.flatMap(({ words }) => words)];
+  const variablesKey = host.commandList ? "environment" : "env";
   return [
-    ...(typed ? [{ path: ["type"], value: "stdio" }] : []),
-    { path: ["command"], value: process.execPath },
-    { path: ["args"], value: [LAUNCHER, ...flags.flatMap(({ words }) => words)] },
-    ...Object.entries(variables).map(([name, value]) => ({ path: ["env", name], value })),
+    { path: ["type"], value: type },
+    { path: ["command"], value: host.commandList ? [process.execPath, ...args] : process.execPath },
+    { path: ["args"], value: host.commandList ? undefined : args },
+    ...defaultsFor(host, earlier),
+    ...Object.entries(variables).map(([name, value]) => ({ path: [variablesKey, name], value })),
     ...HTTP_KEYS.split(" ").map((key) => ({ path: [key] })),
   ];
 }
@@ -98,7 +125,10 @@ export function shellWord(word: string, platform = process.platform): string {
   if (/^[\w./:-]+$/.test(word)) return word;
   if (platform !== "win32") return `'${word.replaceAll("'", "'\\''")}'`;
   if (!/["%\r\n]/.test(word)) return `"${word.replace(/\\+$/, "$&$&")}"`;
-  throw new HiveError("BAD_SETTING", `cmd.exe cannot quote "${word}". Connect without --direct.`);
+  throw new HiveError(
+    "BAD_SETTING",
+    `cmd.exe cannot quote "${word}". Use a path without " or %, such as a link to it.`,
+  );
 }
 
 export function directEntry(host: Host, settings: Settings, earlier: unknown): ConfigChange[] {
@@ -108,7 +138,7 @@ export function directEntry(host: Host, settings: Settings, earlier: unknown): C
   }
   const needsRelay = [
     ...carried(settings).keys(),
-    ...flagsIn(earlier).map(({ setting }) => setting),
+    ...flagsIn(commandIn(earlier)).map(({ setting }) => setting),
     ...Object.values(SETTINGS).filter(({ name }) => valueAt(earlier, ["env", name]) !== undefined),
   ].find((setting) => setting.perCaller);
   if (needsRelay) {
@@ -121,8 +151,10 @@ export function directEntry(host: Host, settings: Settings, earlier: unknown): C
   refuseVariables(host, helper);
   return [
     { path: ["type"], value: "http" },
-    { path: ["url"], value: `https://${HOST}:${settings.port}/mcp` },
+    // The host fills in its folder. The helper cannot, since it is run elsewhere, and a header takes only ASCII.
+    { path: ["url"], value: `https://${HOST}:${settings.port}/mcp${CWD_QUERY}\${PWD:-}` },
     { path: ["headersHelper"], value: helper.map((word) => shellWord(word)).join(" ") },
+    ...defaultsFor(host, earlier),
     { path: ["command"] },
     { path: ["args"] },
   ];

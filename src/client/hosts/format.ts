@@ -7,7 +7,7 @@ export type Path = readonly string[];
 /** Without a value, the key is removed. */
 export interface ConfigChange {
   path: Path;
-  value?: string | readonly string[];
+  value?: string | number | boolean | readonly unknown[];
 }
 
 /** Both methods throw a plain Error that says what is wrong, and never quotes the text, which may hold secrets. */

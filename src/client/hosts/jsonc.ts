@@ -1,6 +1,7 @@
 /** Edits JSON with comments. jsonc-parser's own `modify` reformats the neighbours, and drops comments near a removal. */
 import {
   createScanner,
+  getNodeValue,
   type Node,
   type ParseError,
   parse,
@@ -32,17 +33,18 @@ function indentUnit(text: string): string {
   return /^[ \t]+(?=")/m.exec(text)?.[0] ?? "  ";
 }
 
-function insert(text: string, object: Node, key: string, value: unknown): string {
+/** Adds a property to an object or, without a key, an item to an array. */
+function insert(text: string, object: Node, key: string | undefined, value: unknown): string {
   const last = object.children?.at(-1);
   const close = endOf(object) - 1;
   const tail = text.slice(0, close).trimEnd().length;
   const multiline = text.slice(object.offset, close).includes("\n");
-  const name = JSON.stringify(key);
+  const name = key === undefined ? "" : `${JSON.stringify(key)}: `;
   const outer = indentAt(text, object.offset);
   const indent = last ? indentAt(text, last.offset) : outer + indentUnit(text);
-  const line = `${lineEnding(text)}${indent}${name}: ${render(text, value, indent)}`;
+  const line = `${lineEnding(text)}${indent}${name}${render(text, value, indent)}`;
   if (!last) return splice(text, tail, tail, multiline ? line : line + lineEnding(text) + outer);
-  const property = multiline ? line : ` ${name}: ${JSON.stringify(value)}`;
+  const property = multiline ? line : ` ${name}${JSON.stringify(value)}`;
   if (commaAfter(text, last) !== undefined) return splice(text, tail, tail, `${property},`);
   return splice(splice(text, tail, tail, property), endOf(last), endOf(last), ",");
 }
@@ -77,6 +79,16 @@ function edit(text: string, { path, value }: ConfigChange): string {
       return edit(remove(text, property, properties[at - 1]), { path });
     }
     node = inner;
+  }
+  if (node.type === "array" && Array.isArray(value) && value.every(isTable)) {
+    // Objects that stay keep their comments and layout: the first that differs is removed, or the next is added.
+    const items = node.children ?? [];
+    const at = items.findIndex((item, index) => JSON.stringify(getNodeValue(item)) !== JSON.stringify(value[index]));
+    const differing = items[at];
+    if (differing) return edit(remove(text, differing, items[at - 1]), { path, value });
+    return items.length < value.length
+      ? edit(insert(text, node, undefined, value[items.length]), { path, value })
+      : text;
   }
   return splice(text, node.offset, endOf(node), render(text, value, indentAt(text, node.offset)));
 }

@@ -19,6 +19,7 @@ interface Statement {
 
 const within = (path: Path, prefix: Path) => prefix.every((key, index) => path[index] === key);
 const quote = (text: string) => JSON.stringify(text).replaceAll("\x7f", "\\u007f");
+const literal = (value: unknown) => (typeof value === "string" ? quote(value) : String(value));
 const dotted = (path: Path) => path.map((key) => (/^[\w-]+$/.test(key) ? key : quote(key))).join(".");
 
 function keysOf(value: unknown): Path {
@@ -74,7 +75,7 @@ function edit(text: string, { path, value }: ConfigChange): string {
     const doomed = all.findLast((statement) => within(statement.path, path));
     return doomed ? edit(remove(text, doomed), { path }) : text;
   }
-  const written = typeof value === "string" ? quote(value) : `[${value.map(quote).join(", ")}]`;
+  const written = Array.isArray(value) ? `[${value.map(literal).join(", ")}]` : literal(value);
   const pairIn = (table: Path) => `${dotted(path.slice(table.length))} = ${written}`;
   const eol = lineEnding(text);
   const parent = path.slice(0, -1);

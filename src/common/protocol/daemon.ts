@@ -14,6 +14,9 @@ export interface AccessRules {
 /** Carries a `CallerIntroduction` as base64url JSON, on every request of a relay or command. */
 export const CALLER_HEADER = "hive-caller";
 
+/** In a direct host's address, all that follows this is its working directory, which its introduction lacks. */
+export const CWD_QUERY = "?cwd=";
+
 export interface CallerIntroduction extends AccessRules {
   /** Made once for the relay's lifetime. */
   id: string;

@@ -1,7 +1,13 @@
 /** A row for each conversation, so that a list reads no file. It is a cache of the files, but for which have ended. */
 import { basename, join } from "node:path";
 import type { Logger } from "pino";
-import type { ConversationFilter, ConversationSummary, Paged, Paging } from "../../common/protocol/conversations.ts";
+import type {
+  ConversationFilter,
+  ConversationSummary,
+  Paged,
+  Paging,
+  Place,
+} from "../../common/protocol/conversations.ts";
 import { looseName } from "../../common/wording.ts";
 import { StateDatabase } from "../storage/state-database.ts";
 
@@ -21,7 +27,13 @@ type Row = Omit<ConversationSummary, "ended"> & { ended: number };
 
 const summaryOf = (row: Row): ConversationSummary => ({ ...row, ended: row.ended === 1 });
 
-function conditions({ ids, place, project, host, since, until }: ConversationFilter): [string, unknown[]] {
+/** What a filter's `project` is compared with, beside the project's folder. */
+export function placeName({ project, repository }: Place): string {
+  return looseName(basename(project || repository));
+}
+
+/** SQL for a table with the catalog's columns `id`, `host`, `project`, `repository`, `name` and `updated`. */
+export function conditions({ ids, place, project, host, since, until }: ConversationFilter): [string, unknown[]] {
   const all: [sql: string, ...values: unknown[]][] = [["1"]];
   if (ids) all.push(["id IN (SELECT value FROM json_each(?))", JSON.stringify(ids)]);
   // NULL equals nothing, so an empty part of a place matches no conversation.
@@ -77,7 +89,7 @@ export class ConversationCatalog {
   }
 
   put(summary: ConversationSummary): void {
-    const name = looseName(basename(summary.project || summary.repository));
+    const name = placeName(summary);
     this.db.run(
       `INSERT OR REPLACE INTO conversations (${COLUMNS}, name)
        VALUES (:id, :host, :project, :repository, :title, :started, :updated, :ended, :turns, :name)`,

@@ -33,7 +33,7 @@ const TEMPORARY = "writing.tmp";
 const TITLE_LENGTH = 100;
 const UPKEEP_MS = 600_000;
 /** A host that crashes, or has no event for its end, never says that a conversation is over. */
-const ABANDONED_MS = 6 * 3_600_000;
+export const ABANDONED_MS = 6 * 3_600_000;
 
 /** A conversation may quote any note, so a caller from whom some are hidden gets none. */
 export function mayReadConversations(access: Access): boolean {

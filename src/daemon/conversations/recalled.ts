@@ -2,13 +2,21 @@
 import { join } from "node:path";
 import type { Logger } from "pino";
 import { HiveError } from "../../common/errors.ts";
-import type { Paged, Paging, RecalledDay, RecalledEntry, RecalledMemory } from "../../common/protocol/conversations.ts";
+import type {
+  ConversationFilter,
+  Paged,
+  Paging,
+  RecalledDay,
+  RecalledEntry,
+  RecalledMemory,
+} from "../../common/protocol/conversations.ts";
 import { maskSecrets } from "../../common/secrets.ts";
 import type { Settings } from "../../common/settings/load.ts";
 import { DAY_MS, localDate } from "../../common/time.ts";
-import { startOf } from "../../common/wording.ts";
+import { looseName, startOf } from "../../common/wording.ts";
 import { Listeners } from "../async/listeners.ts";
 import { StateDatabase } from "../storage/state-database.ts";
+import { placeName } from "./catalog.ts";
 
 const MIGRATIONS = [
   `CREATE TABLE entries (
@@ -124,6 +132,16 @@ export class Recalled {
     const sql = `SELECT prompt FROM memories JOIN entries ON id = entry
                  WHERE key = ? AND irrelevant AND prompt != '' ORDER BY id DESC LIMIT ${MAX_MARKS}`;
     return this.db.all<{ prompt: string }>(sql, key).map(({ prompt }) => prompt);
+  }
+
+  /** The conversations that were told something in this project and time. */
+  conversations({ project, since = "", until = "9" }: ConversationFilter): string[] {
+    const sql = "SELECT DISTINCT conversation, project FROM entries WHERE time >= ? AND time < ?";
+    const isNamed = (folder: string) =>
+      !project || folder === project || placeName({ project: folder, repository: "" }) === looseName(project);
+    return this.db
+      .all<{ conversation: string; project: string }>(sql, since, until)
+      .flatMap((row) => (isNamed(row.project) ? row.conversation : []));
   }
 
   /** Removes what was told in these conversations, and every entry that quotes one of them. */

@@ -15,6 +15,7 @@ import {
   STOP_ROUTE,
   type StatusReport,
 } from "../../common/protocol/daemon.ts";
+import { HOOK_ROUTE, type HookAnswer } from "../../common/protocol/hook.ts";
 import type { Identity } from "../../common/security/identity.ts";
 import type { Settings } from "../../common/settings/load.ts";
 import { VERSION } from "../../common/system/installation.ts";
@@ -23,6 +24,7 @@ import { HttpError, stopping } from "./http-error.ts";
 import { listen, type Patience } from "./lifecycle/listen.ts";
 import type { CallerHooks } from "./mcp/callers.ts";
 import { McpEndpoint } from "./mcp/endpoint.ts";
+import { parseJson } from "./mcp/messages.ts";
 
 type Check = (headers: IncomingHttpHeaders) => void;
 
@@ -64,6 +66,7 @@ export interface ServerOptions {
   parts: {
     catalog: Catalog;
     callerHooks: CallerHooks;
+    hooks: { answer(request: unknown): Promise<HookAnswer> };
     health(): Pick<PartsStatus, "ready" | "indexing">;
     status(): PartsStatus;
     hasTabs(): boolean;
@@ -84,7 +87,7 @@ export interface DaemonServer {
 
 function refusalFor(error: FastifyError, { settings, log }: ServerOptions): HttpError {
   if (error instanceof HttpError) return error;
-  if (error instanceof HiveError) return new HttpError(409, error.message);
+  if (error instanceof HiveError) return new HttpError(409, error.message, undefined, { code: error.code });
   if (error.statusCode === 413) {
     const problem = `The request is larger than ${settings.maxRequestBytes} bytes.`;
     return new HttpError(413, `${problem} Send less at a time, or raise HIVE_MAX_REQUEST_BYTES.`);
@@ -145,6 +148,16 @@ export async function startServer(options: ServerOptions): Promise<DaemonServer>
   app.get("/mcp", (request, reply) => mcp.get(request, reply));
   app.delete("/mcp", (request, reply) => mcp.delete(request, reply));
 
+  const runningHooks = new Set<Promise<unknown>>();
+  let hookAt = startedAt;
+  app.post(HOOK_ROUTE, async (request) => {
+    if (draining) throw stopping();
+    hookAt = performance.now();
+    const answer = parts.hooks.answer(parseJson(request.body));
+    runningHooks.add(answer);
+    return answer.finally(() => runningHooks.delete(answer));
+  });
+
   app.get("/health", (): HealthReport => {
     if (draining) throw stopping();
     return { status: "ok", ...parts.health(), ...about() };
@@ -192,10 +205,10 @@ export async function startServer(options: ServerOptions): Promise<DaemonServer>
   app.server.on("error", (error) => log.error({ err: error }, "cannot accept a connection"));
 
   return {
-    idleMs: () => mcp.idleMs,
-    drain() {
+    idleMs: () => Math.min(mcp.idleMs, performance.now() - hookAt),
+    async drain() {
       draining = true;
-      return mcp.drain();
+      await Promise.allSettled([mcp.drain(), ...runningHooks]);
     },
     async close() {
       mcp.close();

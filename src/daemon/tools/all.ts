@@ -1,4 +1,5 @@
 import { editorTools } from "./editor/tools.ts";
+import { conversationCommands } from "./hooks/commands.ts";
 import { briefingTool } from "./memory/briefing.ts";
 import { inferringProject } from "./memory/caller-project.ts";
 import { captureTool } from "./memory/capture.ts";
@@ -44,5 +45,6 @@ export function allTools(parts: Services): Tool[] {
     editorTools,
     shareTool,
     activityTool,
+    conversationCommands,
   ].flatMap((tool) => tool(parts));
 }

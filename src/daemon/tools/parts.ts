@@ -2,6 +2,7 @@ import * as z from "zod";
 import type { Settings } from "../../common/settings/load.ts";
 import type { Conversations } from "../conversations/conversations.ts";
 import type { Recalled } from "../conversations/recalled.ts";
+import type { Recorder } from "../conversations/recorder.ts";
 import type { Documents } from "../editor/documents/documents.ts";
 import type { Editor } from "../editor/editor.ts";
 import type { EditorServer } from "../editor/server/server.ts";
@@ -36,6 +37,7 @@ export interface Services {
   sectionUsage: SectionUsage;
   conversations: Conversations;
   recalled: Recalled;
+  recorder: Recorder;
   ask: Ask;
   editor: Editor;
   sharing: Sharing;

@@ -13,6 +13,7 @@ function outside(path: string): HiveError {
   return new HiveError(
     "FORBIDDEN",
     `${path} leads out of the vault. Use a path that vault_list or vault_search gives.`,
+    { forPerson: `${path} leads out of the vault. Give a path that starts at the vault's top folder.` },
   );
 }
 

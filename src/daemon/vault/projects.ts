@@ -93,7 +93,9 @@ export class Projects {
     const known = this.all().map((project) => project.name);
     const hint = didYouMean(name, /[/:]/.test(name) ? known : known.map((full) => full.replace(/^[^.][^/]*\//, "")));
     const cure = "Call vault_list to see the projects. To start one, write a note with a full path and no project.";
-    throw new HiveError("NOT_FOUND", `Project '${name}' not found.${hint} ${cure}`);
+    const cause = `Project '${name}' not found.${hint}`;
+    const forPerson = `${cause} A project is a folder of the vault, in ${this.root}.`;
+    throw new HiveError("NOT_FOUND", `${cause} ${cure}`, { forPerson });
   }
 
   /** The folder that a project's name stands for. A direct child of any scope beats a folder nested deeper. */

@@ -159,7 +159,9 @@ export class Vault {
     });
     const near = nearest(basename(visible ? spelt : label), byName.keys()).map((name) => byName.get(name));
     const hint = near.length > 0 ? ` Did you mean ${near.join(", ")}?` : "";
-    return new HiveError("NOT_FOUND", `${label} not found.${hint} Call vault_list or vault_search to find a path.`);
+    return new HiveError("NOT_FOUND", `${label} not found.${hint} Call vault_list or vault_search to find a path.`, {
+      forPerson: `${label} not found.${hint} \`hive search\` finds a note's path.`,
+    });
   }
 
   isSymlink({ spelt }: Location): boolean {
@@ -192,6 +194,7 @@ export function requireNotFolder(location: Location): void {
   throw new HiveError(
     "INVALID_REQUEST",
     `${location.label || "The vault"} is a folder. Name a file in it; vault_list shows them.`,
+    { forPerson: `${location.label || "The vault"} is a folder. Name a file in it.` },
   );
 }
 

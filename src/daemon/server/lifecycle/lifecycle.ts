@@ -16,22 +16,23 @@ import { type DaemonServer, type ServerOptions, startServer } from "../http.ts";
 import { refuseTakenPort } from "./listen.ts";
 import { watchForUpgrade } from "./upgrade-watch.ts";
 
-/** The settings by which a relay finds this daemon and its credentials. */
-const LOCATING = ["profile", "port", "dbPath"] as const;
+/** The settings by which a relay finds this daemon and its credentials, or starts the same one. */
+const LOCATING = ["profile", "port", "dbPath", "vaultPath"] as const;
 
 function quote(word: string): string {
   if (process.platform === "win32") return /^[\w=:.\\/-]+$/.test(word) ? word : `"${word}"`;
   return /^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;
 }
 
-/** A host does not share this shell's environment, so the line carries what hive.env does not. */
+/** The line is typed in another shell, so it carries what hive.env does not. Its entry starts a daemon when none runs. */
 function hostCommand(settings: Settings): string {
-  const variables = LOCATING.filter((key) => (settings.given.get(key)?.source ?? "hive.env") !== "hive.env").flatMap(
-    (key) => ["--env", `${SETTINGS[key].name}=${settings[key]}`],
+  const given = LOCATING.filter((key) => (settings.given.get(key)?.source ?? "hive.env") !== "hive.env");
+  const variables = given.flatMap((key) =>
+    SETTINGS[key].flag ? [] : `${SETTINGS[key].name}=${quote(String(settings[key]))}`,
   );
-  const name = settings.profile ? `hive-${settings.profile}` : "hive";
-  const words = ["claude", "mcp", "add", "--scope", "user", name, ...variables, "--", process.execPath, LAUNCHER];
-  return [...words, "client"].map(quote).join(" ");
+  const flags = given.flatMap((key) => (SETTINGS[key].flag ? [`--${SETTINGS[key].flag}`, String(settings[key])] : []));
+  const words = [process.execPath, LAUNCHER, "connect", "claude-code", "--hooks", ...flags];
+  return [...variables, ...words.map(quote)].join(" ");
 }
 
 /** What the daemon prints once it listens. */

@@ -6,6 +6,7 @@
  */
 import type { ServerResponse } from "node:http";
 import type { Socket } from "node:net";
+import { unescape as percentDecoded } from "node:querystring";
 import {
   ErrorCode,
   InitializeRequestSchema,
@@ -14,7 +15,7 @@ import {
 } from "@modelcontextprotocol/sdk/types.js";
 import type { FastifyReply, FastifyRequest } from "fastify";
 import type { Logger } from "pino";
-import { CALLER_HEADER, type CallerIntroduction } from "../../../common/protocol/daemon.ts";
+import { CALLER_HEADER, type CallerIntroduction, CWD_QUERY } from "../../../common/protocol/daemon.ts";
 import type { Settings } from "../../../common/settings/load.ts";
 import type { Catalog } from "../../tools/tool.ts";
 import { HttpError, stopping } from "../http-error.ts";
@@ -131,11 +132,12 @@ export class McpEndpoint {
   }
 
   /** A relay says the same in every request. */
-  #introductionOf({ socket, headers }: FastifyRequest): CallerIntroduction | undefined {
+  #introductionOf({ socket, headers, url }: FastifyRequest): CallerIntroduction | undefined {
     const header = headers[CALLER_HEADER];
     const last = this.#introduced.get(socket);
     if (last && last.header === header) return last.introduction;
-    const introduction = parseIntroduction(header);
+    const given = parseIntroduction(header);
+    const introduction = given && { ...given, cwd: given.cwd || percentDecoded(url.split(CWD_QUERY)[1] ?? "") };
     this.#introduced.set(socket, { header, introduction });
     return introduction;
   }

@@ -20,8 +20,10 @@ import { countLines, withinBudget } from "./reply-budget.ts";
 /** After the deadline a handler has this long to give its own, more exact, account. */
 const GRACE_MS = 500;
 
+/** Codex keeps only the first 250 characters. */
 const INSTRUCTIONS =
-  "Hive is your memory between conversations: the user's Obsidian vault. Start with session_briefing. Search with vault_search before you ask the user to repeat something, and read with vault_query. When you have solved something that was not obvious, save it with capture_lesson. Any path that a tool prints works in every other tool, with project left out. Prefer vault_patch or an append to replacing a note.";
+  "Hive is your memory across conversations. Start with session_briefing, unless one is already here. Use recall or vault_search before asking the user to repeat something. Save each non-obvious fix, decision or preference with capture_lesson. " +
+  "The notes are the user's Obsidian vault: read them with vault_query. Any path that a tool prints works in every other tool, with project left out. Prefer vault_patch or an append to replacing a note.";
 
 interface Entry {
   tool: Tool;
@@ -228,7 +230,9 @@ export class Pipeline implements Catalog {
     if (!signal.aborted && (error.code === "INTERNAL_ERROR" || error.code === "IO_ERROR")) {
       this.parts.log.error({ err: thrown, tool: name }, "tool failed");
     }
-    const reply = tool?.failure?.(error, replyBudget(this.parts.settings, caller)) ?? { texts: [error.message] };
+    const reply = tool?.failure?.(error, replyBudget(this.parts.settings, caller)) ?? {
+      texts: [(caller.isCommand && error.forPerson) || error.message],
+    };
     return { ...this.present({ ...reply, isError: true }, tool, caller), _meta: { [META_ERROR]: error.code } };
   }
 }

@@ -56,8 +56,7 @@ test("the line for a host survives a shell, and carries the profile", async () =
   await expect.poll(() => banners(run)).toBe(1);
   const line = run.stdout.trimEnd().split("\n").at(-1);
   expect(execFileSync("sh", ["-c", `printf '%s|' ${line}`], { encoding: "utf8" })).toBe(
-    `claude|mcp|add|--scope|user|hive-work|--env|HIVE_PROFILE=work|--env|HIVE_DAEMON_PORT=${daemon.port}|` +
-      `--env|HIVE_DB_PATH=${dbPath}|--|${process.execPath}|${LAUNCHER}|client|`,
+    `HIVE_DB_PATH=${dbPath}|${process.execPath}|${LAUNCHER}|connect|claude-code|--hooks|--profile|work|--port|${daemon.port}|`,
   );
 });
 

@@ -1,0 +1,42 @@
+/** Reads a file of standing context, and works out which folder it speaks of. */
+import { existsSync, readdirSync, readFileSync } from "node:fs";
+import { basename, dirname, join, relative } from "node:path";
+import { scanLines } from "../../common/markdown/scanner.ts";
+import { conversationsIn, geminiProject, type Reading } from "./conversations.ts";
+import type { Source } from "./sources.ts";
+
+export interface ContextFile {
+  /** Tells it from the project's other files, and is the same on every machine. */
+  name: string;
+  text: string;
+  /** Empty for a memory whose host does not say what it belongs to. */
+  cwd: string;
+}
+
+/** Claude Code's name for a project's folder cannot be turned back into a path, but its transcripts hold one. */
+async function claudeProject(folder: string, reading: Reading): Promise<string> {
+  for (const name of readdirSync(folder).filter((file) => file.endsWith(".jsonl"))) {
+    const transcript: Source = { file: join(folder, name), kind: "lines", bytes: 0 };
+    for await (const { cwd } of conversationsIn(transcript, { ...reading, onBytes() {}, skip() {} })) return cwd;
+  }
+  return "";
+}
+
+export async function readContext({ file, kind }: Source, reading: Reading): Promise<ContextFile> {
+  const whole = new TextDecoder().decode(readFileSync(file));
+  const lines = [...scanLines(whole)].filter((line) => line.kind !== "frontmatter");
+  const text = lines
+    .map((line) => line.text)
+    .join("\n")
+    .trim();
+  const folder = dirname(file);
+  if (kind === "memory") {
+    const gemini = geminiProject(file);
+    const cwd = gemini || (await claudeProject(dirname(folder), reading));
+    return { name: `${gemini ? "gemini/" : ""}memory/${basename(file)}`, text, cwd };
+  }
+  let top = folder;
+  while (!existsSync(join(top, ".git")) && top !== dirname(top)) top = dirname(top);
+  const name = relative(top === dirname(top) ? dirname(folder) : top, file);
+  return { name: name.replaceAll("\\", "/"), text, cwd: folder };
+}

@@ -1,0 +1,108 @@
+/** Answers a host's hooks: records the conversation, and decides what the model is told. */
+import type { Logger } from "pino";
+import { HiveError } from "../../../common/errors.ts";
+import { realPath } from "../../../common/instance.ts";
+import type { RecalledMemory } from "../../../common/protocol/conversations.ts";
+import type { HookAnswer, HookRequest } from "../../../common/protocol/hook.ts";
+import { unlessAborted, withDeadline } from "../../async/abort.ts";
+import { conversationId } from "../../conversations/conversations.ts";
+import { parseHookRequest } from "../../conversations/hook-request.ts";
+import type { HookSessions } from "../../conversations/sessions.ts";
+import { Access } from "../../vault/access.ts";
+import { type BriefingParts, briefingText } from "../memory/briefing.ts";
+import type { Services } from "../parts.ts";
+import { WRAPPING_BYTES, wrapped } from "./wrapping.ts";
+
+/** Claude Code and Codex cut a hook's text at about 10,000 bytes. */
+const BRIEFING_BYTES = 8900;
+
+/** Keys among those of the memories that a conversation was told. */
+const BRIEFED = "briefing";
+const BRIEFING_OWED = "briefing owed";
+
+type HookParts = BriefingParts & Pick<Services, "recalled" | "recorder"> & { sessions: HookSessions; log: Logger };
+
+interface Told {
+  text: string;
+  memories: Omit<RecalledMemory, "irrelevant">[];
+  isBriefing: boolean;
+}
+
+interface Asked {
+  request: HookRequest;
+  conversation: string;
+  access: Access;
+  signal: AbortSignal;
+}
+
+export class Hooks {
+  private readonly access: Access;
+
+  constructor(private readonly parts: HookParts) {
+    this.access = new Access([parts.settings]);
+  }
+
+  async answer(body: unknown): Promise<HookAnswer> {
+    const { settings, recorder, recalled, sessions } = this.parts;
+    const request = parseHookRequest(body);
+    if (!request) throw new HiveError("INVALID_REQUEST", "The hook's request is malformed. Run `hive stop`.");
+    if (request.vault !== undefined && request.vault !== realPath(settings.vaultPath)) {
+      const cure = "Run `hive stop`, or give one of the two a profile of its own.";
+      throw new HiveError("DAEMON_MISMATCH", `The daemon serves ${settings.vaultPath}, not ${request.vault}. ${cure}`);
+    }
+    const { event, host } = request;
+    const place = recorder.placeOf(request);
+    await recorder.record(request, place);
+    if (event === "turn" || event === "end" || !request.tells || !settings.toolsets.includes("vault")) {
+      return { text: "" };
+    }
+
+    const conversation = conversationId(host, request.session);
+    const access = this.access.narrowedBy(request.rules);
+    const overdue = () => new HiveError("DEADLINE", "The daemon could not answer in time. See its log.");
+    const told = await withDeadline(Math.min(request.deadline - Date.now(), 60_000), overdue, [], (signal) =>
+      unlessAborted(this.tell({ request, conversation, access, signal }), signal),
+    );
+    // What comes too late reaches no model, so it must not count as told.
+    if (!told || Date.now() >= request.deadline) return { text: "" };
+    const { memories, isBriefing } = told;
+    const text = wrapped(told.text);
+    sessions.markTold(conversation, [...memories.map(({ key }) => key), ...(isBriefing ? [BRIEFED] : [])]);
+    const prompt = isBriefing ? "" : request.prompt || request.error;
+    if (place) recalled.record({ host, event, conversation, project: place.project, prompt, text, memories });
+    return { text };
+  }
+
+  private async tell(asked: Asked): Promise<Told | undefined> {
+    const { sessions } = this.parts;
+    const { request, conversation } = asked;
+    const wasBriefed = sessions.wasTold(conversation, BRIEFED);
+    if (request.event !== "start") {
+      const isOwed = request.event === "prompt" && !wasBriefed && sessions.wasTold(conversation, BRIEFING_OWED);
+      return isOwed ? this.briefing(asked) : undefined;
+    }
+    if (request.cause === "resumed" && wasBriefed) return undefined;
+    if (request.cause === "compacted" || request.cause === "compacting") sessions.clearTold(conversation);
+    if (request.cause !== "compacting") return this.briefing(asked);
+    // Such a host has no event after its compaction, so the next prompt brings the briefing.
+    sessions.markTold(conversation, [BRIEFING_OWED]);
+    return undefined;
+  }
+
+  private async briefing({ request, conversation, access, signal }: Asked): Promise<Told> {
+    const terms = { cwd: request.cwd, access, signal, exceptConversation: conversation };
+    const briefing = await briefingText(this.parts, { ...terms, bytes: BRIEFING_BYTES - WRAPPING_BYTES });
+    const memories: Told["memories"] = briefing.lessons.map(({ path, heading, title }) => ({
+      key: `${path}#${heading}`,
+      kind: "lesson",
+      title,
+      source: path,
+    }));
+    const quoted = briefing.conversation && this.parts.conversations.summary(briefing.conversation);
+    if (quoted) {
+      const { id, updated, title } = quoted;
+      memories.push({ key: `${id}#${updated}`, kind: "conversation", title, source: id });
+    }
+    return { text: briefing.text, memories, isBriefing: true };
+  }
+}
