@@ -12,6 +12,7 @@ import { copyVault, generateVault } from "./harness/vaults.ts";
 import { briefing } from "./scenarios/briefing.ts";
 import { changeLog, largeChange } from "./scenarios/change-log.ts";
 import { contention } from "./scenarios/contention.ts";
+import { hookTime, importing } from "./scenarios/conversations.ts";
 import { editor } from "./scenarios/editor.ts";
 import { fuzzy } from "./scenarios/fuzzy.ts";
 import { health } from "./scenarios/health.ts";
@@ -47,6 +48,8 @@ const SCENARIOS = [
   changeLog,
   largeChange,
   recall,
+  hookTime,
+  importing,
   notebook,
   notebookOnS3,
   sharing,
@@ -56,7 +59,7 @@ const SCENARIOS = [
   ...comparisons,
 ];
 /** These take minutes, and run only when `--only` names them. */
-const ON_REQUEST = [idle, tenfold, ...comparisons];
+const ON_REQUEST = [idle, importing, tenfold, ...comparisons];
 const NAMES = SCENARIOS.map(({ name }) => name);
 
 const command = new Command("npm run bench --")

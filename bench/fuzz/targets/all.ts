@@ -1,4 +1,5 @@
 import type { Target } from "../target.ts";
+import { chatExports, hooks, transcripts } from "./conversations.ts";
 import { env } from "./env.ts";
 import { frontmatter, keys } from "./frontmatter.ts";
 import { lessons, links, outline, sections } from "./markdown.ts";
@@ -21,5 +22,8 @@ export const TARGETS: Record<string, Target> = {
   deltas,
   framing,
   response,
+  hooks,
+  transcripts,
+  exports: chatExports,
   env,
 };
