@@ -2,7 +2,7 @@
 
 import { posix } from "node:path";
 import { DAY_MS } from "../../../common/time.ts";
-import { inSlices } from "../../async/slices.ts";
+import { finishInSlices, inSlices } from "../../async/slices.ts";
 import { foldName } from "../../text/characters.ts";
 import type { Access } from "../../vault/access.ts";
 import { pathsBelow } from "../filter.ts";
@@ -75,14 +75,19 @@ export class Graph {
       .all(`"${mentionToken(path)}"`);
     const wanted = path.normalize();
     const found: Backlink[] = [];
-    const collect = (source: { path: string; links: string }) => {
-      if (!access.canSee(source.path)) return;
-      const lines = unpackLinks(source.links)
-        .filter((link) => link.target !== "" && resolver.resolve(source.path, link)?.normalize() === wanted)
-        .map(({ line }) => line);
-      for (const line of new Set(lines)) found.push({ path: source.path, line });
-    };
-    await inSlices(sources, collect, signal);
+    function* collect(): Generator<void, void> {
+      for (const source of sources) {
+        if (!access.canSee(source.path)) continue;
+        const lines = new Set<number>();
+        // One note can hold enough links to stall other calls, so a slice may end after each.
+        for (const link of unpackLinks(source.links)) {
+          if (link.target !== "" && resolver.resolve(source.path, link)?.normalize() === wanted) lines.add(link.line);
+          yield;
+        }
+        for (const line of lines) found.push({ path: source.path, line });
+      }
+    }
+    await finishInSlices(collect(), signal);
     return found;
   }
 
