@@ -1,6 +1,8 @@
-import type { Obstacle, UndoOutcome } from "../../common/protocol/activity.ts";
+import { HiveError } from "../../common/errors.ts";
+import { ACTIVITY_TOOL, type Obstacle, type UndoOutcome } from "../../common/protocol/activity.ts";
 import { firstOf } from "../../common/protocol/share-report.ts";
-import { askActivity, fileLine, inOneLine } from "./activity-call.ts";
+import { fileLine, inOneLine } from "./activity-call.ts";
+import { callTool, printable } from "./call-tool.ts";
 import { addSettingFlags, type DefineCommand, INSTANCE } from "./command.ts";
 
 const LISTED = 20;
@@ -34,7 +36,10 @@ export const define: DefineCommand = (command, context) => {
     .option("--json", "Print the result as JSON");
   addSettingFlags(command, ["vaultPath", "hiddenPaths", ...INSTANCE]).action(
     async (id: string, { json }: { json?: true }) => {
-      const outcome = await askActivity<UndoOutcome>(context, { action: "undo", id });
+      const { isError, texts, structured } = await callTool(context, ACTIVITY_TOOL, { action: "undo", id });
+      // An undo that met obstacles is an error too, but one with an outcome to print.
+      if (isError && structured.undone !== false) throw new HiveError("INVALID_REQUEST", printable(texts.join("\n")));
+      const outcome: UndoOutcome = JSON.parse(texts.join("\n"));
       if (json) context.print(JSON.stringify(outcome, null, 2));
       else if (outcome.undone) context.print(describe(outcome));
       else process.stderr.write(`hive: ${describe(outcome)}\n`);

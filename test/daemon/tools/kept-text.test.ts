@@ -31,6 +31,28 @@ it.each([true, false])("keeps what a replace overwrote in a note that git never 
   expect(await history(call, "a")).toEqual(["gone\n", "years of notes\n"]);
 });
 
+it("keeps what a teammate cut short, emptied or removed, in a vault without git", async () => {
+  const store = tempFolder();
+  const env = (name) => ({
+    HIVE_NOTEBOOK_STORE: store,
+    HIVE_NOTEBOOK_AUTHOR: name,
+    HIVE_SHARED: "team",
+    HIVE_SHARE_IDLE_POLL_S: "0.1",
+    HIVE_SHARE_POLL_S: "0.1",
+  });
+  const names = ["cut", "emptied", "removed"];
+  const files = Object.fromEntries(names.map((name) => [`team/${name}.md`, `${name}\ntyped by Bob\n`]));
+  const bob = await hive({ files, env: env("bob") });
+  const ann = await hive({ env: env("ann") });
+  await expect.poll(() => Object.keys(files).every((path) => existsSync(join(ann.vault, path)))).toBe(true);
+  writeFiles(ann.vault, { "team/cut.md": "cut\n", "team/emptied.md": "\n" });
+  await ann.call("vault_delete", { path: "team/removed" });
+  const holds = (path) => existsSync(join(bob.vault, path)) && bob.read(path).includes("Bob");
+  await expect.poll(() => Object.keys(files).some(holds)).toBe(false);
+  for (const [path, text] of Object.entries(files)) expect(await history(bob.call, path)).toContain(text);
+  expect((await bob.call("vault_history", { path: "team/removed" })).text).toContain("ann: deleted (teammate)");
+});
+
 it("keeps a line that was written during a rebase that is then aborted", async () => {
   const { call, vault, read } = await hive({ git: true, files: { "a.md": "a\n", "b.md": "b\n" } });
   git(vault, "branch", "side");

@@ -40,7 +40,12 @@ export function activityTool({ vault, writer, activity }: Pick<Services, "vault"
     async run({ action, id, diff, ...query }, call) {
       const { access } = call;
       if (action === "show") return JSON.stringify(await activity.show(id, access));
-      if (action === "undo") return JSON.stringify(await activity.undo(id, originOf(call)));
+      if (action === "undo") {
+        const outcome = await activity.undo(id, originOf(call));
+        const text = JSON.stringify(outcome);
+        // A refusal quotes lines of a note, and as an error it stays out of the journal's record of answers.
+        return outcome.undone ? text : { texts: [text], structured: { undone: false }, isError: true };
+      }
       if (action === "purge") {
         const location = locate(query.path, call);
         requireNotFolder(location);
