@@ -3,6 +3,7 @@ import {
   type ActivityDetail,
   type ActivityEntry,
   type ActivityPage,
+  MAX_LISTED_CHANGES,
   retentionText,
   VIAS,
   type Via,
@@ -89,6 +90,7 @@ export const define: DefineCommand = (command, context) => {
         const detail = await askActivity<ActivityDetail>(context, { action: "show", id });
         return context.print(json ? JSON.stringify(detail, null, 2) : describe(detail, paint));
       }
+      if (limit < 1 || limit > MAX_LISTED_CHANGES) command.error(`error: --limit takes 1 to ${MAX_LISTED_CHANGES}`);
       const since = sinceDays === undefined ? undefined : Date.now() - sinceDays * DAY_MS;
       const filter = { path, author, via, since, before };
       const page = await askActivity<ActivityPage>(context, { action: "list", ...filter, limit, diff });

@@ -2,6 +2,9 @@
 
 export const ACTIVITY_TOOL = "hive_activity";
 
+/** The most changes that one page holds. */
+export const MAX_LISTED_CHANGES = 10_000;
+
 /** Through what a change came: a host's tool call, the editor, a shared folder, or a typed command. */
 export const VIAS = ["tool", "editor", "teammate", "command"] as const;
 export type Via = (typeof VIAS)[number];

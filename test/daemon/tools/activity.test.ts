@@ -8,7 +8,7 @@ async function start(options) {
   const daemon = await hive(options);
   const person = (rules) => async (args) => {
     const reply = await daemon.as("hive-cli", { isCommand: true, rules })("hive_activity", args);
-    return reply.isError ? reply : JSON.parse(reply.text);
+    return reply.code ? reply : JSON.parse(reply.text);
   };
   const ask = person();
   const newest = async () => (await ask({ action: "list" })).changes[0].id;
@@ -72,9 +72,12 @@ describe("undo", () => {
 
   it("takes back a move with its links, or none of it while a line stands in the way", async () => {
     const files = { "a.md": "a\n", "b.md": "See [[a]]\n", "c.md": "[[a]]\n" };
-    const { undo, change, append, read, vault } = await start({ files });
+    const { ask, undo, change, append, read, vault } = await start({ files });
     const move = await change("vault_move", { path: "a", to: "new" });
     await append("new", "later");
+    expect((await ask({ action: "list", path: "c" })).changes).toMatchObject([
+      { id: move, files: [{ path: "c.md" }, {}, {}] },
+    ]);
     const patch = await change("vault_patch", { path: "b", find: "See", replace: "Read" });
     expect(await undo(move)).toMatchObject({
       undone: false,

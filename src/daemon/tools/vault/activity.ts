@@ -1,12 +1,10 @@
 /** The daemon's side of `hive activity`, `hive undo` and `hive forget --history`. No host has this tool. */
 import * as z from "zod";
-import { ACTIVITY_TOOL, type ActivityDetail, VIAS } from "../../../common/protocol/activity.ts";
+import { ACTIVITY_TOOL, type ActivityDetail, MAX_LISTED_CHANGES, VIAS } from "../../../common/protocol/activity.ts";
 import { requireNotFolder } from "../../vault/vault.ts";
 import { optionalText, type Services } from "../parts.ts";
 import { type Call, defineTool, type Tool } from "../tool.ts";
 import { originOf } from "./edit-note.ts";
-
-const MAX_LISTED = 10_000;
 
 export function activityTool({ vault, writer, activity }: Pick<Services, "vault" | "writer" | "activity">): Tool {
   /** A name that finds nothing on disk gains `.md`, which a deleted attachment or folder never had. */
@@ -33,7 +31,7 @@ export function activityTool({ vault, writer, activity }: Pick<Services, "vault"
       via: z.enum(VIAS).optional(),
       since: z.number().optional().describe("Milliseconds since the epoch."),
       before: optionalText("An earlier page's `next`."),
-      limit: z.number().int().min(1).max(MAX_LISTED).optional(),
+      limit: z.number().int().min(1).max(MAX_LISTED_CHANGES).optional(),
       diff: z.boolean().default(false),
     },
     onlyReads: ({ action }) => action === "list" || action === "show",

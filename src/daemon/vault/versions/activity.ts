@@ -75,8 +75,10 @@ export class Activity {
     const isAsked = (name?: string) => !path || name === path || name?.startsWith(`${path}/`);
     await inSlices(candidates(), (id) => {
       const seen = this.seen(id, access);
-      // The filter may have matched a hidden file only.
-      if (seen?.events.some((event) => isAsked(event.path) || isAsked(event.from))) changes.push(this.entry(seen));
+      const asked = new Set(seen?.events.filter((event) => isAsked(event.path) || isAsked(event.from)));
+      // The filter may have matched a hidden file only. The files that it asked for come first, so that they are named.
+      if (seen && asked.size > 0)
+        changes.push(this.entry({ ...seen, events: [...new Set([...asked, ...seen.events])] }));
     });
     const next = changes.splice(limit).length > 0 ? (changes.at(-1)?.id ?? null) : null;
     return { changes, next, retention: changeLog.retention() };
