@@ -31,11 +31,13 @@ function explain(settings: Settings, error: Error): HiveError {
 export function pinnedTo(settings: Settings, certificate: string): () => Promise<Channel> {
   const { port } = settings;
   const pinned = Buffer.from(/-BEGIN CERTIFICATE-+([^-]*)/.exec(certificate)?.[1] ?? "", "base64");
-  const secureContext = createSecureContext({ ca: certificate, minVersion: "TLSv1.3" });
+  // The handshake proves that the listener has the key of the certificate that it shows, and the check below that this
+  // is the pinned one. No authority is needed, and to name one makes Node parse all of its own, which takes as long as
+  // starting Node does.
+  const secureContext = createSecureContext({ ca: [], minVersion: "TLSv1.3" });
   return () =>
     new Promise((resolve, reject) => {
-      // Stated outright, so that NODE_TLS_REJECT_UNAUTHORIZED cannot turn the proof off.
-      const socket = connect({ host: HOST, port, secureContext, rejectUnauthorized: true });
+      const socket = connect({ host: HOST, port, secureContext, rejectUnauthorized: false });
       const timer = setTimeout(() => socket.destroy(daemonDown(settings, "does not answer")), HANDSHAKE_MS);
       socket.setNoDelay(true).on("error", (error) => {
         clearTimeout(timer);
@@ -47,8 +49,10 @@ export function pinnedTo(settings: Settings, certificate: string): () => Promise
       });
       socket.once("secureConnect", () => {
         clearTimeout(timer);
-        if (socket.getPeerX509Certificate()?.raw.equals(pinned)) resolve(new Channel(socket));
-        else socket.destroy(new Error("it shows another certificate"));
+        const shown = socket.getPeerX509Certificate();
+        if (!shown?.raw.equals(pinned)) socket.destroy(new Error("it shows another certificate"));
+        else if (Date.parse(shown.validTo) >= Date.now()) resolve(new Channel(socket));
+        else socket.destroy(Object.assign(new Error("its certificate has expired"), { code: "CERT_HAS_EXPIRED" }));
       });
     });
 }
