@@ -12,6 +12,8 @@ import { EditorServer } from "./editor/server/server.ts";
 import { TabRequests } from "./editor/tabs/requests.ts";
 import { Lessons } from "./memory/lessons.ts";
 import { conversationPlace } from "./memory/project-guess.ts";
+import { Proposer } from "./memory/proposer.ts";
+import { Review } from "./memory/review.ts";
 import { SectionUsage } from "./memory/section-usage.ts";
 import { Notebook } from "./notebook/notebook.ts";
 import { SearchIndex } from "./search/search-index.ts";
@@ -109,6 +111,8 @@ export async function startParts(settings: Settings, log: Logger): Promise<Parts
     const editor = keep(new Editor({ settings, log, documents, requests }));
     const editorServer = keep(new EditorServer({ settings, log, editor }));
     await editorServer.start();
+    const review = keep(new Review(settings.stateDir, log));
+    const proposer = keep(new Proposer({ settings, log, vault, conversations, worker, lessons, review }));
     sharing.start();
     conversations.start();
     recorder.start();
@@ -173,7 +177,7 @@ export async function startParts(settings: Settings, log: Logger): Promise<Parts
       health,
       status,
       hasTabs: () => editor.hasTabs(),
-      busy: () => [catalog, commits, ask, notebook, sharing, documents, editor].some((part) => part.busy()),
+      busy: () => [catalog, commits, ask, notebook, sharing, documents, editor, proposer].some((part) => part.busy()),
       close,
     };
   } catch (error) {

@@ -1,5 +1,8 @@
 /** What a lesson is made of, for the daemon, the commands and the memory page. */
 
+/** The project whose lessons hold in every other. */
+export const META_PROJECT = "_meta";
+
 export const LESSON_KINDS = ["lesson", "decision", "preference"] as const;
 export type LessonKind = (typeof LESSON_KINDS)[number];
 

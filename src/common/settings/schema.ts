@@ -81,6 +81,7 @@ export const SETTING_GROUPS = {
     noRecordIn: setting("HIVE_NO_RECORD_IN", listOf(text, "projects or folders"), "", "Conversations in these projects, repositories or folders are not recorded, in any host."),
     conversationDays: setting("HIVE_CONVERSATION_DAYS", integer(0, 36_500), 0, "A conversation is forgotten this many days after its last turn. 0 keeps it until `hive forget`."),
     recalledDays: setting("HIVE_RECALLED_DAYS", integer(1, 3650), 30, "How long the record of what hooks told is kept."),
+    proposeLessons: setting("HIVE_PROPOSE_LESSONS", flag, "false", "Send each conversation that ends to the worker, which proposes lessons for you to approve."),
     conversationsToEndpoints: setting("HIVE_CONVERSATIONS_TO_ENDPOINTS", flag, "false", "Let conversations, and the prompts that hooks pass on, go to the embeddings endpoint."),
   },
   Access: {

@@ -184,6 +184,11 @@ export class Conversations {
     });
   }
 
+  /** Resolves once the changes that are under way show in lists. */
+  settled(): Promise<void> {
+    return this.queue.drained();
+  }
+
   async close(): Promise<void> {
     clearInterval(this.upkeep);
     this.upkeep = undefined;

@@ -2,6 +2,7 @@
 import * as z from "zod";
 import { HiveError } from "../../common/errors.ts";
 import { parseJson } from "../../common/json.ts";
+import { LESSON_KINDS } from "../../common/protocol/lesson.ts";
 import { startOf } from "../../common/wording.ts";
 import { oneLine } from "../text/markdown/lessons.ts";
 import type { Candidate } from "./capture.ts";
@@ -17,6 +18,7 @@ const MAX_BRACKETS = 20;
 const line = z.string().transform(oneLine);
 const entry = z.object({
   title: line.pipe(z.string().min(1)),
+  kind: z.enum(LESSON_KINDS).optional().catch(undefined),
   context: line.catch(""),
   problem: line.catch(""),
   solution: line.catch(""),

@@ -3,6 +3,7 @@
 import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import { HiveError } from "../../common/errors.ts";
+import { META_PROJECT } from "../../common/protocol/lesson.ts";
 import { foldName } from "../text/characters.ts";
 import { didYouMean } from "../text/matching/did-you-mean.ts";
 import type { Access } from "./access.ts";
@@ -10,7 +11,6 @@ import { findOnDisk, joinTyped } from "./paths.ts";
 import { childPath, isUnscanned } from "./walk.ts";
 
 const META_SCOPE = "meta";
-export const META_PROJECT = "_meta";
 /** Where `_meta` is when the scopes name no folder for it. */
 const META_FOLDER = "00_meta";
 /** The folder in which a vault of its owner's own layout keeps projects: "Projects", "1 Projects", "01 - projects". */

@@ -1,8 +1,10 @@
 /** The project that a call means when it names none, or names a repository that has no project yet. */
+
 import { HiveError } from "../../../common/errors.ts";
+import { META_PROJECT } from "../../../common/protocol/lesson.ts";
 import { looseName } from "../../../common/wording.ts";
 import { projectToWrite, type Workplace, workplaceAt } from "../../memory/project-guess.ts";
-import { META_PROJECT, type Project } from "../../vault/projects.ts";
+import type { Project } from "../../vault/projects.ts";
 import { SECTIONS } from "../../vault/vault.ts";
 import type { Services } from "../parts.ts";
 import type { Call, Reply, Tool } from "../tool.ts";
