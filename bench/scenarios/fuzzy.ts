@@ -24,7 +24,7 @@ export const fuzzy: Scenario = {
     const random = new Random(6);
     const note = longNote(random);
     let text = Text.of(note.split("\n"));
-    const sections = SectionMap.fresh(text);
+    const sections = SectionMap.fresh("doc", text);
     const parse = await timed(() => sections.all());
     const matches: number[] = [];
     const keystrokes: number[] = [];

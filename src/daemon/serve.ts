@@ -22,6 +22,7 @@ import type { CallerHooks } from "./server/mcp/callers.ts";
 import { FastPoll } from "./sharing/fast-poll.ts";
 import { Sharing } from "./sharing/sharing.ts";
 import { allTools } from "./tools/all.ts";
+import { noteRequests } from "./tools/editor/note-requests.ts";
 import { Hooks } from "./tools/hooks/hooks.ts";
 import { notebookStatus } from "./tools/notes/replies.ts";
 import { Idempotency } from "./tools/pipeline/idempotency.ts";
@@ -144,6 +145,7 @@ export async function startParts(settings: Settings, log: Logger): Promise<Parts
     };
     const tools = allTools(services);
     const hooks = new Hooks({ ...services, sessions, log });
+    requests.add(noteRequests(services));
     const fastPoll = keep(new FastPoll(sharing));
     const callerHooks: CallerHooks = {
       attached: (callerId) => fastPoll.attached(callerId),

@@ -75,9 +75,9 @@ describe.skipIf(!chromiumPath)("the editor's page", { timeout: 120_000 }, () => 
     await expect.poll(() => box.read("plan.md")).toBe(together);
     await says(page, "#save-state", "Saved");
 
-    await annotate("an agent's edit is highlighted, named, and one undo step");
+    await annotate("an agent's edit is highlighted, and one undo step");
     await succeeds(agent, "replace_text", { search: "None so far", replace: "<b>Rain</b>" });
-    await page.waitForSelector('[data-edited-by="test-host"] .agent-edit');
+    await page.locator(".agent-edit", { hasText: "Rain" }).waitFor();
     await page.keyboard.press("ControlOrMeta+z");
     await shows(page, together);
     await expect.poll(async () => (await succeeds(agent, "read_document")).content).toBe(together);
@@ -94,7 +94,7 @@ describe.skipIf(!chromiumPath)("the editor's page", { timeout: 120_000 }, () => 
       .toMatchObject({ data: { selected_text: "None so far.", instruction: "Name two" } });
     await says(page, "#delivery", "✓ Delivered to test-host");
 
-    await annotate("a lock on the caret's section needs the person's leave, and moves the caret out");
+    await annotate("a lock on the caret's section needs the person's leave, and the caret stays in its sentence");
     await caretAfter(page, "None so far.");
     await expect.poll(() => succeeds(agent, "get_cursor_context")).toMatchObject({ section_heading: "Risks" });
     const refused = agent.call("request_edit_lock", { section: "Risks" });
@@ -104,7 +104,9 @@ describe.skipIf(!chromiumPath)("the editor's page", { timeout: 120_000 }, () => 
     await press(page, "Allow");
     await granted;
     await says(page, '[data-locked-by="test-host"]', "## Risks");
-    await expect.poll(() => succeeds(agent, "get_cursor_context")).toMatchObject({ section_heading: "Notes" });
+    await page.keyboard.type("!");
+    await shows(page, together.replace("far.", "far.!"));
+    await page.keyboard.press("Backspace");
     await succeeds(agent, "release_lock", { section: "all" });
     await page.waitForSelector(".agent-lock", { state: "detached" });
 
@@ -122,7 +124,7 @@ describe.skipIf(!chromiumPath)("the editor's page", { timeout: 120_000 }, () => 
 
     await annotate("a snapshot is restored as one undoable edit");
     await press(page, "History");
-    await press(page, "Restore");
+    await page.getByRole("button", { name: "Restore" }).dblclick();
     await shows(page, together);
     await page.keyboard.press("ControlOrMeta+z");
     await shows(page, "# Other");
@@ -195,12 +197,12 @@ describe.skipIf(!chromiumPath)("the editor's page", { timeout: 120_000 }, () => 
     await annotate("a scratch document is downloaded, and saved into the vault");
     const download = page.waitForEvent("download");
     await fromMenu(page, "Download");
-    expect(readFileSync(await (await download).path(), "utf8")).toBe("a\nb");
+    expect(readFileSync(await (await download).path(), "utf8")).toBe("\uFEFFa\r\nb");
     await page.keyboard.press("ControlOrMeta+s");
     await page.getByLabel("Path in the vault").fill("10_projects/demo/kept");
     await page.keyboard.press("Enter");
     await says(page, "#path", "10_projects/demo/kept.md");
-    expect(box.read("10_projects/demo/kept.md")).toBe("a\nb");
+    expect(box.read("10_projects/demo/kept.md")).toBe("\uFEFFa\r\nb");
 
     await annotate("a deleted note is saved again");
     const deletion = await agent.call("vault_delete", { project: "demo", path: "kept.md" });
@@ -209,7 +211,7 @@ describe.skipIf(!chromiumPath)("the editor's page", { timeout: 120_000 }, () => 
     await page.keyboard.press("ControlOrMeta+s");
     await press(page, "Save");
     await says(page, "#save-state", "Saved");
-    expect(box.read("10_projects/demo/kept.md")).toBe("a\nb");
+    expect(box.read("10_projects/demo/kept.md")).toBe("\uFEFFa\r\nb");
   });
 
   test("the person's choices arrive, and nothing interrupts a sentence", async ({ annotate }) => {
@@ -230,7 +232,7 @@ describe.skipIf(!chromiumPath)("the editor's page", { timeout: 120_000 }, () => 
     await expect.poll(async () => (await succeeds(agent, "read_document")).content).toContain("Ending.");
     writeFileSync(join(box.vault, "plan.md"), PLAN.replace("End", "Finish"));
     await expect.poll(() => page.locator(".card blockquote").allTextContents()).toEqual(["Ending", "Finish"]);
-    await press(page, "Keep the disk’s");
+    await press(page, "Keep theirs");
     let text = PLAN.replace("End", "Finish");
     await shows(page, text);
     expect(await page.locator(".card").count()).toBe(0);
@@ -267,7 +269,7 @@ describe.skipIf(!chromiumPath)("the editor's page", { timeout: 120_000 }, () => 
     await fromMenu(page, "New scratch document");
     await says(page, "#path", "Scratch document");
     await page.keyboard.press("ControlOrMeta+p");
-    for (let times = 0; times < 2; times++) await press(page, "Delete");
+    for (let times = 0; times < 2; times++) await page.locator(".palette-delete").click();
     await page.waitForSelector(".palette-delete", { state: "detached" });
     await line.cut();
     await says(page, "#save-state", "Not saved");

@@ -103,7 +103,7 @@ export const sections: Target = {
   generate,
   check(source, random) {
     const old = Text.of(source.split(/\r\n?|\n/));
-    const map = SectionMap.fresh(old);
+    const map = SectionMap.fresh("doc", old);
     map.all();
     if (old.length > MOST_REPARSED) return;
     const from = random.between(0, old.length);
@@ -112,7 +112,10 @@ export const sections: Target = {
     const text = changes.apply(old);
     map.update(changes, text);
     const shapes = (of: SectionMap) => JSON.stringify(of.all().map((section) => ({ ...section, id: "" })));
-    hold(shapes(map) === shapes(SectionMap.fresh(text)), "after an edit the sections are those of a fresh parse");
+    hold(
+      shapes(map) === shapes(SectionMap.fresh("doc", text)),
+      "after an edit the sections are those of a fresh parse",
+    );
     hold(new Set(map.all().map(({ id }) => id)).size === map.all().length, "no id is used twice");
   },
 };

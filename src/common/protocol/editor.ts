@@ -15,15 +15,19 @@ export interface DocumentInfo {
   /** `deleted`: the file is gone, and the text lives on here until it is saved again. */
   save: "saved" | "unsaved" | "failed" | "deleted";
   problem: string | null;
+  /** Assistants may only suggest. */
+  suggestionsOnly: boolean;
 }
 
-/** One step of a document's history, as @codemirror/collab knows it. */
+/** One step of a document's history. */
 export interface WireUpdate {
   clientID: string;
   /** ChangeSet.toJSON(). */
   changes: unknown;
-  /** Absent for a person's typing. `disk` is a save by a vault tool or another program. */
-  by?: { kind: "agent" | "disk"; name: string };
+  /** Absent for the person's own changes. `disk` is a save by a command, a teammate or another program. */
+  by?: { kind: "agent" | "disk"; name: string; reason?: string };
+  /** The one tab, by its `clientID`, whose undo takes back a change that the daemon made. In two, it would go twice. */
+  undoIn?: string;
 }
 
 /** Updates that a tab made on top of `version`. Sending them again is harmless. */
@@ -31,7 +35,30 @@ export interface Push {
   document: string;
   version: number;
   updates: WireUpdate[];
+  /** How the tab rebases its typing: see `rebaseTyping`. */
+  keepsWords?: boolean;
 }
+
+/** One place of a review. `text` stood at `from`..`to` when it was made, and `other` is the alternative. */
+export interface ReviewPart {
+  from: number;
+  to: number;
+  text: string;
+  other: string;
+  changed?: boolean;
+}
+
+/** A suggestion, which the text does not hold yet, or an edit, which it holds already. */
+export interface Review {
+  id: string;
+  kind: "suggestion" | "edit";
+  author: string;
+  reason?: string | undefined;
+  parts: ReviewPart[];
+}
+
+/** `apply` accepts a suggestion or reverts an edit. `drop` rejects the one or dismisses the other. */
+export type Decision = "apply" | "drop";
 
 export interface Lock {
   agent: string;
@@ -49,9 +76,11 @@ export interface AgentInfo {
 }
 
 /** Something that waits for the person. `expires` is in milliseconds since the epoch. */
-export type Question = { id: string; document: string } & (
-  | { kind: "replace"; agent: string; reason: string; proposed: string; expires: number }
-  /** On yes, the page moves the caret out of the lock. */
+export type Question = {
+  id: string;
+  document: string;
+} /** `proposed` is what the text at `version` becomes. The question comes again, under its id, when that changes. */ & (
+  | { kind: "replace"; agent: string; reason: string; proposed: string; version: number; expires: number }
   | { kind: "lock"; agent: string; heading: string | null; expires: number }
   /** A save on disk and unsaved typing touched the same words. The text holds both until the person picks. */
   | { kind: "overlap"; mine: string; theirs: string }
@@ -69,7 +98,7 @@ export interface SnapshotInfo {
 
 export type TabMessage =
   /** Shows this document in the tab. With `version`, the tab has the text already and wants the updates since. */
-  | { type: "join"; document: string; version?: number }
+  | { type: "join"; document: string; version?: number; clientID?: string }
   | ({ type: "push" } & Push)
   /** The person brought this tab to the front. */
   | { type: "front" }
@@ -85,7 +114,11 @@ export type TabMessage =
       instruction: string;
       agent: string | null;
     }
-  | { type: "answer"; id: string; answer: Answer }
+  /** `version` is that of the replacement that was shown. */
+  | { type: "answer"; id: string; answer: Answer; version?: number }
+  /** Takes back an `ask` that no agent has received. */
+  | { type: "withdraw"; id: string }
+  | { type: "decide"; document: string; ids: string[]; decision: Decision }
   | { type: "request"; id: number; method: string; params: unknown };
 
 export type DaemonMessage =
@@ -95,6 +128,10 @@ export type DaemonMessage =
   | { type: "updates"; document: string; version: number; updates: WireUpdate[] }
   | { type: "info"; info: DocumentInfo }
   | { type: "locks"; document: string; version: number; locks: Lock[] }
+  /** `ids` are all that are open, and `added` those that the tab was not told of since it joined. */
+  | { type: "reviews"; document: string; version: number; ids: string[]; added: Review[] }
+  /** Another program saved a copy without the latest typing, which was kept. */
+  | { type: "olderCopy"; document: string }
   | { type: "agents"; agents: AgentInfo[] }
   /** An agent or a command asks the tab to show this document. */
   | { type: "show"; document: string }
@@ -109,13 +146,29 @@ export type DaemonMessage =
 
 /** What a tab can ask for, and what it gets. `document` is a document's id. */
 export interface Requests {
-  /** Notes by name, best first; with an empty query, the recent ones. `link` is the shortest wikilink target. */
-  findNotes: [{ query: string }, { path: string; link: string }[]];
+  /**
+   * Notes by name or alias, best first; with an empty query, those opened last, then those changed last.
+   * `link` is the shortest wikilink target.
+   */
+  findNotes: [{ query: string }, { path: string; link: string; alias?: string; opened?: boolean }[]];
   search: [{ query: string }, { path: string; line: number; excerpt: string }[]];
   /** The vault path that a link in this document leads to. */
   resolveLink: [{ document: string; target: string; style: "wiki" | "markdown" }, { path: string | null }];
   /** An image that the document embeds. */
   image: [{ document: string; target: string; style: "wiki" | "markdown" }, { type: string; base64: string } | null];
+  /** The headings of the note that a wikilink in this document leads to. */
+  headings: [{ document: string; target: string }, string[]];
+  backlinks: [{ document: string }, { links: { path: string; line: number; excerpt: string }[]; total: number }];
+  /** A canvas's cards, from the top. Each has its text, or the file or address that it shows. */
+  canvas: [{ path: string }, { text?: string | undefined; file?: string | undefined; url?: string | undefined }[]];
+  /** Puts a picture into the vault's attachment folder, and gives the Markdown that embeds it in the document. */
+  attach: [{ document: string; name: string; base64: string }, { path: string; embed: string }];
+  /** The document as its file would hold it. */
+  download: [{ document: string }, { base64: string }];
+  /** Moves a note, and rewrites the links to it. */
+  renameNote: [{ document: string; path: string }, DocumentInfo];
+  deleteNote: [{ document: string }, null];
+  setSuggestionsOnly: [{ document: string; on: boolean }, null];
   openNote: [{ path: string; create?: boolean }, DocumentInfo];
   /** The document to show when the link named none: the last one in front, or a scratch document. */
   openDefault: [Record<string, never>, DocumentInfo];

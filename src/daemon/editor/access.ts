@@ -3,6 +3,8 @@
 import { HiveError } from "../../common/errors.ts";
 import type { DocumentInfo } from "../../common/protocol/editor.ts";
 import type { Access } from "../vault/access.ts";
+import type { Documents } from "./documents/documents.ts";
+import type { LiveDocument } from "./documents/live-document.ts";
 
 export type DocumentLocation = Pick<DocumentInfo, "kind" | "path">;
 
@@ -24,6 +26,18 @@ export function requireMayChange(access: Access, info: DocumentInfo): void {
   if (access.readOnly) {
     throw new HiveError("FORBIDDEN", `Cannot change ${info.title}: Hive is read-only (HIVE_READ_ONLY).`);
   }
+}
+
+export async function visibleDocument(documents: Documents, id: string, access: Access): Promise<LiveDocument> {
+  const document = await documents.get(id);
+  if (document && maySee(access, document.info())) return document;
+  throw new HiveError("NOT_FOUND", "That document no longer exists. Open another.");
+}
+
+export async function changeableDocument(documents: Documents, id: string, access: Access): Promise<LiveDocument> {
+  const document = await visibleDocument(documents, id, access);
+  requireMayChange(access, document.info());
+  return document;
 }
 
 export function infoFor(access: Access, info: DocumentInfo): DocumentInfo {

@@ -5,11 +5,12 @@ import type { AccessRules } from "../../common/protocol/daemon.ts";
 import type { DaemonMessage, DocumentInfo, Push, TabMessage } from "../../common/protocol/editor.ts";
 import type { Settings } from "../../common/settings/load.ts";
 import { Access } from "../vault/access.ts";
-import { infoFor, maySee, requireMayChange } from "./access.ts";
+import { changeableDocument, infoFor, mayChange, maySee, visibleDocument } from "./access.ts";
 import { Agents, editorEvent } from "./agents/agents.ts";
 import { AgentDatabase } from "./agents/database.ts";
 import { DirtySections } from "./agents/dirty-sections.ts";
 import { Locks } from "./agents/locks.ts";
+import { Suggestions } from "./agents/suggestions.ts";
 import { UserRequests } from "./agents/user-requests.ts";
 import type { Documents } from "./documents/documents.ts";
 import type { LiveDocument } from "./documents/live-document.ts";
@@ -24,6 +25,8 @@ type Message<Type> = Extract<TabMessage, { type: Type }>;
 export class Editor {
   readonly agents: Agents;
   readonly userRequests: UserRequests;
+  readonly suggestions: Suggestions;
+  readonly documents: Documents;
   readonly dirty: DirtySections;
   readonly locks: Locks;
   private readonly parts: { settings: Settings; log: Logger; documents: Documents; requests: TabRequests };
@@ -43,13 +46,15 @@ export class Editor {
     this.locks = new Locks({ database: this.database, agents: this.agents }, (id) =>
       this.tabsByDocument.get(id)?.tellLocks(),
     );
+    this.documents = parts.documents;
+    this.suggestions = new Suggestions(parts.documents, this.agents);
     this.userRequests = new UserRequests(this.database, this.agents, placeOf, (id, agent) =>
       this.tell({ type: "delivered", id, agent }),
     );
   }
 
   get tabs(): number {
-    return this.stack.length;
+    return this.stack.filter((tab) => tab.document).length;
   }
 
   /** A tab has proved its key. `receive` takes unchecked JSON, and acts on messages in their order. */
@@ -64,7 +69,7 @@ export class Editor {
       },
       close: (): void => {
         this.stack = this.stack.filter((other) => other !== tab);
-        this.tabsOf(tab)?.leave(tab);
+        this.leave(tab);
       },
     };
   }
@@ -85,9 +90,10 @@ export class Editor {
       ?.document;
   }
 
-  /** Asks a connected tab to show the document. False if there is none that may. */
+  /** Asks a tab to show the document. False if there is none that may. One without a document is another page. */
   show(document: LiveDocument): boolean {
-    const tab = this.tabOn(document) ?? this.stack.findLast(({ access }) => maySee(access, document.info()));
+    const tab =
+      this.tabOn(document) ?? this.stack.findLast((other) => other.document && maySee(other.access, document.info()));
     tab?.send({ type: "show", document: document.id });
     return tab !== undefined;
   }
@@ -97,7 +103,7 @@ export class Editor {
   }
 
   /** The caller must add a tab or a question to the result, which keeps the document open. */
-  openRoom(document: LiveDocument): DocumentTabs {
+  tabsFor(document: LiveDocument): DocumentTabs {
     const open = this.tabsByDocument.get(document.id);
     if (open) return open;
     const { agents, dirty, locks } = this;
@@ -109,10 +115,10 @@ export class Editor {
     return documentTabs;
   }
 
-  /** Resolves once the person has accepted that `proposed` replaces the whole text. A snapshot is kept either way. */
+  /** Resolves once the person has accepted that what `propose` gives replaces the whole text. A snapshot is kept either way. */
   async confirm(
     document: LiveDocument,
-    prompt: { agent: string; reason: string; proposed: string },
+    prompt: { agent: string; reason: string; propose(): string },
     signal: AbortSignal,
   ) {
     const documentTabs = this.documentTabs(document);
@@ -212,38 +218,58 @@ export class Editor {
       case "ask":
         return this.ask(tab, message);
       case "answer":
-        return this.tabsOf(tab)?.answer(tab, message.id, message.answer);
+        return this.tabsOf(tab)?.answer(tab, message.id, message.answer, message.version);
+      case "withdraw":
+        return this.userRequests.withdraw(message.id);
+      case "decide":
+        return this.decide(tab, message);
       case "request":
         // A request starts after earlier pushes, but is not awaited, so a slow search delays no later message.
         void this.attempt(tab, message, () => this.request(tab, message));
     }
   }
 
-  private async visible(id: string, access: Access): Promise<LiveDocument> {
-    const document = await this.parts.documents.get(id);
-    if (document && maySee(access, document.info())) return document;
-    throw new HiveError("NOT_FOUND", "That document no longer exists. Open another.");
-  }
-
-  private async join(tab: Tab, { document: id, version }: Message<"join">): Promise<void> {
-    const document = await this.visible(id, tab.access);
+  private async join(tab: Tab, { document: id, version, clientID }: Message<"join">): Promise<void> {
+    const document = await visibleDocument(this.documents, id, tab.access);
     if (!this.stack.includes(tab)) return;
-    if (tab.document?.id !== id) this.tabsOf(tab)?.leave(tab);
-    this.openRoom(document).enter(tab, version);
+    const switched = tab.document !== undefined && tab.document.id !== id;
+    if (switched) this.leave(tab);
+    tab.clientID = clientID;
+    this.tabsFor(document).enter(tab, version);
     // A tab that only reconnects was not touched by the person.
-    if (version === undefined) this.raise(tab);
+    if (version !== undefined && !switched) return this.assignUndo(document);
+    this.raise(tab);
+    this.documents.markOpened(document);
   }
 
-  private async push({ document: id, version, updates }: Push, access: Access): Promise<void> {
-    const document = await this.visible(id, access);
-    requireMayChange(access, document.info());
-    await document.push(version, updates);
+  private leave(tab: Tab): void {
+    const { document } = tab;
+    this.tabsOf(tab)?.leave(tab);
+    if (document) this.assignUndo(document);
+  }
+
+  private assignUndo(document: LiveDocument): void {
+    const writing = (tab: Tab) => tab.document?.id === document.id && mayChange(tab.access, document.info());
+    document.undoIn(this.stack.findLast(writing)?.clientID);
+  }
+
+  private async decide({ access }: Tab, { document: id, ids, decision }: Message<"decide">): Promise<void> {
+    const document = await changeableDocument(this.documents, id, access);
+    const tabs = this.stack.map(({ clientID }) => clientID);
+    this.suggestions.decide(document, ids, decision, tabs);
+  }
+
+  private async push({ document: id, version, updates, keepsWords }: Push, access: Access): Promise<void> {
+    const document = await changeableDocument(this.documents, id, access);
+    await document.push(version, updates, keepsWords);
   }
 
   private raise(tab: Tab): void {
     if (!this.stack.includes(tab)) return;
     this.stack = [...this.stack.filter((other) => other !== tab), tab];
-    if (tab.document) this.database.run("INSERT OR REPLACE INTO facts VALUES ('front', ?)", tab.document.id);
+    if (!tab.document) return;
+    this.assignUndo(tab.document);
+    this.database.run("INSERT OR REPLACE INTO facts VALUES ('front', ?)", tab.document.id);
   }
 
   private moveCaret(tab: Tab, { document, version, anchor, head, typed }: Message<"cursor">): void {
@@ -255,7 +281,7 @@ export class Editor {
   }
 
   private async ask(tab: Tab, { id, text, instruction, agent, ...where }: Message<"ask">): Promise<void> {
-    const document = await this.visible(where.document, tab.access);
+    const document = await visibleDocument(this.documents, where.document, tab.access);
     const { kind, path, title } = document.info();
     const from = offsetNow(document, where.version, where.from);
     const event = editorEvent("user_selection", document.id, {
@@ -283,6 +309,9 @@ export class Editor {
     // A note that can no longer be read must not keep the editor from opening.
     const info = last && (await documents.get(last.value).catch(() => undefined))?.info();
     if (info && info.save !== "deleted" && maySee(access, info)) return info;
-    return documents.scratches()[0] ?? (await documents.newScratch({})).info();
+    const [scratch] = documents.scratches();
+    if (scratch) return scratch;
+    if (access.readOnly) throw new HiveError("NOT_FOUND", "No document is open. Choose a note from the menu.");
+    return (await documents.newScratch({})).info();
   }
 }

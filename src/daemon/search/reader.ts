@@ -100,6 +100,14 @@ export class Reader {
     return this.visible(ids.iterate(key, ...values), access, limit);
   }
 
+  /** The aliases of each note that has any, by its path. */
+  aliases(): Map<string, string[]> {
+    const rows = this.sql<{ path: string; aliases: string }>(
+      `SELECT path, properties -> 'aliases' AS aliases FROM files WHERE instr(properties, '"aliases":["')`,
+    ).all();
+    return new Map(rows.map(({ path, aliases }) => [path, JSON.parse(aliases)]));
+  }
+
   note(id: number): IndexedNote | undefined {
     const row = this.sql<Stored<IndexedNote>>(
       `SELECT path, properties, dated, length, bodyStart, composed, CAST(text AS BLOB) AS bytes

@@ -112,6 +112,11 @@ export class SearchIndex {
     return this.read(signal, (reader, partial) => ({ ...recentNotes(reader, request, isGone), partial }));
   }
 
+  /** Of all notes, whoever may see them. */
+  aliases(signal: AbortSignal): Promise<Map<string, string[]>> {
+    return this.read(signal, (reader) => reader.aliases());
+  }
+
   /** Resolves links among the files that `access` shows now. Later changes do not reach it. */
   resolver(access: Access, signal: AbortSignal): Promise<LinkResolver> {
     return this.readGraph(signal, (graph) => graph.resolver(this.indexer.progress?.layout ?? 0, access));

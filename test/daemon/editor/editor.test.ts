@@ -25,7 +25,7 @@ test("a bad message is refused, and the tab goes on working", async () => {
     await page.send(bad);
     await page.next("refused");
   }
-  expect((await page.request("constructor")).error).toContain("bad message");
+  expect((await page.request("constructor")).error).toContain("does not know that request");
   await page.type("ship", "sell");
   expect(page.text()).toContain("sell");
 });
@@ -41,8 +41,8 @@ test("tabs see each other's typing, and one that returns gets what it missed", a
   expect(await returning.next("updates")).toMatchObject({ ...before, updates: [{}] });
 });
 
-test("a tab's policy covers joining, pushing, requests and the text that it brings over", async () => {
-  const { tab, connect, daemonEditor } = await editor();
+test("a tab's policy covers joining, pushing and requests", async () => {
+  const { tab, connect } = await editor();
   const page = await tab();
   const blind = connect({ hiddenPaths: ["plan.md"] });
   await blind.send({ type: "join", document: page.at().document });
@@ -69,6 +69,11 @@ test("after a restart, unsent text arrives once and the last document in front o
   expect((await tab()).text()).toBe(PLAN.replace("ship", "ship ship"));
 });
 
+const TO_VERSION_2 = ["gone", "bom", "suggestionsOnly", "suggestions", "opened"]
+  .map((column) => `ALTER TABLE documents DROP COLUMN ${column};`)
+  .join("")
+  .concat("DROP TABLE outcomes; UPDATE checkpoints SET state = json_remove(state, '$.reviews', '$.recent')");
+
 test("the editor's databases of version 1 open with what they hold", async () => {
   const { ann, restart, settings } = await editor();
   await ann("open_document", { source: "plan.md" });
@@ -76,11 +81,26 @@ test("the editor's databases of version 1 open with what they hold", async () =>
   await restart(() => {
     for (const [name, undo] of [
       ["desk.db", "DROP TABLE locks"],
-      ["editor.db", "ALTER TABLE documents DROP COLUMN inode"],
+      ["editor.db", `${TO_VERSION_2}; ALTER TABLE documents DROP COLUMN inode`],
     ]) {
       new Database(join(settings.stateDir, name)).exec(`${undo}; PRAGMA user_version = 1`).close();
     }
   });
   expect((await ann("get_revision_history")).revisions).toMatchObject([{ label: "kept" }]);
   expect(await ann("request_edit_lock", { section: "Goals" })).toMatchObject({ locked: true });
+});
+
+test("an open question about two versions survives the upgrade from version 2", async () => {
+  const { ann, tab, restart, settings } = await editor({ files: { "plan.md": "a generous modest gift" } });
+  await ann("open_document", { source: "plan.md" });
+  const overlap = JSON.stringify([{ id: "o", from: 2, mineTo: 10, theirsFrom: 11, to: 17 }]);
+  await restart(() => {
+    const asStored = `UPDATE checkpoints SET state = json_set(state, '$.overlaps', json('${overlap}'))`;
+    new Database(join(settings.stateDir, "editor.db"))
+      .exec(`${TO_VERSION_2}; ${asStored}; PRAGMA user_version = 2`)
+      .close();
+  });
+  const page = await tab();
+  expect(await page.answer("theirs")).toMatchObject({ mine: "generous", theirs: "modest" });
+  expect(page.text()).toBe("a modest gift");
 });

@@ -1,14 +1,13 @@
-/** Shows in the text what others have just changed, and which sections agents hold. */
+/** Shows in the text what a save on disk has just changed, and which sections agents hold. */
 import { Annotation, type Extension, type Range, StateEffect, StateField, type Transaction } from "@codemirror/state";
 import { Decoration, type DecorationSet, EditorView } from "@codemirror/view";
-import type { Lock } from "../../../common/protocol/editor.ts";
+import type { Lock, WireUpdate } from "../../../common/protocol/editor.ts";
 
 const HIGHLIGHT_MS = 8000;
 
-/** The name of the agent or program that made a transaction. */
-export const editedBy = Annotation.define<string>();
+/** The agent or program that made a transaction. */
+export const editedBy = Annotation.define<NonNullable<WireUpdate["by"]>>();
 export const showLocks = StateEffect.define<Lock[]>();
-const fade = StateEffect.define<number>();
 
 function marksOf(transaction: Transaction, name: string): Range<Decoration>[] {
   const time = Date.now();
@@ -29,21 +28,21 @@ const edits = StateField.define<DecorationSet>({
   create: () => Decoration.none,
   update(previous, transaction) {
     let marks = previous.map(transaction.changes);
-    for (const effect of transaction.effects)
-      if (effect.is(fade)) marks = marks.update({ filter: (_from, _to, mark) => mark.spec.time > effect.value });
-    const name = transaction.annotation(editedBy);
-    return name === undefined ? marks : marks.update({ add: marksOf(transaction, name), sort: true });
+    if (marks.size > 0)
+      marks = marks.update({ filter: (_from, _to, mark) => mark.spec.time > Date.now() - HIGHLIGHT_MS });
+    const by = transaction.annotation(editedBy);
+    return by?.kind === "disk" ? marks.update({ add: marksOf(transaction, by.name), sort: true }) : marks;
   },
   provide: (field) => EditorView.decorations.from(field),
 });
 
 const fading = EditorView.updateListener.of(({ view, transactions }) => {
-  if (!transactions.some((transaction) => transaction.annotation(editedBy) !== undefined)) return;
-  const effects = fade.of(Date.now());
-  setTimeout(() => view.dispatch({ effects }), HIGHLIGHT_MS);
+  if (!transactions.some((transaction) => transaction.annotation(editedBy)?.kind === "disk")) return;
+  // Any transaction drops the marks that are too old.
+  setTimeout(() => view.dispatch({}), HIGHLIGHT_MS + 50);
 });
 
-export const heldLocks = StateField.define<Lock[]>({
+const heldLocks = StateField.define<Lock[]>({
   create: () => [],
   update(locks, { changes, effects }) {
     for (const effect of effects) if (effect.is(showLocks)) return effect.value;

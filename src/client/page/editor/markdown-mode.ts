@@ -2,7 +2,7 @@
 import { defaultKeymap, history, historyKeymap, indentWithTab } from "@codemirror/commands";
 import { markdown, markdownLanguage } from "@codemirror/lang-markdown";
 import { foldGutter, foldKeymap, foldNodeProp, HighlightStyle, syntaxHighlighting } from "@codemirror/language";
-import { search, searchKeymap } from "@codemirror/search";
+import { searchKeymap } from "@codemirror/search";
 import { EditorSelection, EditorState, type Extension } from "@codemirror/state";
 import {
   type Command,
@@ -76,16 +76,25 @@ const highlighting = HighlightStyle.define([
   { tag: tags.processingInstruction, class: "md-mark" },
 ]);
 
-function toggle(marker: string): Command {
+/** Stars, since underscores do not count inside a word, as in Japanese. Spaces at the selection's ends stay outside. */
+function toggle(size: 1 | 2): Command {
   return ({ state, dispatch }) => {
     if (state.readOnly) return false;
-    const size = marker.length;
-    const change = state.changeByRange(({ from, to }) => {
-      const before = { from: Math.max(0, from - size), to: from };
-      const after = { from: to, to: to + size };
-      if ([before, after].every((side) => state.sliceDoc(side.from, side.to) === marker))
-        return { changes: [before, after], range: EditorSelection.range(from - size, to - size) };
-      const changes = [from, to].map((at) => ({ from: at, insert: marker }));
+    const change = state.changeByRange((range) => {
+      const selected = state.sliceDoc(range.from, range.to);
+      const to = range.from + selected.trimEnd().length;
+      const from = to - selected.trim().length;
+      const before = /(?:\*+|_*)$/.exec(state.sliceDoc(Math.max(0, from - 3), from))?.[0] ?? "";
+      const after = /^(?:\*+|_*)/.exec(state.sliceDoc(to, to + 3))?.[0] ?? "";
+      const marks = before[0] === after[0] ? Math.min(before.length, after.length) : 0;
+      if (size === 1 ? marks % 2 === 1 : marks >= 2) {
+        const changes = [
+          { from: from - size, to: from },
+          { from: to, to: to + size },
+        ];
+        return { changes, range: EditorSelection.range(from - size, to - size) };
+      }
+      const changes = [from, to].map((at) => ({ from: at, insert: "*".repeat(size) }));
       return { changes, range: EditorSelection.range(from + size, to + size) };
     });
     dispatch(state.update(change, { userEvent: "input" }));
@@ -97,7 +106,7 @@ function toggle(marker: string): Command {
 export function reading(label: string): Extension {
   return [
     EditorView.cspNonce.of(document.querySelector<HTMLMetaElement>("meta[name=csp-nonce]")?.content ?? ""),
-    EditorView.contentAttributes.of({ "aria-label": label }),
+    EditorView.contentAttributes.of({ "aria-label": label, tabindex: "0" }),
     EditorView.lineWrapping,
     lineNumbers(),
     highlightSpecialChars(),
@@ -114,14 +123,14 @@ export function writing(): Extension {
     drawSelection(),
     dropCursor(),
     highlightActiveLineGutter(),
-    search({ top: true }),
     placeholder("Start writing. Select a passage and press “Send to AI” to ask about it."),
     EditorState.allowMultipleSelections.of(true),
     EditorView.contentAttributes.of({ spellcheck: "true" }),
     keymap.of([
-      { key: "Mod-b", run: toggle("**") },
-      { key: "Mod-i", run: toggle("_") },
-      ...defaultKeymap,
+      { key: "Mod-b", run: toggle(2) },
+      { key: "Mod-i", run: toggle(1) },
+      // These two are the browser's Back and Forward.
+      ...defaultKeymap.filter(({ key }) => key !== "Alt-ArrowLeft" && key !== "Alt-ArrowRight"),
       ...searchKeymap,
       ...historyKeymap,
       ...foldKeymap,

@@ -7,6 +7,8 @@ export interface Choice {
   detail: string;
   excerpt?: string;
   line?: number;
+  /** It makes a file, so only a deliberate choice takes it. */
+  creates?: boolean;
   open(): Promise<DocumentInfo>;
   remove?(): Promise<unknown>;
 }
@@ -35,7 +37,10 @@ export async function noteChoices(host: PageContext, query: string): Promise<Cho
     connection.request("findNotes", { query }),
     connection.request("listScratch", {}),
   ]);
-  const choices = notes.map(({ path }) => noteChoice(host, path));
+  const choices = notes.map(({ path, alias }): Choice => {
+    const choice = noteChoice(host, path);
+    return alias ? { ...choice, title: alias, detail: `→ ${path.replace(/\.md$/i, "")}` } : choice;
+  });
   for (const info of scratches) {
     const detail = info.save === "deleted" ? "File deleted" : "Scratch";
     if (!fold(`${info.title} ${detail}`).includes(fold(query))) continue;
@@ -47,7 +52,7 @@ export async function noteChoices(host: PageContext, query: string): Promise<Cho
     choices.push({ title: "New scratch document", detail: "", open: () => connection.request("newScratch", {}) });
   } else if (!exists) {
     const open = () => connection.request("openNote", { path: query, create: true });
-    choices.push({ title: `Create “${query}”`, detail: "Shift+Enter", open });
+    choices.push({ title: `Create “${query}”`, detail: "Shift+Enter", open, creates: true });
   }
   return choices;
 }

@@ -1,10 +1,12 @@
 /** Quick open and search, in one dialog that the keyboard drives. */
 import "./finder.css";
 import type { PageContext } from "../context.ts";
+import type { Place } from "../editor/navigation.ts";
 import { element, messageOf } from "../ui/dom.ts";
 import { type Choice, noteChoices, searchChoices } from "./choices.ts";
 
 type Mode = "notes" | "search";
+type Chosen = Pick<Choice, "open" | "line">;
 
 const MODES = {
   notes: { placeholder: "Open or create a note…", other: "search the text", choices: noteChoices, delay: 30 },
@@ -45,6 +47,8 @@ class Palette {
   /** Settles once the list answers the latest query. */
   private listed: Promise<void> = Promise.resolve();
   private queries = 0;
+  /** The latest query that the list answers. */
+  private answered = 0;
 
   constructor(host: PageContext) {
     this.host = host;
@@ -60,11 +64,11 @@ class Palette {
     dialog.addEventListener("click", ({ target }) => target === dialog && dialog.close());
   }
 
-  open(mode: Mode): void {
+  open(mode: Mode, query = ""): void {
     this.mode = mode;
     this.input.placeholder = this.input.ariaLabel = MODES[mode].placeholder;
     if (!this.dialog.open) {
-      this.input.value = "";
+      this.input.value = query;
       this.dialog.showModal();
     }
     this.draw([], "");
@@ -75,13 +79,15 @@ class Palette {
     const path = this.input.value.trim();
     const choice = this.choices[this.selected];
     if (key === "ArrowDown") this.select(this.selected + 1);
-    else if (key === "ArrowUp") this.select(this.selected - 1);
+    else if (key === "ArrowUp") this.select(Math.max(0, this.selected) - 1);
     else if (key === "Tab") this.open(this.mode === "notes" ? "search" : "notes");
     else if (key === "Delete" && shiftKey && choice?.remove) this.remove(this.selected);
     else if (key !== "Enter") return false;
     else if (shiftKey && path && this.mode === "notes") {
       this.choose({ open: () => this.host.connection.request("openNote", { path, create: true }) });
-    } else void this.listed.then(() => this.choose(this.choices[this.selected]));
+    } else if (this.answered !== this.queries) this.choose(this.listed.then(() => this.choices[this.selected]));
+    else if (choice) this.choose(choice);
+    else this.say(this.nothingFound, true);
     return true;
   }
 
@@ -92,7 +98,9 @@ class Palette {
       await new Promise((resolve) => setTimeout(resolve, delay));
       if (turn !== this.queries) return;
       const choices = await MODES[this.mode].choices(this.host, query);
-      if (turn === this.queries) this.draw(choices, query);
+      if (turn !== this.queries) return;
+      this.answered = turn;
+      this.draw(choices, query);
     };
     this.listed = list().catch((error) => {
       if (turn !== this.queries) return;
@@ -105,8 +113,9 @@ class Palette {
     this.choices = choices;
     this.list.replaceChildren(...choices.map((choice, at) => this.row(choice, at, query)));
     const keys = `↑↓ to move · Enter to open · Tab to ${MODES[this.mode].other} · Esc to close`;
-    this.say(query && choices.length === 0 ? "No note has these words." : keys, false);
-    this.select(0);
+    const found = choices.some(({ creates }) => !creates);
+    this.say(query && !found ? this.nothingFound : keys, false);
+    this.select(found ? 0 : undefined);
   }
 
   private row(choice: Choice, at: number, query: string): HTMLElement {
@@ -116,32 +125,42 @@ class Palette {
       element("span", { className: "palette-detail" }, choice.detail),
     );
     if (choice.excerpt) row.append(marked("palette-excerpt", choice.excerpt, query));
-    if (choice.remove)
-      row.append(element("button", { className: "palette-delete", tabIndex: -1, title: "Shift+Delete" }, "Delete"));
+    if (choice.remove) row.append(element("span", { className: "palette-delete", title: "Shift+Delete" }, "Delete"));
     row.addEventListener("click", ({ target }) => {
-      if (target instanceof HTMLButtonElement) this.remove(at);
+      if (target instanceof Element && target.matches(".palette-delete")) this.remove(at);
       else this.choose(choice);
     });
     return row;
   }
 
-  private select(index: number): void {
+  private get nothingFound(): string {
+    return this.mode === "notes" ? "No note has this name. Shift+Enter creates it." : "No note has these words.";
+  }
+
+  private select(index: number | undefined): void {
     const rows = [...this.list.children];
-    this.selected = rows.length > 0 ? (index + rows.length) % rows.length : 0;
+    this.selected = index !== undefined && rows.length > 0 ? (index + rows.length) % rows.length : -1;
     this.doomed = undefined;
     for (const [at, row] of rows.entries()) row.ariaSelected = String(at === this.selected);
     this.input.setAttribute("aria-activedescendant", rows[this.selected]?.id ?? "");
     rows[this.selected]?.scrollIntoView({ block: "nearest" });
   }
 
-  private choose(choice: Pick<Choice, "open" | "line"> | undefined): void {
-    choice?.open().then(
-      (info) => {
-        this.dialog.close();
-        this.host.show(info, choice.line ? { line: choice.line } : undefined);
-      },
-      (error) => this.fail(error),
-    );
+  /** The dialog closes at once, so that the next keys go to the note. It comes back if nothing opens. */
+  private choose(chosen: Chosen | Promise<Chosen | undefined>): void {
+    const query = this.input.value;
+    const place: Place = {};
+    const opening = Promise.resolve(chosen).then((choice) => {
+      if (!choice) throw new Error(this.nothingFound);
+      if (choice.line) place.line = choice.line;
+      return choice.open();
+    });
+    this.dialog.close();
+    this.host.show(opening, this.mode === "search" ? place : undefined).catch(async (error) => {
+      this.open(this.mode, query);
+      await this.listed;
+      this.fail(error);
+    });
   }
 
   private remove(at: number): void {

@@ -1,8 +1,8 @@
 /** Follows links between notes. */
 
 import type { PageContext } from "../context.ts";
-import { goToLine } from "../editor/navigation.ts";
-import { element, openForm, toast } from "../ui/dom.ts";
+import { openPath } from "../finder/open-path.ts";
+import { element, openForm, toast, toastFailure } from "../ui/dom.ts";
 import { anchorLine, pathToCreate, type Target } from "./targets.ts";
 
 export function targetOf({ dataset }: HTMLElement): Target {
@@ -15,9 +15,10 @@ export function targetOf({ dataset }: HTMLElement): Target {
 
 function offerToCreate(host: PageContext, path: string): void {
   const question = element("p", {}, `“${path}” does not exist yet.`);
-  openForm("New note", "Create", [question], async () =>
-    host.show(await host.connection.request("openNote", { path, create: true })),
-  );
+  const form = openForm("New note", "Create", [question], () => {
+    form.closest("dialog")?.close();
+    host.show(host.connection.request("openNote", { path, create: true })).catch(toastFailure);
+  });
 }
 
 export async function followLink(host: PageContext, link: Target): Promise<void> {
@@ -28,11 +29,8 @@ export async function followLink(host: PageContext, link: Target): Promise<void>
   const { path } = target ? await connection.request("resolveLink", { document: info.id, target, style }) : info;
   if (!target || (path !== null && path === info.path)) {
     const line = anchor ? anchorLine(host.view.state.doc, anchor) : 1;
-    if (line) goToLine(host.view, line);
+    if (line) await host.show(info, { line, top: line });
     else toast(`This note has no “${anchor}”.`);
-  } else if (path !== null) {
-    host.show(await connection.request("openNote", { path }), anchor ? { heading: anchor } : undefined);
-  } else {
-    offerToCreate(host, pathToCreate(link, info.kind === "vault" ? (info.path ?? "") : ""));
-  }
+  } else if (path !== null) await openPath(host, path, anchor ? { heading: anchor } : undefined);
+  else offerToCreate(host, pathToCreate(link, info.kind === "vault" ? (info.path ?? "") : ""));
 }

@@ -10,7 +10,7 @@ import { Sheet } from "./rendered-blocks.ts";
 import { syncScrolling } from "./scroll-sync.ts";
 import { TASK } from "./syntax.ts";
 
-export function createPreview(element: HTMLElement, host: PageContext): { extension: Extension; html(): string } {
+export function createPreview(element: HTMLElement, host: PageContext) {
   const attachments = new Attachments(host);
   const sheet = new Sheet(element, (block) => attachments.fill(block));
   const follower = followText(element, (text, replaced) => {
@@ -64,5 +64,7 @@ export function createPreview(element: HTMLElement, host: PageContext): { extens
     event.target.click();
   });
 
-  return { extension: [follower.extension, scrolling.extension], html: () => sheet.html(host.view.state.doc) };
+  const extension: Extension = [follower.extension, scrolling.extension];
+  const { topLine, showLine } = scrolling;
+  return { extension, topLine, showLine, html: () => sheet.html(host.view.state.doc) };
 }

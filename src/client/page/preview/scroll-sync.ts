@@ -30,13 +30,15 @@ export function syncScrolling(
   sheet: Sheet,
   host: PageContext,
   shown: () => boolean,
-): { extension: Extension; align(): void } {
+): { extension: Extension; align(): void; topLine(): number; showLine(line: number): void } {
   let previewLeads = false;
   /** The caret has moved since the last alignment. A hidden editor has nothing else to go by. */
   let jumped = false;
+  /** The line to show in place of the caret's, until the caret or the person moves on. */
+  let pinned: number | undefined;
 
   function topOfCaret({ state }: EditorView): number {
-    const { number } = state.doc.lineAt(state.selection.main.head);
+    const number = pinned ?? state.doc.lineAt(state.selection.main.head).number;
     return number === 1 ? 0 : convert(sheet, "line", "top", number);
   }
 
@@ -90,8 +92,16 @@ export function syncScrolling(
   const jumps = EditorView.updateListener.of(({ transactions, docChanged }) => {
     if (!transactions.some((step) => step.selection && !step.isUserEvent("select.preview"))) return;
     previewLeads = false;
+    pinned = undefined;
     jumped = !docChanged;
     if (jumped) requestAnimationFrame(() => sheet.text === host.view.state.doc && align());
   });
-  return { extension: [listeners, jumps], align };
+  return {
+    extension: [listeners, jumps],
+    align,
+    topLine: () => (jumped && pinned) || (pane.scrollTop <= 0 ? 1 : convert(sheet, "top", "line", pane.scrollTop)),
+    showLine(line) {
+      pinned = line;
+    },
+  };
 }

@@ -1,13 +1,18 @@
-import { collab } from "@codemirror/collab";
 import { Compartment, EditorState, type Extension, Text } from "@codemirror/state";
 import { EditorView } from "@codemirror/view";
+import { mapReview } from "../../../common/editing/review.ts";
 import type { DaemonMessage, DocumentInfo } from "../../../common/protocol/editor.ts";
 import { showLocks } from "../editor/agent-marks.ts";
-import { messageOf, toast, toastFailure } from "../ui/dom.ts";
+import { showReviews } from "../editor/reviews.ts";
+import { messageOf, toast } from "../ui/dom.ts";
 import type { PageConnection } from "./connection.ts";
-import { SharedText } from "./shared-text.ts";
+import { SharedText, unconfirmedTyping } from "./shared-text.ts";
 
+const OLDER_COPY =
+  "Another program saved a copy without your latest typing. Your words are kept, and History has that copy.";
 const RETRY_MS = 4000;
+/** How many documents keep their undo history while another is shown. */
+const KEPT_DOCUMENTS = 30;
 
 type Message<Type> = Extract<DaemonMessage, { type: Type }>;
 
@@ -15,10 +20,14 @@ interface Surroundings {
   view: EditorView;
   connection: PageConnection;
   extensions(): Extension;
-  /** Another document is in the view. */
-  opened(info: DocumentInfo): void;
   /** Something that the status bar shows may have changed. */
   changed(): void;
+}
+
+interface Opened {
+  info: DocumentInfo;
+  text: SharedText;
+  state: EditorState;
 }
 
 /** Keeps the view and the daemon in step. The view leaves a document only once the daemon has all of its typing. */
@@ -27,11 +36,15 @@ export class Collaboration {
   text: SharedText | undefined;
   /** Why the daemon does not take the typing. */
   refusal: string | undefined;
-  private wanted: string | undefined;
+  private wanted: { id: string; settle(shown: boolean): void } | undefined;
+  /** The documents that were shown before, the latest last. */
+  private readonly kept = new Map<string, Opened>();
   /** The document whose join is not answered yet. Nothing is pushed meanwhile. */
   private joining: string | undefined;
   private inFlight = 0;
-  private locks: Message<"locks"> | undefined;
+  private readonly clientID = crypto.randomUUID();
+  /** What the daemon says about places in a version that has yet to arrive. */
+  private marks: Message<"locks" | "reviews">[] = [];
   private readonly inbox: DaemonMessage[] = [];
   private readonly awaiting: { resolve(): void; reject(error: Error): void }[] = [];
   private readonly writable = new Compartment();
@@ -43,7 +56,7 @@ export class Collaboration {
     });
     page.connection.onState(() => {
       this.joining = undefined;
-      if (this.text) this.join(this.text.id, this.text.version);
+      if (this.text) this.join(this.text.id);
       this.advance();
     });
     // CodeMirror reads the composed text after these events.
@@ -51,11 +64,15 @@ export class Collaboration {
       page.view.contentDOM.addEventListener(event, () => setTimeout(() => this.advance(), 20));
   }
 
-  open(document: string): void {
-    this.wanted = document;
-    if (this.refusal && this.text?.unconfirmed && document !== this.text.id) void this.leaveRefused();
-    else if (this.page.connection.state !== "connected") toast("It opens when Hive is connected again.");
-    this.advance();
+  /** Resolves to whether the view shows the document now. */
+  open(id: string): Promise<boolean> {
+    this.settleWanted(false);
+    return new Promise((settle) => {
+      this.wanted = { id, settle };
+      if (this.refusal && this.text?.unconfirmed && id !== this.text.id) void this.leaveRefused();
+      else if (this.page.connection.state !== "connected") toast("It opens when Hive is connected again.");
+      this.advance();
+    });
   }
 
   /** Resolves once the daemon has everything that was typed. */
@@ -71,8 +88,8 @@ export class Collaboration {
     // A change to the text under an input method misplaces what is being composed.
     if (!(view.compositionStarted && view.hasFocus)) {
       for (const message of this.inbox.splice(0)) this.handle(message);
-      if (this.wanted === this.text?.id && !this.joining) this.wanted = undefined;
-      if (this.wanted && !this.joining && !this.text?.unconfirmed) this.join(this.wanted);
+      if (this.wanted?.id === this.text?.id && !this.joining) this.settleWanted(true);
+      if (this.wanted && !this.joining && !this.text?.unconfirmed) this.join(this.wanted.id);
     }
     this.guardInput();
     this.push();
@@ -87,9 +104,18 @@ export class Collaboration {
     else if (!this.text?.unconfirmed) for (const { resolve } of this.awaiting.splice(0)) resolve();
   }
 
-  private join(document: string, version?: number): void {
+  private settleWanted(shown: boolean): void {
+    this.wanted?.settle(shown);
+    this.wanted = undefined;
+  }
+
+  /** Asks for the updates that the tab lacks, or for the `whole` text. */
+  private join(document: string, whole = false): void {
+    const known = document === this.text?.id ? this.text : this.kept.get(document)?.text;
+    const version = whole ? undefined : known?.version;
     this.inFlight = 0;
-    if (this.page.connection.send({ type: "join", document, version })) this.joining = document;
+    if (this.page.connection.send({ type: "join", document, version, clientID: this.clientID }))
+      this.joining = document;
   }
 
   /** One push at a time: the daemon tells a resend from new typing by counting from the push's version. */
@@ -111,40 +137,56 @@ export class Collaboration {
     if (message.type === "document") this.receiveDocument(message);
     else if (message.type === "updates") this.receiveUpdates(message);
     else if (message.type === "info" && message.info.id === this.info?.id) this.info = message.info;
-    else if (message.type === "locks") this.locks = message;
+    else if (message.type === "locks" || message.type === "reviews") this.marks.push(message);
+    else if (message.type === "olderCopy") toast(OLDER_COPY);
     else if (message.type === "refused") this.refused(message);
-    this.placeLocks();
+    this.placeMarks();
   }
 
   private receiveDocument({ info, version, text }: Message<"document">): void {
     const { view } = this.page;
     const doc = Text.of(text.split("\n"));
-    if (info.id === this.text?.id) {
-      const mine = view.state.doc;
-      this.info = info;
-      this.inFlight = 0;
-      if (!this.text.restart(version, doc)) void this.keepCopy(mine);
-      if (!this.text.unconfirmed) this.refusal = undefined;
-    } else if (info.id === this.joining) {
-      const pushTyping = EditorView.updateListener.of((update) => {
-        if (update.docChanged) queueMicrotask(() => this.advance());
-      });
-      const extensions = [collab(), this.writable.of([]), pushTyping, this.page.extensions()];
-      this.info = info;
-      this.refusal = undefined;
-      this.text = new SharedText(view, info.id, version, doc);
-      if (this.wanted === info.id) this.wanted = undefined;
-      view.setState(EditorState.create({ doc, extensions }));
-      this.page.opened(info);
-    }
+    if (info.id === this.joining && info.id !== this.text?.id)
+      this.show(this.kept.get(info.id) ?? this.create(info, version, doc));
+    if (info.id !== this.text?.id) return;
+    const mine = view.state.doc;
+    this.info = info;
+    this.inFlight = 0;
+    if (!this.text.restart(version, doc)) void this.keepCopy(mine);
+    if (!this.text.unconfirmed) this.refusal = undefined;
     if (this.joining === info.id) this.joining = undefined;
   }
 
+  private create(info: DocumentInfo, version: number, doc: Text): Opened {
+    const pushTyping = EditorView.updateListener.of((update) => {
+      if (update.docChanged) queueMicrotask(() => this.advance());
+    });
+    const extensions = [unconfirmedTyping, this.writable.of([]), pushTyping, this.page.extensions()];
+    const text = new SharedText(this.page.view, this.clientID, info.id, version, doc);
+    return { info, text, state: EditorState.create({ doc, extensions }) };
+  }
+
+  private show(next: Opened): void {
+    const { info, text, kept } = this;
+    const { view } = this.page;
+    kept.delete(next.info.id);
+    // Typing that is still unconfirmed here was refused, and has gone to a scratch document.
+    if (info && text && !text.unconfirmed) kept.set(info.id, { info, text, state: view.state });
+    for (const id of [...kept.keys()].slice(0, -KEPT_DOCUMENTS)) kept.delete(id);
+    this.info = next.info;
+    this.text = next.text;
+    this.refusal = undefined;
+    this.marks = [];
+    view.setState(next.state);
+  }
+
   private receiveUpdates({ document, version, updates }: Message<"updates">): void {
+    const kept = document === this.joining && this.kept.get(document);
+    if (kept) this.show(kept);
     const { text } = this;
     if (document !== text?.id) return;
     if (version > text.version) {
-      if (!this.joining) this.join(document, text.version);
+      if (!this.joining) this.join(document);
       return;
     }
     if (this.joining === document) this.joining = undefined;
@@ -153,57 +195,56 @@ export class Collaboration {
         this.inFlight = Math.max(0, this.inFlight - 1);
         this.refusal = undefined;
       }
-      this.placeLocks();
+      this.placeMarks();
     }
   }
 
-  private placeLocks(): void {
-    const { locks, text } = this;
-    if (!locks || locks.document !== text?.id || locks.version > text.version) return;
-    this.locks = undefined;
-    const placed = locks.locks.map((lock) => ({
-      ...lock,
-      from: text.fromConfirmed(lock.from),
-      to: text.fromConfirmed(lock.to),
-    }));
-    this.page.view.dispatch({ effects: showLocks.of(placed) });
+  private placeMarks(): void {
+    const { text } = this;
+    const { view } = this.page;
+    if (!text) return;
+    const due = this.marks.filter(({ document, version }) => document === text.id && version === text.version);
+    this.marks = this.marks.filter(({ document, version }) => document === text.id && version > text.version);
+    for (const marks of due) {
+      if (marks.type === "locks") {
+        const locks = marks.locks.map((lock) => ({
+          ...lock,
+          from: text.fromConfirmed(lock.from),
+          to: text.fromConfirmed(lock.to),
+        }));
+        view.dispatch({ effects: showLocks.of(locks) });
+      } else {
+        const typing = text.typing();
+        const added = marks.added.map((review) => mapReview(review, typing, view.state.doc));
+        view.dispatch({ effects: showReviews.of({ ids: marks.ids, added }) });
+      }
+    }
   }
 
   private refused({ what, message }: Message<"refused">): void {
     const { text, joining } = this;
-    if (what === "cursor" || what === "front") return;
+    if (what === "cursor" || what === "front" || what === "ask") return;
     if (message !== this.refusal) toast(message);
     if (what !== "join" && what !== "push") return;
     if (what === "join") this.joining = undefined;
     if (what === "join" && joining !== text?.id) {
-      if (this.wanted === joining) this.wanted = undefined;
-      if (text) this.join(text.id, text.version);
-      else void this.openDefault(joining);
+      if (this.wanted?.id === joining) this.settleWanted(false);
+      if (text) this.join(text.id);
       return;
     }
     this.refusal = message;
     this.inFlight = Number.POSITIVE_INFINITY;
     setTimeout(() => {
-      if (text && text === this.text && this.refusal && !this.joining) this.join(text.id);
+      if (text && text === this.text && this.refusal && !this.joining) this.join(text.id, true);
     }, RETRY_MS);
-  }
-
-  /** Shows the document that was last in front, unless that is the one that just failed to open. */
-  async openDefault(failed?: string): Promise<void> {
-    try {
-      const { id } = await this.page.connection.request("openDefault", {});
-      if (id !== failed) this.open(id);
-    } catch (error) {
-      toastFailure(error);
-    }
   }
 
   /** Typing that the daemon refuses would hold the tab for ever, so it moves to a scratch document. */
   private async leaveRefused(): Promise<void> {
     const { doc } = this.page.view.state;
     const kept = await this.keepCopy(doc);
-    if (kept && this.wanted && doc === this.page.view.state.doc) this.join(this.wanted);
-    else this.wanted = undefined;
+    if (kept && this.wanted && doc === this.page.view.state.doc) this.join(this.wanted.id);
+    else this.settleWanted(false);
     this.advance();
   }
 

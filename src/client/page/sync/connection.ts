@@ -53,7 +53,6 @@ const FIRST_RETRY_MS = 50;
 const SLOWEST_RETRY_MS = 2000;
 const PROBE_MS = 5000;
 const KEY = "hive-key";
-const DOCUMENT = "hive-document";
 const NOT_CONNECTED = "The editor is not connected to Hive. Run `hive edit` if it does not come back.";
 
 /** `closed` is final, and needs `hive edit` again. */
@@ -121,11 +120,6 @@ export class PageConnection {
       if (!problem && this.#socket?.send(text)) this.#asked.set(id, { resolve, reject });
       else reject(new Error(problem ?? NOT_CONNECTED));
     });
-  }
-
-  /** The document that a reload shows. */
-  remember(document: string): void {
-    sessionStorage.setItem(DOCUMENT, document);
   }
 
   /** Resolves once the daemon has accepted or refused the tab. */
@@ -202,11 +196,6 @@ export class PageConnection {
   }
 }
 
-function remembered(): Record<string, string> {
-  const document = sessionStorage.getItem(DOCUMENT);
-  return document ? { document } : {};
-}
-
 export async function connect(): Promise<PageConnection> {
   const { ticket, ...given } = Object.fromEntries(new URLSearchParams(location.hash.slice(1)));
   history.replaceState(history.state, "", location.pathname);
@@ -215,8 +204,7 @@ export async function connect(): Promise<PageConnection> {
   // The daemon forgets a tab that leaves its page, also for the browser's back-and-forward cache.
   addEventListener("pageshow", ({ persisted }) => persisted && location.reload());
 
-  const connection = new PageConnection({ ...remembered(), ...given });
-  if (given.document) connection.remember(given.document);
+  const connection = new PageConnection(given);
   const key = sessionStorage.getItem(KEY);
   if (ticket) await connection.enter({ type: "ticket", ticket });
   else await connection.enter(key ? { type: "key", key } : undefined);

@@ -62,6 +62,13 @@ export function openForm(title: string, action: string, fields: Node[], submit: 
   return form;
 }
 
+/** A question above the text. It leaves the focus alone, so the person can finish a sentence. */
+export function card(text: string, ...content: Node[]): HTMLElement {
+  const shown = element("div", { className: "card", role: "alert" }, element("p", {}, text), ...content);
+  part("cards").append(shown);
+  return shown;
+}
+
 const TOAST_MS = 2500;
 const TOAST_MS_PER_CHARACTER = 40;
 

@@ -5,6 +5,8 @@ import { changesBetween } from "../sync/shared-text.ts";
 import { DiffView } from "./diff-view.ts";
 import { button, element, messageOf, openDialog, openForm, toast } from "./dom.ts";
 
+const REFRESH_MS = 150;
+
 /** The snapshots of the open document, each beside the present text. */
 export function openHistory(host: PageContext): void {
   const { connection, view } = host;
@@ -23,13 +25,13 @@ export function openHistory(host: PageContext): void {
   const diff = new DiffView("Snapshot", "Now");
   const list = element("nav", { ariaLabel: "Snapshots" });
   const label = element("input", { placeholder: "Name this version", ariaLabel: "Snapshot name" });
-  const taking = element("form", {}, label, element("button", {}, "Take snapshot"));
+  const taking = element("form", {}, label, element("button", { disabled: info.readOnly }, "Take snapshot"));
   const remove = button("Delete", confirmDeletion, "danger");
   const restoring = button("Restore", attempt(restore), "primary");
 
   function mark(choice: typeof chosen): void {
     chosen = choice;
-    remove.disabled = !choice;
+    remove.disabled = !choice || view.state.readOnly;
     restoring.disabled = !choice || view.state.readOnly;
     if (choice) diff.show(choice.text, view.state.doc);
     else diff.clear();
@@ -73,7 +75,13 @@ export function openHistory(host: PageContext): void {
   async function restore(): Promise<void> {
     if (!chosen) return;
     const { snapshot, text } = chosen;
-    await connection.request("takeSnapshot", { document, label: `Before restoring “${snapshot.label}”` });
+    restoring.disabled = true;
+    try {
+      await host.confirmed();
+      await connection.request("takeSnapshot", { document, label: `Before restoring “${snapshot.label}”` });
+    } finally {
+      restoring.disabled = false;
+    }
     if (host.info()?.id !== document || view.state.readOnly) throw new Error("That document is not open for editing.");
     const changes = changesBetween(view.state.doc, view.state.toText(text));
     view.dispatch({ changes, annotations: isolateHistory.of("full") });
@@ -95,10 +103,25 @@ export function openHistory(host: PageContext): void {
   const dialog = openDialog(
     `History of ${info.title}`,
     "wide history",
-    element("div", { className: "history-body" }, element("aside", {}, taking, list), diff.dom),
+    element(
+      "div",
+      { className: "history-body" },
+      element("div", { className: "history-list" }, taking, list),
+      diff.dom,
+    ),
     problem,
     element("footer", {}, remove, close, restoring),
   );
-  dialog.addEventListener("close", () => diff.clear());
+  let timer: number | undefined;
+  const stop = host.onUpdate(({ docChanged }) => {
+    if (!docChanged) return;
+    clearTimeout(timer);
+    timer = setTimeout(() => chosen && diff.show(chosen.text, view.state.doc), REFRESH_MS);
+  });
+  dialog.addEventListener("close", () => {
+    stop();
+    clearTimeout(timer);
+    diff.clear();
+  });
   attempt(load)();
 }

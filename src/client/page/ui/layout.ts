@@ -5,8 +5,8 @@ const KEY_STEP = 0.03;
 const VIEWS = ["editor", "split", "preview"];
 const SETTINGS = ["view", "outline", "theme", "share"];
 
-/** The panes, the divider and the theme. */
-export function createLayout() {
+/** The panes, the divider and the theme. `keepingPlace` runs each change of panes. */
+export function createLayout(keepingPlace: (change: () => void) => void) {
   const root = document.documentElement;
   const divider = part("divider");
   const panes = part("panes");
@@ -24,7 +24,7 @@ export function createLayout() {
     const view = chosen.view ?? "split";
     root.dataset.view = view === "split" && narrow.matches ? "editor" : view;
     root.dataset.theme = chosen.theme || systemTheme();
-    part("outline").hidden = chosen.outline !== "open";
+    part("side").hidden = chosen.outline !== "open";
     part("outline-toggle").ariaPressed = String(chosen.outline === "open");
     for (const name of VIEWS) part(`view-${name}`).ariaPressed = String(name === root.dataset.view);
     panes.style.setProperty("--share", `${share() * 100}%`);
@@ -36,6 +36,8 @@ export function createLayout() {
     localStorage.setItem(name, value);
     render();
   }
+
+  const showView = (name: string) => keepingPlace(() => choose("view", name));
 
   function divide(at: number): void {
     const least = SMALLEST_PANE / panes.clientWidth;
@@ -54,19 +56,24 @@ export function createLayout() {
   divider.onkeydown = ({ key }) => {
     if (key === "ArrowLeft" || key === "ArrowRight") divide(share() + (key === "ArrowLeft" ? -KEY_STEP : KEY_STEP));
   };
-  for (const name of VIEWS) part(`view-${name}`).onclick = () => choose("view", name);
+  for (const name of VIEWS) part(`view-${name}`).onclick = () => showView(name);
   // In a narrow window the outline covers the text that it leads to.
-  part("outline").addEventListener("click", () => narrow.matches && choose("outline", "closed"));
+  const uncover = () => narrow.matches && chosen.outline === "open" && keepingPlace(() => choose("outline", "closed"));
+  part("side").addEventListener("click", uncover);
+  addEventListener("keydown", ({ key }) => key === "Escape" && !document.querySelector("dialog[open]") && uncover());
   narrow.onchange = render;
   systemDark.onchange = render;
   render();
 
   return {
+    showText() {
+      if (root.dataset.view === "preview") showView("editor");
+    },
     commands: {
       outline: () => choose("outline", chosen.outline === "open" ? "closed" : "open"),
       nextView() {
         const views = VIEWS.filter((name) => name !== "split" || !narrow.matches);
-        choose("view", views[views.indexOf(root.dataset.view ?? "") + 1] ?? "editor");
+        showView(views[views.indexOf(root.dataset.view ?? "") + 1] ?? "editor");
       },
       /** Toggling back to the system's theme follows the system again. */
       theme() {

@@ -1,16 +1,17 @@
-import type { Extension } from "@codemirror/state";
-import { EditorView } from "@codemirror/view";
+import { isolateHistory } from "@codemirror/commands";
+import { keeping, wordsOf } from "../../../common/editing/overlap.ts";
 import type { Answer, Question } from "../../../common/protocol/editor.ts";
 import type { PageContext } from "../context.ts";
-import { heldLocks, showLocks } from "../editor/agent-marks.ts";
+import { dropOverlap, ownOverlaps } from "../editor/overlaps.ts";
 import { DiffView } from "./diff-view.ts";
-import { button, element, openDialog, part } from "./dom.ts";
+import { button, card, element, openDialog, toastFailure } from "./dom.ts";
 
 type Kind<Name> = Extract<Question, { kind: Name }>;
 
 interface Shown {
   remove(): void;
-  refresh?(): void;
+  /** The question has come again, for a text that has changed. */
+  update?(question: Question): void;
 }
 
 function countdown(expires: number): HTMLElement {
@@ -23,25 +24,10 @@ function countdown(expires: number): HTMLElement {
   return label;
 }
 
-/** A question above the text. It leaves the focus alone, so the person can finish a sentence. */
-function card(text: string, ...content: Node[]): Shown {
-  const shown = element("section", { className: "card", role: "alert" }, element("p", {}, text), ...content);
-  part("cards").append(shown);
-  return shown;
-}
-
-/** Puts the daemon's questions about the open document to the person. */
+/** Puts the questions about the open document to the person: the daemon's, and those about the tab's own overlaps. */
 export class Questions {
   private readonly waiting = new Map<string, Question>();
-  private readonly shown = new Map<string, Shown>();
-  /** The agent that was just allowed to lock the caret's section. */
-  private yieldingTo: string | undefined;
-
-  readonly extension: Extension = EditorView.updateListener.of((update) => {
-    if (update.docChanged) for (const shown of this.shown.values()) shown.refresh?.();
-    const locked = update.transactions.some(({ effects }) => effects.some((effect) => effect.is(showLocks)));
-    if (locked && this.yieldingTo !== undefined) queueMicrotask(() => this.leaveLock());
-  });
+  private readonly shown = new Map<string, Shown & { question: Question }>();
 
   /** `pause` resolves once the person has stopped typing. */
   constructor(
@@ -55,81 +41,94 @@ export class Questions {
       this.render();
     });
     // The daemon sends the questions that are still open again at the next join.
-    host.connection.onState(() => {
-      this.waiting.clear();
+    host.connection.onState((state) => {
+      for (const { id, kind } of this.waiting.values())
+        if (state === "connected" || kind !== "overlap") this.waiting.delete(id);
       this.render();
+    });
+    host.onUpdate(({ startState, state }) => {
+      if (startState.field(ownOverlaps, false) !== state.field(ownOverlaps)) this.render();
     });
   }
 
   render(): void {
-    const document = this.host.info()?.id;
+    const open = new Map(this.open().map((question) => [question.id, question]));
     for (const [id, shown] of this.shown) {
-      if (this.waiting.get(id)?.document === document) continue;
+      if (open.has(id)) continue;
       this.shown.delete(id);
       shown.remove();
     }
-    for (const question of this.waiting.values()) {
-      if (question.document !== document || this.shown.has(question.id)) continue;
-      if (question.kind === "replace")
-        this.shown.set(
-          question.id,
-          this.atPause(() => this.replacement(question)),
-        );
-      else this.shown.set(question.id, question.kind === "lock" ? this.lock(question) : this.overlap(question));
+    for (const [id, question] of open) {
+      const shown = this.shown.get(id) ?? { ...this.show(question), question };
+      if (shown.question !== question) shown.update?.(question);
+      this.shown.set(id, { ...shown, question });
     }
   }
 
-  private answer(question: Question, answer: Answer): void {
-    if (!this.waiting.delete(question.id)) return;
-    this.host.connection.send({ type: "answer", id: question.id, answer });
-    if (question.kind === "lock" && answer === "accept") this.yieldingTo = question.agent;
-    this.render();
-    this.host.view.focus();
+  private open(): Question[] {
+    const document = this.host.info()?.id ?? "";
+    const { state } = this.host.view;
+    const own = (state.field(ownOverlaps, false) ?? []).map(({ id, mine, theirs }): Question => {
+      return { kind: "overlap", id, document, mine: wordsOf(mine, state.doc), theirs: wordsOf(theirs, state.doc) };
+    });
+    return [...this.waiting.values(), ...own].filter((question) => question.document === document);
   }
 
-  private choice(question: Question, label: string, answer: Answer): HTMLElement {
-    return button(label, () => this.answer(question, answer), answer === "accept" ? "primary" : "");
+  private show(question: Question): Shown {
+    if (question.kind === "replace") return this.replacement(question);
+    return question.kind === "lock" ? this.lock(question) : this.overlap(question);
   }
 
-  /** A dialog takes the focus, and would swallow the rest of a sentence. */
-  private atPause(show: () => Shown): Shown {
-    let shown: Shown | undefined;
+  /** The question stays until the daemon has settled it. `version` is that of the replacement that was shown. */
+  private answer(id: string, answer: Answer, version?: number): void {
+    const { view, connection } = this.host;
+    const own = view.state.field(ownOverlaps).find((overlap) => overlap.id === id);
+    if (own) {
+      const changes = answer === "mine" || answer === "theirs" ? keeping(answer, own, view.state.doc) : [];
+      view.dispatch({ changes, effects: dropOverlap.of(id), annotations: isolateHistory.of("full") });
+    } else {
+      const ready = answer === "reject" ? Promise.resolve() : this.host.confirmed();
+      ready.then(() => connection.send({ type: "answer", id, answer, version }), toastFailure);
+    }
+    view.focus();
+  }
+
+  private choice({ id }: Question, label: string, answer: Answer): HTMLElement {
+    return button(label, () => this.answer(id, answer), answer === "accept" ? "primary" : "");
+  }
+
+  /** A dialog takes the focus and would swallow the rest of a sentence, so it waits for a pause. */
+  private replacement(first: Kind<"replace">): Shown {
+    const { view } = this.host;
+    const diff = new DiffView("Now", "Proposed");
+    let question = first;
+    let dialog: HTMLDialogElement | undefined;
     let removed = false;
     void this.pause().then(() => {
-      if (!removed) shown = show();
+      if (removed) return;
+      const accept = button("Accept", () => this.answer(question.id, "accept", question.version), "primary");
+      const footer = element(
+        "footer",
+        {},
+        countdown(question.expires),
+        this.choice(question, "Reject", "reject"),
+        accept,
+      );
+      const reason = element("p", { className: "hint" }, question.reason);
+      dialog = openDialog(`${question.agent} wants to replace the whole text`, "wide", reason, diff.dom, footer);
+      dialog.addEventListener("cancel", () => this.answer(question.id, "reject"));
+      diff.show(view.state.doc, question.proposed);
     });
     return {
-      refresh: () => shown?.refresh?.(),
+      update(next) {
+        if (next.kind === "replace") question = next;
+        if (dialog) diff.show(view.state.doc, question.proposed);
+      },
       remove() {
         removed = true;
-        shown?.remove();
-      },
-    };
-  }
-
-  private replacement(question: Kind<"replace">): Shown {
-    const diff = new DiffView("Now", "Proposed");
-    const choices = [this.choice(question, "Reject", "reject"), this.choice(question, "Accept", "accept")];
-    const dialog = openDialog(
-      `${question.agent} wants to replace the whole text`,
-      "wide",
-      element("p", { className: "hint" }, question.reason),
-      diff.dom,
-      element("footer", {}, countdown(question.expires), ...choices),
-    );
-    dialog.addEventListener("cancel", () => this.answer(question, "reject"));
-    const compare = () => diff.show(this.host.view.state.doc, question.proposed);
-    let timer: number | undefined;
-    compare();
-    return {
-      refresh() {
-        clearTimeout(timer);
-        timer = setTimeout(compare, 150);
-      },
-      remove() {
-        clearTimeout(timer);
         diff.clear();
-        dialog.close();
+        dialog?.close();
+        if (dialog) view.focus();
       },
     };
   }
@@ -137,37 +136,34 @@ export class Questions {
   private lock(question: Kind<"lock">): Shown {
     const section = question.heading === null ? "this paragraph" : `“${question.heading}”`;
     const choices = [this.choice(question, "Keep writing", "reject"), this.choice(question, "Allow", "accept")];
-    return card(
+    const shown = card(
       `${question.agent} wants to work on ${section}, where your caret is.`,
       element("footer", {}, countdown(question.expires), ...choices),
     );
+    return { remove: () => shown.remove() };
   }
 
   private overlap(question: Kind<"overlap">): Shown {
-    const side = (label: string, text: string) =>
-      element("div", {}, element("span", { className: "hint" }, label), element("blockquote", {}, text || "(deleted)"));
-    return card(
-      "A save on disk changed the words that you were typing. The text holds both for now.",
-      element("div", { className: "sides" }, side("Yours", question.mine), side("On disk", question.theirs)),
+    const [mine, theirs] = [element("blockquote", { tabIndex: 0 }), element("blockquote", { tabIndex: 0 })];
+    const side = (label: string, quote: HTMLElement) =>
+      element("div", {}, element("span", { className: "hint" }, label), quote);
+    const shown = card(
+      "Another change met the words that you were typing. The text holds both for now.",
+      element("div", { className: "sides" }, side("Yours", mine), side("Theirs", theirs)),
       element(
         "footer",
         {},
         this.choice(question, "Keep mine", "mine"),
-        this.choice(question, "Keep the disk’s", "theirs"),
+        this.choice(question, "Keep theirs", "theirs"),
         this.choice(question, "Keep both", "both"),
       ),
     );
-  }
-
-  private leaveLock(): void {
-    const { view } = this.host;
-    const { head } = view.state.selection.main;
-    const lock = view.state
-      .field(heldLocks)
-      .find(({ agent, from, to }) => agent === this.yieldingTo && from <= head && head <= to);
-    this.yieldingTo = undefined;
-    if (!lock) return;
-    const anchor = lock.to < view.state.doc.length || lock.from === 0 ? lock.to : lock.from - 1;
-    view.dispatch({ selection: { anchor }, scrollIntoView: true });
+    const update = (next: Question) => {
+      if (next.kind !== "overlap") return;
+      mine.textContent = next.mine || "(deleted)";
+      theirs.textContent = next.theirs || "(deleted)";
+    };
+    update(question);
+    return { update, remove: () => shown.remove() };
   }
 }

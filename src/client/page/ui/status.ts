@@ -57,7 +57,7 @@ export function activity(view: EditorView): Extension {
   return EditorView.updateListener.of(({ state, transactions }) => {
     for (const transaction of transactions) {
       edited = transaction.changes.mapPos(Math.min(edited, transaction.changes.length));
-      const name = transaction.annotation(editedBy);
+      const name = transaction.annotation(editedBy)?.name;
       if (name === undefined) continue;
       transaction.changes.iterChangedRanges((_fromA, _toA, from) => {
         edited = from;

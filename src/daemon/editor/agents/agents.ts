@@ -98,6 +98,12 @@ export class Agents {
     return this.all.get(key);
   }
 
+  /** What waits for an agent that has left goes to one of the same name, as which a restarted host comes back. */
+  standsFor(agent: Agent, key: string): boolean {
+    const meant = this.all.get(key);
+    return agent.key === key || (meant?.name === agent.name && !isPresent(meant));
+  }
+
   present(): Agent[] {
     return [...this.all.values()].filter(isPresent);
   }

@@ -42,11 +42,16 @@ export class UserRequests {
 
   /** Oldest first. The policy applies to where the document is now. */
   waitingFor(agent: Agent): Ask[] {
-    const select = "SELECT ask FROM asks WHERE taker IS NULL AND (agent IS NULL OR agent = ?) ORDER BY rowid";
+    const select = "SELECT ask, agent AS addressee FROM asks WHERE taker IS NULL ORDER BY rowid";
     return this.database
-      .all<{ ask: string }>(select, agent.key)
+      .all<{ ask: string; addressee: string | null }>(select)
+      .filter(({ addressee }) => addressee === null || this.agents.standsFor(agent, addressee))
       .map(({ ask }): Ask => JSON.parse(ask))
       .filter(({ place, event }) => maySee(agent.access, this.placeOf(event.data.document) ?? place));
+  }
+
+  withdraw(id: string): void {
+    this.database.run("DELETE FROM asks WHERE id = ? AND taker IS NULL", id);
   }
 
   hand({ id }: Ask, agent: Agent): void {

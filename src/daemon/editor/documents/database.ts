@@ -21,6 +21,14 @@ const MIGRATIONS = [
    CREATE TABLE receipts (key TEXT PRIMARY KEY, made INTEGER NOT NULL, result TEXT NOT NULL);
    CREATE INDEX receipts_by_age ON receipts (made);`,
   "ALTER TABLE documents ADD COLUMN inode TEXT",
+  `ALTER TABLE documents ADD COLUMN gone INTEGER NOT NULL DEFAULT 0;
+   ALTER TABLE documents ADD COLUMN bom INTEGER NOT NULL DEFAULT 0;
+   ALTER TABLE documents ADD COLUMN suggestionsOnly INTEGER NOT NULL DEFAULT 0;
+   ALTER TABLE documents ADD COLUMN suggestions INTEGER NOT NULL DEFAULT 0;
+   ALTER TABLE documents ADD COLUMN opened INTEGER;
+   CREATE TABLE outcomes (
+     id TEXT PRIMARY KEY, document TEXT NOT NULL REFERENCES documents ON DELETE CASCADE, agent TEXT NOT NULL,
+     author TEXT NOT NULL, accepted INTEGER NOT NULL, old TEXT NOT NULL, new TEXT NOT NULL, at INTEGER NOT NULL);`,
 ];
 
 /** The editor's database. It is not made until a document is opened. A write that has returned is on disk. */
@@ -55,6 +63,12 @@ export interface DocumentEntry {
   title: string | null;
 }
 
+/**
+ * `gone`: its file was deleted, so a file at its path is another note. `bom`: a scratch document came from a file with
+ * a byte order mark.
+ */
+type Flag = "gone" | "bom" | "suggestionsOnly";
+
 const FORGET_AFTER_MS = 30 * 24 * 3600_000;
 const ENTRIES = "SELECT id, kind, path, title FROM documents";
 const UNSAVED =
@@ -78,7 +92,7 @@ export class DocumentTable {
 
   byPath(kind: DocumentEntry["kind"], path: string): DocumentEntry | undefined {
     return this.database.get<DocumentEntry>(
-      `${ENTRIES} WHERE kind = ? AND path = ? ORDER BY used DESC LIMIT 1`,
+      `${ENTRIES} WHERE kind = ? AND path = ? ORDER BY gone, used DESC LIMIT 1`,
       kind,
       path,
     );
@@ -93,7 +107,31 @@ export class DocumentTable {
     return this.database.all(`${ENTRIES} WHERE kind != 'scratch' AND ${UNSAVED}`);
   }
 
-  /** Which file the note was when it was last seen. Null if it was gone. */
+  flag(id: string, name: Flag): boolean {
+    return this.database.get(`SELECT 1 FROM documents WHERE id = ? AND ${name}`, id) !== undefined;
+  }
+
+  setFlag(id: string, name: Flag, on: boolean): void {
+    this.database.run(`UPDATE documents SET ${name} = @on WHERE id = @id AND ${name} != @on`, { id, on: +on });
+  }
+
+  /** How the text began when it was last stored. */
+  beginning(id: string): string {
+    const sql = "SELECT substr(saved, 1, 2000) AS text FROM checkpoints WHERE document = ?";
+    return this.database.get<{ text: string }>(sql, id)?.text ?? "";
+  }
+
+  markOpened(id: string): void {
+    this.database.run("UPDATE documents SET opened = @now, used = @now WHERE id = @id", { id, now: Date.now() });
+  }
+
+  /** The paths of the notes that a tab showed last, the latest first. */
+  openedLast(limit: number): string[] {
+    const sql = "SELECT path FROM documents WHERE kind = 'vault' AND opened AND NOT gone ORDER BY opened DESC LIMIT ?";
+    return this.database.all<{ path: string }>(sql, limit).map(({ path }) => path);
+  }
+
+  /** Which file the note was when it was last seen: see `identityOf`. */
   inode(id: string): string | null {
     return this.database.get<{ inode: string | null }>("SELECT inode FROM documents WHERE id = ?", id)?.inode ?? null;
   }
@@ -110,6 +148,7 @@ export class DocumentTable {
   forgetOld(): void {
     this.database.run(
       `DELETE FROM documents WHERE kind != 'scratch' AND used < ? AND NOT ${UNSAVED}
+       AND NOT suggestionsOnly AND suggestions = 0
        AND NOT EXISTS (SELECT 1 FROM snapshots WHERE document = documents.id)`,
       Date.now() - FORGET_AFTER_MS,
     );

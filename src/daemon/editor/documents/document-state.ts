@@ -1,8 +1,13 @@
 import { ChangeSet, Text } from "@codemirror/state";
+import { merge } from "../../../common/editing/merge.ts";
+import { mapOverlap, type Overlap, overlapAt } from "../../../common/editing/overlap.ts";
+import type { WireUpdate } from "../../../common/protocol/editor.ts";
+import { wordChanges } from "../../text/diff/words.ts";
 import { SectionMap } from "../../text/sections/section-map.ts";
-import { distance, mapOverlap, merge, type Overlap } from "./merge.ts";
+import { afterSave, afterStep, olderBase, type RecentEdits, restoreRecent, storeRecent } from "./recent-edits.ts";
+import { type OpenReview, reviewsAfter } from "./reviews.ts";
 import type { UpdateLog } from "./update-log.ts";
-import { byteGrowth, fromWire, toWire, type UpdateStep } from "./updates.ts";
+import { byteGrowth, changesTo, fromWire, toWire, type UpdateStep } from "./updates.ts";
 
 const ENDING = /\r\n?|\n/g;
 const UNSTORABLE = /[\0\p{Surrogate}]/gu;
@@ -46,6 +51,14 @@ function withEndings(before: FileText, changes: ChangeSet, text: Text): string {
   return text.toJSON().map(join).join("");
 }
 
+/** How many characters differ. */
+function distance(a: Text, b: Text): number {
+  return wordChanges(a.toString(), b.toString()).reduce((sum, e) => sum + e.to - e.from + e.insert.length, 0);
+}
+
+/** Who saved a file. Only another program's copy can be older than the editor's last save. */
+export type Saver = NonNullable<WireUpdate["by"]> | "another program";
+
 interface State {
   text: Text;
   version: number;
@@ -57,6 +70,8 @@ interface State {
   /** A save that may or may not have reached the disk, and the changes made since it began. */
   saving: { file: FileText; since: ChangeSet } | undefined;
   overlaps: readonly Overlap[];
+  reviews: readonly OpenReview[];
+  recent: RecentEdits;
 }
 
 /** A document's text and how it stands to its file. Outside `atomically`, all of it is in the log. */
@@ -65,24 +80,33 @@ export class DocumentState {
   sections: SectionMap;
   /** Told of steps once they are durable. */
   onSteps: (version: number, steps: UpdateStep[]) => void = () => {};
+  /** The tab whose undo gets the changes of assistants, and the person's choices. */
+  undoIn: string | undefined;
   /** The steps of the running transaction. */
   private staged: UpdateStep[] | undefined;
 
-  /** Starts from `raw`, or without it from what the log holds. */
+  /** Starts from `start`, or without it from what the log holds. */
   constructor(
     readonly log: UpdateLog,
-    raw?: string,
+    start?: { file: FileText; sections: SectionMap },
   ) {
-    const stored = raw === undefined ? log.read() : undefined;
-    const saved = fileText(stored?.saved ?? raw ?? "");
+    const stored = start ? undefined : log.read();
+    const saved = start?.file ?? fileText(stored?.saved ?? "");
     const unsaved = stored ? ChangeSet.fromJSON(stored.state.unsaved) : ChangeSet.empty(saved.text.length);
     const text = unsaved.apply(saved.text);
-    const [version, overlaps] = [stored?.version ?? 0, stored?.state.overlaps ?? []];
-    const bytes = Buffer.byteLength(text.toString());
-    this.current = { text, version, bytes, saved, unsaved, saving: undefined, overlaps };
-    this.sections = stored ? SectionMap.restore(stored.state.sections, text) : SectionMap.fresh(text);
+    const { overlaps = [], reviews = [], recent = [] } = stored?.state ?? {};
+    const version = stored?.version ?? 0;
+    this.current = {
+      ...{ text, version, bytes: Buffer.byteLength(text.toString()), saved, unsaved, saving: undefined, reviews },
+      overlaps: overlaps.map((overlap) => ("mineTo" in overlap ? overlapAt(overlap.id, overlap) : overlap)),
+      recent: restoreRecent(recent),
+    };
+    this.sections = start?.sections ?? SectionMap.restore(log.id, stored?.state.sections, text);
     if (!stored) this.checkpoint();
-    for (const update of log.since(version)) this.advance(fromWire(update).changes);
+    for (const update of log.since(version)) {
+      this.advance(fromWire(update));
+      if (this.current.version === stored?.saving?.version) this.current.recent = afterSave(this.current.recent);
+    }
     if (stored?.saving) {
       const file = applyToFile(saved, ChangeSet.fromJSON(stored.saving.changes));
       const later = log.since(stored.saving.version).map((update) => fromWire(update).changes);
@@ -120,11 +144,13 @@ export class DocumentState {
   }
 
   /** `whole` issues fresh section ids. */
-  apply(step: UpdateStep, whole = false): void {
+  apply(made: UpdateStep, whole = false): void {
+    const undoable = made.by?.kind === "agent" || made.clientID === "choice";
+    const step = undoable && this.undoIn ? { undoIn: this.undoIn, ...made } : made;
     this.atomically(() => {
       this.log.append(this.current.version, [toWire(step)]);
       this.staged?.push(step);
-      this.advance(step.changes, whole);
+      this.advance(step, whole);
       if (whole) this.checkpoint();
     });
   }
@@ -133,13 +159,18 @@ export class DocumentState {
     this.change({ overlaps: this.current.overlaps.filter((overlap) => overlap.id !== id) });
   }
 
+  setReviews(reviews: readonly OpenReview[]): void {
+    this.change({ reviews });
+  }
+
   /** Gives the text to write, and records that it may be on disk from now on. */
   beginSave(): string {
     const { saved, unsaved, version, text } = this.current;
     const file = applyToFile(saved, unsaved);
     this.atomically(() => {
       this.log.markSaving({ version, changes: unsaved.toJSON() });
-      this.current = { ...this.current, saving: { file, since: ChangeSet.empty(text.length) } };
+      const saving = { file, since: ChangeSet.empty(text.length) };
+      this.current = { ...this.current, saving, recent: afterSave(this.current.recent) };
     });
     return file.raw;
   }
@@ -161,25 +192,43 @@ export class DocumentState {
     this.change({ saved: applyToFile(saved, unsaved), unsaved: ChangeSet.empty(text.length) });
   }
 
-  /** Merges in what the file holds now. `beforeChange` runs if that alters the text. */
-  absorb(raw: string, name: string, beforeChange: () => void): void {
-    if (!this.current.saving && raw === this.current.saved.raw) return;
+  /**
+   * Merges in what the file holds now. `beforeChange` runs if that alters the text. Returns true for a copy that
+   * lacks some of the latest saves, which stay in the text.
+   */
+  absorb(raw: string, saver: Saver, beforeChange: () => void): boolean {
+    if (!this.current.saving && raw === this.current.saved.raw) return false;
     const disk = fileText(raw);
-    this.atomically(() => {
+    return this.atomically(() => {
       this.endSave(this.reached(disk));
-      if (raw === this.current.saved.raw) return;
-      const { changes, unsaved, overlaps } = merge(this.current.saved.text, this.current.unsaved, disk.text);
+      const { saved, text, recent } = this.current;
+      if (raw === saved.raw) return false;
+      const copy = disk.text.toString();
+      const file = { text: saved.text, mine: this.current.unsaved, theirs: changesTo(saved.text, copy) };
+      const base = (saver === "another program" && olderBase(recent, text, file, copy)) || file;
+      const { changes, unsaved, overlaps } = merge(base.text, base.mine, base.theirs);
       if (!changes.empty) {
         beforeChange();
-        this.apply({ clientID: "disk", changes, by: { kind: "disk", name } });
+        this.apply({
+          clientID: "disk",
+          changes,
+          by: saver === "another program" ? { kind: "disk", name: saver } : saver,
+        });
       }
       this.change({ saved: disk, unsaved, overlaps: [...this.current.overlaps, ...overlaps] });
+      return base !== file && overlaps.length === 0 && !unsaved.empty;
     });
   }
 
   checkpoint(): void {
-    const { version, saved, unsaved, overlaps, saving } = this.current;
-    const state = { unsaved: unsaved.toJSON(), sections: this.sections.toJSON(), overlaps: [...overlaps] };
+    const { version, saved, unsaved, overlaps, reviews, recent, saving } = this.current;
+    const state = {
+      unsaved: unsaved.toJSON(),
+      sections: this.sections.toJSON(),
+      overlaps: [...overlaps],
+      reviews,
+      recent: storeRecent(recent),
+    };
     this.atomically(() => {
       this.log.checkpoint({ version, saved: saved.raw, state }, this.dirty);
       if (!saving) this.log.prune();
@@ -200,18 +249,22 @@ export class DocumentState {
     });
   }
 
-  private advance(changes: ChangeSet, whole = false): void {
-    const { text, version, bytes, saved, unsaved, saving, overlaps } = this.current;
+  private advance(step: UpdateStep, whole = false): void {
+    const { changes } = step;
+    const { text, version, bytes, saved, unsaved, saving, overlaps, reviews, recent } = this.current;
+    const after = changes.apply(text);
     this.current = {
-      text: changes.apply(text),
+      text: after,
       version: version + 1,
       bytes: bytes + byteGrowth(text, changes),
       saved,
       unsaved: unsaved.compose(changes),
       saving: saving && { file: saving.file, since: saving.since.compose(changes) },
-      overlaps: overlaps.map((overlap) => mapOverlap(overlap, changes)),
+      overlaps: overlaps.map((overlap) => mapOverlap(overlap, changes, after)),
+      reviews: reviewsAfter(reviews, step, version, text, after),
+      recent: afterStep(recent, step, text),
     };
-    if (whole) this.sections = SectionMap.fresh(this.current.text, this.sections);
+    if (whole) this.sections = SectionMap.fresh(this.log.id, after, this.sections);
     else this.sections.update(changes, this.current.text);
   }
 }

@@ -1,22 +1,25 @@
 import { randomBytes } from "node:crypto";
 import { existsSync } from "node:fs";
 import { sep } from "node:path";
+import { setImmediate } from "node:timers/promises";
 import type { Logger } from "pino";
 import { HiveError } from "../../../common/errors.ts";
 import type { DocumentInfo } from "../../../common/protocol/editor.ts";
 import type { Settings } from "../../../common/settings/load.ts";
 import type { Notebook } from "../../notebook/notebook.ts";
 import { encodeNote, PLAIN_FORM } from "../../text/encoding.ts";
+import { SectionMap } from "../../text/sections/section-map.ts";
 import type { VaultChange } from "../../vault/changes.ts";
 import { asNote } from "../../vault/note.ts";
 import type { Vault } from "../../vault/vault.ts";
 import type { Writer } from "../../vault/write/writer.ts";
 import { type DocumentEntry, DocumentTable, EditorDatabase } from "./database.ts";
-import { DocumentState } from "./document-state.ts";
-import { describe } from "./file-sync.ts";
+import { describe } from "./describe.ts";
+import { DocumentState, fileText, type Saver } from "./document-state.ts";
 import { type FileLocation, Files } from "./files.ts";
 import { type DocumentParts, LiveDocument } from "./live-document.ts";
 import { Moves } from "./moves.ts";
+import { Outcomes } from "./outcomes.ts";
 import { UpdateLog } from "./update-log.ts";
 
 const TICK_MS = 250;
@@ -30,8 +33,13 @@ interface Parts {
   notebook: Pick<Notebook, "beforeAccess">;
 }
 
+function saverOf({ by }: VaultChange): Saver {
+  return { kind: by?.via === "tool" ? "agent" : "disk", name: by?.author ?? "Hive" };
+}
+
 /** The editor's documents: it opens them, tells them what happens on disk, and unloads those that nobody uses. */
 export class Documents {
+  readonly outcomes: Outcomes;
   private readonly database: EditorDatabase;
   private readonly table: DocumentTable;
   private readonly files: Files;
@@ -50,18 +58,27 @@ export class Documents {
     this.table = new DocumentTable(this.database);
     this.files = new Files(parts);
     this.moves = new Moves(vault, (from, to) => this.logged(() => this.moved(from, to)));
-    const isFree = (path: string) => this.files.access.canSee(path) && !this.loaded(path);
+    this.outcomes = new Outcomes(this.database);
+    const isFree = (path: string) => (this.loaded(path)?.info().save ?? "deleted") === "deleted";
+    const mayTake = (path: string) => this.files.access.canSee(path) && isFree(path);
     this.shared = {
       log,
       files: this.files,
       table: this.table,
       autosaveMs: settings.editorAutosaveS * 1000,
       snapshotCap: settings.editorSnapshots,
-      findMoved: (path, raw) => this.moves.find(path, raw, isFree),
-      searchMoved: (inode, texts) => this.moves.search(inode, texts, isFree),
+      outcomes: this.outcomes,
+      isFree,
+      findMoved: (path, identity) => this.moves.find(path, identity, mayTake),
+      searchMoved: (identity, texts) => this.moves.search(identity, texts, mayTake),
       onUse: (document) => this.use(document),
     };
     this.stopListening = vault.changes.listen((change) => this.changed(change));
+    parts.writer.guard((path, { via }) => {
+      if (via !== "tool" || !this.takesOnlySuggestions(path)) return;
+      const instead = "Use vault_patch or replace_text, which suggest a change, or ask the person.";
+      throw new HiveError("FORBIDDEN", `Nothing was changed: the person set ${path} to suggestions only. ${instead}`);
+    });
     vault.beforeAccess(async (path) => {
       if (!this.files.isOwnFlush(path)) await this.loaded(path)?.flush();
     });
@@ -92,7 +109,8 @@ export class Documents {
   async newScratch(options: { title?: string | undefined; text?: string | undefined } = {}): Promise<LiveDocument> {
     const text = (options.text ?? "").replace(/^\uFEFF/, "");
     this.files.requireSize("scratch", encodeNote(text, PLAIN_FORM).length);
-    return this.create({ kind: "scratch", path: null, title: options.title || null }, text);
+    const create = await this.prepare({ kind: "scratch", path: null, title: options.title || null }, text);
+    return create(options.text?.startsWith("\uFEFF"));
   }
 
   /** With every change on disk that has been announced merged in. */
@@ -101,6 +119,7 @@ export class Documents {
     if (!entry) return undefined;
     const document = this.load(entry);
     document.fileSync.poll();
+    await document.sections.prepare();
     await document.fileSync.checked;
     return document;
   }
@@ -116,19 +135,39 @@ export class Documents {
     return found.find((document) => document.info().save !== "deleted") ?? found[0];
   }
 
+  /** Whether assistants may only suggest changes to the vault note at this path. */
+  takesOnlySuggestions(path: string): boolean {
+    const entry = this.table.byPath("vault", path);
+    return entry !== undefined && this.table.flag(entry.id, "suggestionsOnly") && !this.table.flag(entry.id, "gone");
+  }
+
+  markOpened({ id }: LiveDocument): void {
+    this.table.markOpened(id);
+  }
+
+  openedLast(limit: number): string[] {
+    return this.table.openedLast(limit);
+  }
+
   /** The most recently changed first. */
   scratches(): DocumentInfo[] {
-    return this.table.scratches().map(describe);
+    return this.table
+      .scratches()
+      .map(
+        (entry) =>
+          this.instances.get(entry.id)?.deref()?.info() ?? describe(entry, () => this.table.beginning(entry.id)),
+      );
   }
 
   /** The documents whose file is gone, with text that was never saved. No path leads to them. */
   stranded(): DocumentInfo[] {
     return this.table
       .unsaved()
-      .filter(
-        ({ kind, path }) => kind !== "scratch" && path !== null && !existsSync(this.files.absolute({ kind, path })),
-      )
-      .map((entry) => ({ ...describe(entry), save: "deleted" }));
+      .filter(({ id, kind, path }) => {
+        if (kind === "scratch" || path === null) return false;
+        return this.table.flag(id, "gone") || !existsSync(this.files.absolute({ kind, path }));
+      })
+      .map((entry) => ({ ...describe(entry, () => ""), save: "deleted" }));
   }
 
   /** Also takes a document whose file is gone. Its snapshots and history go with it. */
@@ -160,25 +199,40 @@ export class Documents {
   }
 
   private async open(place: FileLocation): Promise<LiveDocument> {
+    const known = () => this.loaded(place.path)?.fileSync.entry ?? this.table.byPath(place.kind, place.path);
     const file = await this.files.read(place);
-    const held = this.loaded(place.path);
-    const entry = held?.fileSync.entry ?? this.table.byPath(place.kind, place.path);
-    const raw = file && !held ? asNote(file).text : undefined;
-    let document = entry && this.load(entry);
-    if (!document && raw !== undefined) document = this.create({ ...place, title: null }, raw);
-    if (!document)
-      throw new HiveError("NOT_FOUND", `${place.path} not found. Check the path, or create the note first.`);
-    await document.fileSync.check();
-    return document;
+    const raw = file && this.shared.isFree(place.path) ? asNote(file).text : undefined;
+    const entry = known();
+    const document = entry && (await this.get(entry.id));
+    await document?.fileSync.check();
+    const isHere = document?.info().path === place.path && document.info().save !== "deleted";
+    if (document && (isHere || !file)) return document;
+    if (!file) throw new HiveError("NOT_FOUND", `${place.path} not found. Check the path, or create the note first.`);
+    const create = await this.prepare({ ...place, title: null }, raw ?? asNote(file).text);
+    // Another caller may have opened the note meanwhile.
+    if (!this.shared.isFree(place.path)) return this.open(place);
+    const created = create();
+    await created.fileSync.checked;
+    return created;
   }
 
-  private create(what: Omit<DocumentEntry, "id">, raw: string): LiveDocument {
+  /** Reads a new document's text, letting other calls in between the steps, and returns the way to create it. */
+  private async prepare(what: Omit<DocumentEntry, "id">, raw: string): Promise<(bom?: boolean) => LiveDocument> {
     const entry = { id: `doc_${randomBytes(8).toString("hex")}`, ...what };
-    const state = this.database.transaction(() => {
-      this.table.put(entry);
-      return new DocumentState(new UpdateLog(this.database, entry.id), raw);
-    });
-    return this.load(entry, state);
+    await setImmediate();
+    const file = fileText(raw);
+    await setImmediate();
+    const sections = SectionMap.fresh(entry.id, file.text);
+    await sections.prepare();
+    await setImmediate();
+    return (bom = false) => {
+      const state = this.database.transaction(() => {
+        this.table.put(entry);
+        this.table.setFlag(entry.id, "bom", bom);
+        return new DocumentState(new UpdateLog(this.database, entry.id), { file, sections });
+      });
+      return this.load(entry, state);
+    };
   }
 
   private load(entry: DocumentEntry, state?: DocumentState): LiveDocument {
@@ -222,7 +276,8 @@ export class Documents {
     // Any change may be the new place of a note that has vanished.
     const concerned = (path: string, document: LiveDocument) => covers(path) || document.info().save === "deleted";
     for (const document of this.where("vault", concerned)) {
-      if (change.origin === "writer" && document.fileSync.entry.path === change.path) document.fileSync.vouch();
+      if (change.origin === "writer" && document.fileSync.entry.path === change.path)
+        this.logged(() => document.fileSync.vouch(saverOf(change)));
       void document.fileSync.check();
     }
   }

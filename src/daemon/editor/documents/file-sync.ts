@@ -1,44 +1,22 @@
-import { statSync } from "node:fs";
-import { basename } from "node:path";
-import { setTimeout as sleep } from "node:timers/promises";
+import { existsSync } from "node:fs";
 import { backoffMs } from "../../../common/backoff.ts";
 import { errorCode, errorMessage, HiveError } from "../../../common/errors.ts";
 import type { DocumentInfo } from "../../../common/protocol/editor.ts";
 import { Queue } from "../../async/queue.ts";
-import { stampOf } from "../../storage/file-stamp.ts";
 import { encodeNote, PLAIN_FORM, type TextForm } from "../../text/encoding.ts";
+import { withLineEnding } from "../../text/lines.ts";
 import { asNote, type VaultFile } from "../../vault/note.ts";
 import type { Origin } from "../../vault/write/writer.ts";
 import type { DocumentEntry, DocumentTable } from "./database.ts";
-import type { DocumentState } from "./document-state.ts";
-import { type FileLocation, type Files, isMarkedReadOnly } from "./files.ts";
-import { inodeOf } from "./moves.ts";
+import { describe } from "./describe.ts";
+import { applyToFile, type DocumentState, type Saver } from "./document-state.ts";
+import { currentStamp, type FileLocation, type Files, isMarkedReadOnly } from "./files.ts";
+import { hasIdentity, identityOf } from "./moves.ts";
 import type { Snapshots } from "./snapshots.ts";
-
-const QUIET_MS = 100;
-/** A program that saves in place empties the file first, and may take its time over the new text. */
-const EMPTY_QUIET_MS = 1000;
-
-/** The file's stamp, or the reason why it has none. */
-function currentStamp(file: string): string {
-  try {
-    return stampOf(statSync(file));
-  } catch (error) {
-    return errorMessage(error);
-  }
-}
-
-/** Whether a file, which had this stamp before `bytes` were read from it, stays as it is for a moment. */
-async function staysStill(file: string, stamp: string, bytes: Uint8Array): Promise<boolean> {
-  await sleep(bytes.length === 0 ? EMPTY_QUIET_MS : QUIET_MS);
-  return currentStamp(file) === stamp;
-}
 
 const STEADY_TYPING_MS = 3000;
 const FIRST_RETRY_MS = 250;
 const LAST_RETRY_MS = 15_000;
-/** A file that never stays still, such as a log, is taken as it is after this many reads. */
-const MOST_READS = 20;
 const SAVE_ATTEMPTS = 8;
 
 class ChangedSinceLook extends HiveError {
@@ -51,10 +29,12 @@ export interface FileSyncParts {
   files: Files;
   table: DocumentTable;
   autosaveMs: number;
-  /** Where a note that has vanished with this text is now. */
-  findMoved(path: string, raw: string): Promise<string | undefined>;
+  /** Where the file that has vanished from this path is now. */
+  findMoved(path: string, identity: string): string | undefined;
   /** The same for a note that vanished while it was not loaded. */
-  searchMoved(inode: string, texts: string[]): Promise<string | undefined>;
+  searchMoved(identity: string, texts: string[]): Promise<string | undefined>;
+  /** Whether no document stands for the file at this path. */
+  isFree(path: string): boolean;
 }
 
 /** Keeps a document and its file in step. Reads and writes are queued, so it never mistakes its own save for another's. */
@@ -67,13 +47,13 @@ export class FileSync {
   private dirtySince: number | undefined;
   private failures = 0;
   private problem: string | null = null;
-  private deleted = false;
+  private deleted: boolean;
   private markedReadOnly = false;
-  private form: TextForm = PLAIN_FORM;
+  private form: TextForm;
   /** The file at the last poll. It is dropped when the file comes back, as the next absence would look like the last. */
   private stamp = "";
-  /** The stamp of a file that is known to be whole. */
-  private whole = "";
+  /** The stamp of a file that the writer has left, which is therefore whole, and for whom it wrote. */
+  private vouched: { stamp: string; saver: Saver } | undefined;
   private looked = false;
   private stopped = false;
 
@@ -83,14 +63,24 @@ export class FileSync {
     private readonly snapshots: Snapshots,
     private readonly parts: FileSyncParts,
     private readonly onChange: () => void,
-  ) {}
+    private readonly onOlderCopy: () => void,
+  ) {
+    this.deleted = parts.table.flag(entry.id, "gone");
+    this.form = { ...PLAIN_FORM, bom: parts.table.flag(entry.id, "bom") };
+  }
 
-  info(): DocumentInfo {
+  info(): Omit<DocumentInfo, "suggestionsOnly"> {
     const { place, problem } = this;
     const readOnly = place !== undefined && (this.markedReadOnly || !this.parts.files.mayWrite(place));
     const progress = place && this.state.dirty ? "unsaved" : "saved";
     const save = this.deleted ? "deleted" : problem ? "failed" : progress;
-    return { ...describe(this.entry), readOnly, save, problem };
+    return { ...describe(this.entry, () => this.state.current.text.sliceString(0, 2000)), readOnly, save, problem };
+  }
+
+  /** The text as its file would hold it. */
+  bytes(): Buffer {
+    const { saved, unsaved } = this.state.current;
+    return encodeNote(applyToFile(saved, unsaved).raw, this.form);
   }
 
   /** Saves after a pause in the typing, or after a few seconds without one. */
@@ -163,8 +153,11 @@ export class FileSync {
   }
 
   /** The file as it is now comes from the vault's writer, which never shows half of one. */
-  vouch(): void {
-    if (this.place) this.whole = currentStamp(this.parts.files.absolute(this.place));
+  vouch(saver: Saver): void {
+    if (!this.place) return;
+    const file = this.parts.files.absolute(this.place);
+    this.vouched = { stamp: currentStamp(file), saver };
+    if (!existsSync(file)) this.markDeleted(true);
   }
 
   follow(path: string): void {
@@ -203,8 +196,13 @@ export class FileSync {
     const entry: DocumentEntry = { id: this.entry.id, kind: "vault", path, title: null };
     this.parts.table.put(entry);
     this.entry = entry;
-    this.deleted = false;
+    this.markDeleted(false);
     this.stamp = "";
+  }
+
+  private markDeleted(deleted: boolean): void {
+    if (deleted !== this.deleted) this.parts.table.setFlag(this.entry.id, "gone", deleted);
+    this.deleted = deleted;
   }
 
   private async saveNow(attempt = 1): Promise<void> {
@@ -219,7 +217,6 @@ export class FileSync {
         if (!file) throw gone();
         // Replacing a file that is half written would lose its other half.
         if (!this.isKnown(file)) throw new ChangedSinceLook(place.path);
-        this.absorb(file);
       });
     } catch (error) {
       if (!(error instanceof ChangedSinceLook) || attempt === SAVE_ATTEMPTS) throw error;
@@ -244,7 +241,7 @@ export class FileSync {
     state.atomically(() => {
       state.endSave(true);
       onWritten();
-      this.recordInode();
+      this.recordIdentity();
     });
     if (state.dirty) this.schedule();
   }
@@ -252,33 +249,37 @@ export class FileSync {
   private async look(): Promise<void> {
     const { place, entry } = this;
     if (!place) return;
-    const file = await this.readSettled(place);
+    const { found, saver } = await this.readSettled(place);
+    const file = found && (!this.deleted || this.isBack(place, found)) ? found : undefined;
     const moved = !file && place.kind === "vault" && (await this.whereNow(place.path));
     this.looked = true;
     if (moved && entry === this.entry) this.relocate(moved);
     if (entry !== this.entry) return this.look();
     const returned = this.deleted && file !== undefined;
     if (returned) this.stamp = "";
-    this.deleted = !file;
-    this.recordInode();
-    if (file) this.absorb(file);
+    this.markDeleted(!file);
+    if (file) {
+      this.recordIdentity();
+      this.absorb(file, saver);
+    }
     if (!file || !this.state.dirty) {
       this.failures = 0;
       this.problem = null;
     } else if (returned || moved || this.dirtySince === undefined) this.schedule();
   }
 
-  /** A text that is new to the document is returned only once the file has stopped changing. */
-  private async readSettled(place: FileLocation): Promise<VaultFile | undefined> {
-    const { files } = this.parts;
-    const absolute = files.absolute(place);
-    for (let reads = 1; ; reads++) {
-      const stamp = currentStamp(absolute);
-      const file = await files.read(place);
-      const vouched = stamp === this.whole && stamp === currentStamp(absolute);
-      if (!file || vouched || this.isKnown(file) || reads === MOST_READS) return file;
-      if (await staysStill(absolute, stamp, file.bytes)) return file;
-    }
+  private async readSettled(place: FileLocation): Promise<{ found: VaultFile | undefined; saver: Saver }> {
+    const isVouched = (stamp: string) => stamp === this.vouched?.stamp;
+    const isSettled = (found?: VaultFile) => this.deleted || (found !== undefined && this.isKnown(found));
+    const { found, stamp } = await this.parts.files.readSettled(place, isVouched, isSettled);
+    return { found, saver: stamp === this.vouched?.stamp ? this.vouched.saver : "another program" };
+  }
+
+  /** Any other file at a deleted note's path is another note, which must not get the words that were typed here. */
+  private isBack(place: FileLocation, file: VaultFile): boolean {
+    const { files, table, isFree } = this.parts;
+    const same = () => hasIdentity(files.absolute(place), table.inode(this.entry.id));
+    return isFree(place.path) && ((!this.state.dirty && this.isKnown(file)) || same());
   }
 
   private isKnown(file: VaultFile): boolean {
@@ -292,27 +293,24 @@ export class FileSync {
 
   private async whereNow(path: string): Promise<string | undefined> {
     const { saved, saving } = this.state.current;
-    const latest = (saving?.file ?? saved).raw;
-    const announced = await this.parts.findMoved(path, latest);
-    if (announced !== undefined || this.looked) return announced;
-    const inode = this.parts.table.inode(this.entry.id);
-    return inode === null ? undefined : this.parts.searchMoved(inode, [latest, saved.raw]);
+    const identity = this.parts.table.inode(this.entry.id);
+    if (identity === null) return undefined;
+    const announced = this.parts.findMoved(path, identity);
+    if (announced !== undefined || this.looked || this.deleted) return announced;
+    return this.parts.searchMoved(identity, [(saving?.file ?? saved).raw, saved.raw]);
   }
 
-  private recordInode(): void {
-    const { place, entry } = this;
-    if (place?.kind === "vault") this.parts.table.setInode(entry.id, inodeOf(this.parts.files.absolute(place)));
+  private recordIdentity(): void {
+    const identity = this.place && identityOf(this.parts.files.absolute(this.place));
+    if (identity) this.parts.table.setInode(this.entry.id, identity);
   }
 
-  private absorb(file: VaultFile): void {
+  private absorb(file: VaultFile, saver: Saver): void {
     const { text, form } = asNote(file);
     this.form = form;
     this.markedReadOnly = isMarkedReadOnly(file);
-    this.state.absorb(text, "disk", () => this.snapshots.take("Before a change on disk", true));
+    if (!this.state.absorb(text, saver, () => this.snapshots.take("Before a change on disk", true))) return;
+    this.snapshots.rescue("Older copy that another program saved", withLineEnding(text, "\n"), true);
+    this.onOlderCopy();
   }
-}
-
-export function describe({ id, kind, path, title }: DocumentEntry): DocumentInfo {
-  const name = path === null ? (title ?? "Untitled") : basename(path).replace(/\.md$/i, "");
-  return { id, kind, title: name, path, readOnly: false, save: "saved", problem: null };
 }

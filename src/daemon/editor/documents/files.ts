@@ -1,8 +1,11 @@
 import { randomBytes } from "node:crypto";
+import { statSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
-import { HiveError } from "../../../common/errors.ts";
+import { setTimeout as sleep } from "node:timers/promises";
+import { errorMessage, HiveError } from "../../../common/errors.ts";
 import type { Settings } from "../../../common/settings/load.ts";
 import { pacedSync } from "../../storage/durable-file.ts";
+import { stampOf } from "../../storage/file-stamp.ts";
 import { Access } from "../../vault/access.ts";
 import { explainIoError } from "../../vault/io-errors.ts";
 import { readVaultFile, requireNoteSize, type VaultFile } from "../../vault/note.ts";
@@ -19,6 +22,22 @@ export interface FileLocation {
 type Rewrite = (current: VaultFile | undefined) => Uint8Array;
 
 const ATTEMPTS = 8;
+const QUIET_MS = 100;
+/** Some programs save by removing the file and making it anew. */
+const ABSENT_QUIET_MS = 300;
+/** A program that saves in place empties the file first, and may take its time over the new text. */
+const EMPTY_QUIET_MS = 1000;
+/** A file that never stays still, such as a log, is taken as it is after this many reads. */
+const MOST_READS = 20;
+
+/** The file's stamp, or the reason why it has none. */
+export function currentStamp(file: string): string {
+  try {
+    return stampOf(statSync(file));
+  } catch (error) {
+    return errorMessage(error);
+  }
+}
 
 /** Reads and writes the files behind documents: notes through the vault's writer, and notebook files in the same manner. */
 export class Files {
@@ -47,6 +66,27 @@ export class Files {
   read({ kind, path }: FileLocation): Promise<VaultFile | undefined> {
     if (kind === "vault") return this.parts.vault.peek(path);
     return readVaultFile(dirname(path), basename(path), this.parts.settings.maxNotebookFileBytes);
+  }
+
+  /**
+   * The file, or its absence, once it has stopped changing. There is no wait for a stamp that `isWhole` knows, or for
+   * content that `isSettled` does.
+   */
+  async readSettled(
+    place: FileLocation,
+    isWhole: (stamp: string) => boolean,
+    isSettled: (found?: VaultFile) => boolean,
+  ) {
+    const absolute = this.absolute(place);
+    for (let reads = 1; ; reads++) {
+      const stamp = currentStamp(absolute);
+      const found = await this.read(place);
+      const whole = isWhole(stamp) && stamp === currentStamp(absolute);
+      if (whole || isSettled(found) || reads === MOST_READS) return { found, stamp };
+      const quietMs = found?.bytes.length === 0 ? EMPTY_QUIET_MS : QUIET_MS;
+      if (stamp === currentStamp(absolute)) await sleep(found ? quietMs : ABSENT_QUIET_MS);
+      if (stamp === currentStamp(absolute)) return { found, stamp };
+    }
   }
 
   requireSize(kind: FileLocation["kind"] | "scratch", bytes: number): void {

@@ -1,25 +1,28 @@
 import { ChangeSet, type ChangeSpec, type Text } from "@codemirror/state";
 import type { Logger } from "pino";
+import { keeping, wordsOf } from "../../../common/editing/overlap.ts";
 import { HiveError } from "../../../common/errors.ts";
-import type { DocumentInfo, WireUpdate } from "../../../common/protocol/editor.ts";
+import type { Decision, DocumentInfo, WireUpdate } from "../../../common/protocol/editor.ts";
 import { encodeNote, PLAIN_FORM } from "../../text/encoding.ts";
 import type { SectionMap } from "../../text/sections/section-map.ts";
 import type { Origin } from "../../vault/write/writer.ts";
 import type { DocumentEntry } from "./database.ts";
 import type { DocumentState } from "./document-state.ts";
 import { FileSync, type FileSyncParts } from "./file-sync.ts";
+import type { Outcome, Outcomes } from "./outcomes.ts";
+import { applying, type OpenReview, suggestionsFor } from "./reviews.ts";
 import { Snapshots } from "./snapshots.ts";
 import { byteGrowth, fromWire, insertedText, parsePush, rebase, toWire, type UpdateStep } from "./updates.ts";
 
 export type DocumentEvent =
   /** `version` is the one before them, and `changes` is all of them in one. */
   | { type: "updates"; version: number; updates: WireUpdate[]; changes: ChangeSet }
-  | { type: "info" }
-  | { type: "overlaps" };
+  | { type: "info" | "overlaps" | "reviews" | "olderCopy" };
 
 export interface DocumentParts extends FileSyncParts {
   log: Logger;
   snapshotCap: number;
+  outcomes: Outcomes;
   /** Keeps the document loaded, or loads it again. */
   onUse(document: LiveDocument): void;
 }
@@ -27,6 +30,7 @@ export interface DocumentParts extends FileSyncParts {
 interface WaitingPush {
   version: number;
   steps: UpdateStep[];
+  keepsWords: boolean;
   resolve(): void;
   reject(error: unknown): void;
 }
@@ -42,7 +46,8 @@ export class LiveDocument {
   private readonly listeners = new Set<(event: DocumentEvent) => void>();
   private readonly events: DocumentEvent[] = [];
   private waiting: WaitingPush[] = [];
-  private told: { info: string; overlaps: string };
+  private told: Record<"info" | "overlaps" | "reviews", string>;
+  private suggestionsOnly: boolean;
   private closed = false;
 
   constructor(
@@ -52,7 +57,9 @@ export class LiveDocument {
   ) {
     this.id = entry.id;
     this.snapshots = new Snapshots(state.log.database, entry.id, parts.snapshotCap, () => this.text.toString());
-    this.fileSync = new FileSync(entry, state, this.snapshots, parts, () => this.tellState());
+    const olderCopy = () => this.tell({ type: "olderCopy" });
+    this.fileSync = new FileSync(entry, state, this.snapshots, parts, () => this.tellState(), olderCopy);
+    this.suggestionsOnly = parts.table.flag(entry.id, "suggestionsOnly");
     this.told = this.summary();
     state.onSteps = (version, steps) => {
       if (state.dirty) this.fileSync.schedule();
@@ -81,7 +88,22 @@ export class LiveDocument {
   }
 
   info(): DocumentInfo {
-    return this.fileSync.info();
+    return { ...this.fileSync.info(), suggestionsOnly: this.suggestionsOnly };
+  }
+
+  get reviews(): readonly OpenReview[] {
+    return this.state.current.reviews;
+  }
+
+  /** Names the tab whose undo gets assistants' edits, and the person's choices, from now on. */
+  undoIn(clientID: string | undefined): void {
+    this.state.undoIn = clientID;
+  }
+
+  setSuggestionsOnly(on: boolean): void {
+    this.parts.table.setFlag(this.id, "suggestionsOnly", on);
+    this.suggestionsOnly = on;
+    this.tellState();
   }
 
   /** Undefined for a version that is too old, or that never was. */
@@ -99,10 +121,10 @@ export class LiveDocument {
   }
 
   /** A person's updates: rebased, never applied twice, and durable when it resolves. Pushes that arrive together share a sync. */
-  push(version: number, updates: WireUpdate[]): Promise<void> {
+  push(version: number, updates: WireUpdate[], keepsWords = false): Promise<void> {
     return new Promise((resolve, reject) => {
       this.use();
-      const push = { version, steps: parsePush(updates), resolve, reject };
+      const push = { version, steps: parsePush(updates), keepsWords, resolve, reject };
       if (this.waiting.push(push) === 1) setImmediate(() => this.takePushes());
     });
   }
@@ -110,28 +132,65 @@ export class LiveDocument {
   /**
    * `plan` runs on the current text and may throw; `result` sees the document after the change.
    * A repeat of `key` gets the recorded result, as JSON keeps it. `whole` issues fresh section ids.
+   * With `suggestAs`, an agent's key, the text stays as it is and `result` gets the ids of the suggestions.
    */
   async edit<T>(
-    by: { kind: "agent"; name: string },
+    by: { kind: "agent"; name: string; reason?: string },
     plan: (text: Text) => ChangeSpec,
-    options: { key?: string | undefined; whole?: boolean | undefined; result(changes: ChangeSet): T },
+    options: {
+      key?: string | undefined;
+      whole?: boolean | undefined;
+      suggestAs?: string | undefined;
+      result(changes: ChangeSet, suggestions: string[]): T;
+    },
   ): Promise<T> {
     this.use();
     this.takePushes();
     const { state } = this;
-    const { key, whole = false } = options;
+    const { key, whole = false, suggestAs: agent } = options;
     const receipt = key === undefined ? undefined : state.log.receipt<T>(key);
     if (receipt) return receipt.result;
     this.requireWritable();
     const changes = ChangeSet.of(plan(this.text), this.text.length);
     changes.iterChanges((_a, _b, _c, _d, inserted) => encodeNote(inserted.toString(), PLAIN_FORM));
     this.requireRoom([changes]);
-    return state.atomically(() => {
-      if (whole || !changes.empty) state.apply({ clientID: "agent", changes, by }, whole);
-      const result = options.result(changes);
+    const from = { author: by.name, reason: by.reason };
+    const made = agent === undefined ? [] : suggestionsFor(changes, this.text, this.reviews, { ...from, agent });
+    const result = state.atomically(() => {
+      if (agent !== undefined) state.setReviews([...this.reviews, ...made]);
+      else if (whole || !changes.empty) state.apply({ clientID: "agent", changes, by }, whole);
+      const ids = made.map(({ id }) => id);
+      const result = options.result(changes, ids);
       if (key !== undefined) state.log.keepReceipt(key, result);
       return result;
     });
+    this.tellState();
+    return result;
+  }
+
+  /**
+   * Returns what became of the suggestions among them. One that is decided already is left alone. A reverted edit goes
+   * to the undo that holds the edit, if that is one of `tabs`.
+   */
+  decide(ids: readonly string[], decision: Decision, tabs: readonly (string | undefined)[]): Outcome[] {
+    this.use();
+    this.takePushes();
+    const { state } = this;
+    const wanted = new Set(ids);
+    const chosen = this.reviews.filter(({ id }) => wanted.has(id));
+    const { taken, changes } = decision === "apply" ? applying(chosen, this.text.length) : { taken: chosen };
+    if (changes) this.requireWritable();
+    if (changes) this.requireRoom([changes]);
+    const outcomes = state.atomically(() => {
+      const undoIn = taken[0]?.undoIn;
+      state.setReviews(this.reviews.filter((review) => !taken.includes(review)));
+      if (changes?.empty === false)
+        state.apply({ clientID: "choice", changes, ...(undoIn && tabs.includes(undoIn) && { undoIn }) });
+      const suggestions = taken.filter(({ kind }) => kind === "suggestion");
+      return suggestions.map((review) => this.parts.outcomes.add(this.id, review, decision === "apply"));
+    });
+    this.tellState();
+    return outcomes;
   }
 
   /** Saves now. It refuses to bring back a deleted file; `saveAs` does that. */
@@ -155,7 +214,11 @@ export class LiveDocument {
   }
 
   overlaps(): { id: string; mine: string; theirs: string }[] {
-    return this.state.current.overlaps.map(({ id, mine, theirs }) => ({ id, mine, theirs }));
+    return this.state.current.overlaps.map(({ id, mine, theirs }) => ({
+      id,
+      mine: wordsOf(mine, this.text),
+      theirs: wordsOf(theirs, this.text),
+    }));
   }
 
   /** One that is settled already is left alone. */
@@ -168,9 +231,8 @@ export class LiveDocument {
     state.atomically(() => {
       if (keep !== "both") {
         this.requireWritable();
-        const [from, to] = keep === "mine" ? [overlap.mineTo, overlap.to] : [overlap.from, overlap.theirsFrom];
         this.snapshots.take("Before choosing between two versions", true);
-        state.apply({ clientID: "overlap", changes: ChangeSet.of({ from, to }, this.text.length) });
+        state.apply({ clientID: "choice", changes: ChangeSet.of(keeping(keep, overlap, this.text), this.text.length) });
       }
       state.dropOverlap(id);
     });
@@ -216,10 +278,10 @@ export class LiveDocument {
   }
 
   /** A refusal is returned, as it concerns this push alone. */
-  private take({ version, steps }: WaitingPush): unknown {
+  private take({ version, steps, keepsWords }: WaitingPush): unknown {
     if (steps.length === 0) return undefined;
     const over = this.since(version)?.map(fromWire);
-    const fresh = over && rebase(steps, over, this.text.length);
+    const fresh = over && rebase(steps, over, this.text.length, keepsWords);
     if (!fresh) {
       const typed = insertedText(steps);
       if (typed) this.snapshots.rescue(RESCUED, typed);
@@ -251,15 +313,15 @@ export class LiveDocument {
     if (growth > 0) this.parts.files.requireSize(this.fileSync.entry.kind, this.state.current.bytes + growth);
   }
 
-  private summary(): { info: string; overlaps: string } {
-    return { info: JSON.stringify(this.info()), overlaps: this.state.current.overlaps.map(({ id }) => id).join() };
+  private summary(): LiveDocument["told"] {
+    const reviews = this.reviews.map(({ id }) => id).join();
+    return { info: JSON.stringify(this.info()), overlaps: JSON.stringify(this.overlaps()), reviews };
   }
 
   private tellState(): void {
     const [before, now] = [this.told, this.summary()];
     this.told = now;
-    if (now.info !== before.info) this.tell({ type: "info" });
-    if (now.overlaps !== before.overlaps) this.tell({ type: "overlaps" });
+    for (const type of ["info", "overlaps", "reviews"] as const) if (now[type] !== before[type]) this.tell({ type });
   }
 
   /** All listeners get events in the same order, even when a listener causes the next. */

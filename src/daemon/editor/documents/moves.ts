@@ -1,5 +1,5 @@
 import { statSync } from "node:fs";
-import { join } from "node:path";
+import { extname, join } from "node:path";
 import { inSlices } from "../../async/slices.ts";
 import { foldName } from "../../text/characters.ts";
 import type { VaultChange } from "../../vault/changes.ts";
@@ -10,13 +10,23 @@ import { childPath, isNote, walk } from "../../vault/walk.ts";
 const RECENT_MS = 3000;
 const RECENT_PATHS = 256;
 
-/** The file's inode, which a rename does not change. Null for a file that is not there. */
-export function inodeOf(file: string): string | null {
+/**
+ * What a rename keeps of a file, and a copy does not. The time of birth is part of it, because a new file often gets the
+ * inode of one that was just deleted. Null for a file that is not there.
+ */
+export function identityOf(file: string): string | null {
   try {
-    return String(statSync(file, { bigint: true }).ino);
+    const { ino, birthtimeNs } = statSync(file, { bigint: true });
+    return `${ino}:${birthtimeNs}`;
   } catch {
     return null;
   }
+}
+
+/** Version 2 of the database recorded the inode alone. */
+export function hasIdentity(file: string, identity: string | null): boolean {
+  const now = identityOf(file);
+  return now !== null && (now === identity || now.startsWith(`${identity}:`));
 }
 
 /** Works out where a note went. */
@@ -42,30 +52,29 @@ export class Moves {
     if (oldest !== undefined && this.recent.size > RECENT_PATHS) this.recent.delete(oldest);
   }
 
-  /** A file with the text `raw` that another program has just put somewhere, alone or with its folder. */
-  async find(gone: string, raw: string, isFree: (path: string) => boolean): Promise<string | undefined> {
+  /** Where another program has just put this very file, alone or with its folder. The same text would prove nothing. */
+  find(gone: string, identity: string, isFree: (path: string) => boolean): string | undefined {
     const names = gone.split("/");
     const tails = names.map((_, index) => names.slice(index).join("/"));
     for (const [announced, time] of [...this.recent].reverse()) {
       if (time < Date.now() - RECENT_MS) break;
       const within = this.stat(announced)?.isDirectory() ? tails.map((tail) => childPath(announced, tail)) : undefined;
       for (const path of within ?? [announced]) {
-        // All empty notes are alike, so only its name can show that one is the same.
-        if (raw === "" && path.split("/").at(-1) !== names.at(-1)) continue;
-        if (isFree(path) && (await this.textOf(path)) === raw) return path;
+        const sameKind = isNote(path) || extname(path) === extname(gone);
+        if (sameKind && isFree(path) && hasIdentity(join(this.vault.root, path), identity)) return path;
       }
     }
     return undefined;
   }
 
   /**
-   * A note that moved while nobody watched. Its text alone could be a twin's, and its inode alone a newer file's,
+   * A note that moved while nobody watched. Its text alone could be a twin's, and its inode a newer file's,
    * so both must fit.
    */
-  async search(inode: string, texts: string[], isFree: (path: string) => boolean): Promise<string | undefined> {
+  async search(identity: string, texts: string[], isFree: (path: string) => boolean): Promise<string | undefined> {
     const same: string[] = [];
     await inSlices(walk(this.vault.root), ({ kind, path }) => {
-      if (kind === "file" && isNote(path) && inodeOf(join(this.vault.root, path)) === inode) same.push(path);
+      if (kind === "file" && isNote(path) && hasIdentity(join(this.vault.root, path), identity)) same.push(path);
     });
     for (const path of same) {
       const text = await this.textOf(path);

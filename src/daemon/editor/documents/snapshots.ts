@@ -16,9 +16,9 @@ export class Snapshots {
   }
 
   /** Keeps a text that never became the document's. Offered again, it is kept once. */
-  rescue(label: string, text: string): void {
+  rescue(label: string, text: string, automatic = false): void {
     const sql = "SELECT 1 FROM snapshots WHERE document = ? AND label = ? AND text = ?";
-    if (this.database.all(sql, this.document, label, text).length === 0) this.keep(label, text, false);
+    if (this.database.all(sql, this.document, label, text).length === 0) this.keep(label, text, automatic);
   }
 
   /** Oldest first. */

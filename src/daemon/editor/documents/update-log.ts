@@ -1,12 +1,21 @@
+import type { Overlap, Span } from "../../../common/editing/overlap.ts";
 import type { WireUpdate } from "../../../common/protocol/editor.ts";
 import type { EditorDatabase } from "./database.ts";
-import type { Overlap } from "./merge.ts";
+import type { StoredStretch } from "./recent-edits.ts";
+import type { OpenReview } from "./reviews.ts";
 
 /** A document at one version: the file's text as last seen, and the changes that lead on from it. */
 export interface DocumentCheckpoint {
   version: number;
   saved: string;
-  state: { unsaved: unknown; sections: unknown; overlaps: Overlap[] };
+  /** Version 2 of the database has an overlap as four offsets, and neither reviews nor recent edits. */
+  state: {
+    unsaved: unknown;
+    sections: unknown;
+    overlaps: (Overlap | (Span & { id: string; mineTo: number; theirsFrom: number }))[];
+    reviews?: readonly OpenReview[];
+    recent?: StoredStretch[];
+  };
 }
 
 /** A save that has begun. `changes` leads from the saved text to the text at `version`. */
@@ -24,7 +33,7 @@ const RECEIPT_MS = 24 * 3600_000;
 export class UpdateLog {
   constructor(
     readonly database: EditorDatabase,
-    private readonly id: string,
+    readonly id: string,
   ) {}
 
   append(version: number, updates: readonly WireUpdate[]): void {
@@ -51,7 +60,9 @@ export class UpdateLog {
   checkpoint({ version, saved, state }: DocumentCheckpoint, dirty: boolean): void {
     const { database, id } = this;
     database.run("REPLACE INTO checkpoints VALUES (?, ?, ?)", id, JSON.stringify(state), saved);
-    database.run("UPDATE documents SET version = ?, dirty = ?, used = ? WHERE id = ?", version, +dirty, Date.now(), id);
+    const suggestions = state.reviews?.filter(({ kind }) => kind === "suggestion").length ?? 0;
+    const update = "UPDATE documents SET version = ?, dirty = ?, suggestions = ?, used = ? WHERE id = ?";
+    database.run(update, version, +dirty, suggestions, Date.now(), id);
   }
 
   markSaving(mark: SaveMark | null): void {

@@ -1,7 +1,10 @@
 /** Updates with their changes parsed, and how a tab's are brought up to date. */
-import { ChangeSet, type Text } from "@codemirror/state";
+import { ChangeSet, Text } from "@codemirror/state";
+import { merge } from "../../../common/editing/merge.ts";
+import { rebaseTyping } from "../../../common/editing/rebase.ts";
 import { HiveError } from "../../../common/errors.ts";
 import type { WireUpdate } from "../../../common/protocol/editor.ts";
+import { lineChanges, wordChanges } from "../../text/diff/words.ts";
 
 export interface UpdateStep extends WireUpdate {
   changes: ChangeSet;
@@ -37,13 +40,13 @@ function isPart(part: unknown): boolean {
 
 /**
  * Drops the steps that `over` holds already and maps the rest. Undefined if they were made on another text.
- * It goes one update at a time, as a tab must: mapping over a composition can order two insertions otherwise,
- * and a tab never looks at how its own update came back.
+ * It goes one update at a time, as a tab must: mapping over a composition can order two insertions otherwise.
  */
 export function rebase(
   steps: readonly UpdateStep[],
   over: readonly UpdateStep[],
   length: number,
+  keepsWords: boolean,
 ): UpdateStep[] | undefined {
   if (steps.length > 0 && steps[0]?.changes.length !== (over[0]?.changes.length ?? length)) return undefined;
   let pending = [...steps];
@@ -55,12 +58,9 @@ export function rebase(
       pending.shift();
       continue;
     }
-    let other = accepted.changes;
-    pending = pending.map((step) => {
-      const changes = step.changes.map(other);
-      other = other.map(step.changes, true);
-      return { ...step, changes };
-    });
+    const steps = pending.map(({ changes }) => changes);
+    const { typing } = rebaseTyping(steps, accepted.changes, keepsWords);
+    pending = pending.map((step, index) => ({ ...step, changes: typing[index] ?? step.changes }));
   }
   return pending;
 }
@@ -71,6 +71,28 @@ export function insertedText(steps: readonly UpdateStep[]): string {
   const all = steps.map((step) => step.changes).reduce((a, b) => a.compose(b));
   all.iterChanges((_a, _b, _c, _d, inserted) => passages.push(inserted.toString()));
   return passages.filter(Boolean).join("\n\n");
+}
+
+/** The word changes from one text to another. */
+export function changesTo(before: Text, after: string): ChangeSet {
+  return ChangeSet.of(wordChanges(before.toString(), after), before.length);
+}
+
+/**
+ * Applies to `current` what turns `base` into `proposed`. What was written since `base` stays. Where both changed the
+ * same words, the lines that were written in stay whole, beside the proposed ones.
+ */
+export function changesOnTop(base: Text, proposed: string, current: Text): ChangeSet {
+  const byWords = merge(base, changesTo(base, current.toString()), changesTo(base, proposed));
+  if (byWords.overlaps.length === 0) return byWords.changes;
+  const ended = base.append(Text.of(["", ""]));
+  const written = lineChangesTo(ended, `${current}\n`);
+  const merged = lineChangesTo(ended, `${proposed}\n`).map(written, true).apply(written.apply(ended));
+  return changesTo(current, merged.sliceString(0, merged.length - 1));
+}
+
+function lineChangesTo(before: Text, after: string): ChangeSet {
+  return ChangeSet.of(lineChanges(before.toString(), after), before.length);
 }
 
 /** By how many UTF-8 bytes `changes` makes `text` grow. */

@@ -1,5 +1,6 @@
 /** One document while a tab shows it or a question about it is open: its tabs, and what they are told and asked. */
 import { randomUUID } from "node:crypto";
+import { isDeepStrictEqual } from "node:util";
 import type { Logger } from "pino";
 import type { Answer, DaemonMessage, Question } from "../../../common/protocol/editor.ts";
 import { infoFor, mayChange, maySee, requireMayChange } from "../access.ts";
@@ -12,13 +13,23 @@ import type { Tab } from "./tab.ts";
 
 /** A question outlasts the last tab by the time that a reload takes. */
 const RELOAD_MS = 2000;
+/** A replacement is shown afresh this long after the text has changed under it. */
+const REFRESH_MS = 200;
 
 export type QuestionOutcome = "accept" | "reject" | "silence" | "gone";
 
+/** `propose` gives what the present text would become. */
 type Prompt = { agent: string } & (
-  | { kind: "replace"; reason: string; proposed: string }
+  | { kind: "replace"; reason: string; propose(): string }
   | { kind: "lock"; heading: string | null }
 );
+
+interface OpenQuestion {
+  question: Question;
+  /** The question as it stands for the present text. */
+  pose(): Question;
+  settle(outcome: QuestionOutcome): void;
+}
 
 export class DocumentTabs {
   readonly document: LiveDocument;
@@ -27,11 +38,12 @@ export class DocumentTabs {
   /** The section that the person last refused to give up. */
   keptByPerson: string | undefined;
   private readonly locks: Locks;
-  private readonly questions = new Map<string, { question: Question; settle(outcome: QuestionOutcome): void }>();
+  private readonly questions = new Map<string, OpenQuestion>();
   private readonly vacated: () => void;
   private readonly stopListening: () => void;
   private overlaps: Question[] = [];
   private deserted: NodeJS.Timeout | undefined;
+  private refreshing: NodeJS.Timeout | undefined;
 
   constructor(
     document: LiveDocument,
@@ -46,6 +58,9 @@ export class DocumentTabs {
     this.stopListening = document.listen((event) => {
       if (event.type === "info") return this.tellInfo();
       if (event.type === "overlaps") return this.tellOverlaps();
+      if (event.type === "olderCopy") return this.tell({ type: "olderCopy", document: document.id });
+      if (event.type !== "updates") return this.tellReviews();
+      if (this.questions.size > 0) this.refreshing ??= setTimeout(() => this.refresh(), REFRESH_MS);
       for (const tab of this.tabs) tab.update(document.id, event.version, event.updates);
       const byAgent = event.updates.every(({ by }) => by?.kind === "agent");
       this.editEvents.changed(event.changes, byAgent);
@@ -58,6 +73,7 @@ export class DocumentTabs {
     this.tabs.add(tab);
     tab.show(this.document, version);
     tab.send(this.locksMessage());
+    tab.tellReviews(this.document);
     for (const question of this.overlaps) this.put(question, tab);
     for (const { question } of this.questions.values()) this.put(question, tab);
   }
@@ -80,7 +96,18 @@ export class DocumentTabs {
   async ask(prompt: Prompt, seconds: number, signal: AbortSignal): Promise<QuestionOutcome> {
     signal.throwIfAborted();
     const id = randomUUID();
-    const question = { ...prompt, id, document: this.document.id, expires: Date.now() + seconds * 1000 };
+    const common = { id, document: this.document.id, agent: prompt.agent, expires: Date.now() + seconds * 1000 };
+    const pose = (): Question =>
+      prompt.kind === "lock"
+        ? { ...prompt, ...common }
+        : {
+            ...common,
+            kind: "replace",
+            reason: prompt.reason,
+            proposed: prompt.propose(),
+            version: this.document.version,
+          };
+    const question = pose();
     const outcome = await new Promise<QuestionOutcome>((resolve) => {
       const withdraw = () => settle("silence");
       const timer = setTimeout(withdraw, seconds * 1000);
@@ -93,18 +120,19 @@ export class DocumentTabs {
         resolve(outcome);
       };
       signal.addEventListener("abort", withdraw);
-      this.questions.set(id, { question, settle });
+      this.questions.set(id, { question, pose, settle });
       for (const tab of this.tabs) this.put(question, tab);
     });
     signal.throwIfAborted();
     return outcome;
   }
 
-  async answer(tab: Tab, id: string, answer: Answer): Promise<void> {
+  /** A replacement is accepted only as it was shown: for the text at `version`. */
+  async answer(tab: Tab, id: string, answer: Answer, version = this.document.version): Promise<void> {
     if (answer === "accept" || answer === "reject") {
       const open = this.questions.get(id);
-      if (open && this.mayAnswer(tab, open.question.kind)) open.settle(answer);
-      return;
+      if (!open || !this.mayAnswer(tab, open.question.kind)) return;
+      return answer === "accept" && version !== this.document.version ? this.refresh() : open.settle(answer);
     }
     if (!this.overlaps.some((overlap) => overlap.id === id)) return;
     requireMayChange(tab.access, this.document.info());
@@ -117,6 +145,7 @@ export class DocumentTabs {
 
   close(): void {
     clearTimeout(this.deserted);
+    clearTimeout(this.refreshing);
     this.dismiss();
     this.editEvents.close();
     this.stopListening();
@@ -129,6 +158,20 @@ export class DocumentTabs {
 
   private put(question: Question, tab: Tab): void {
     if (this.mayAnswer(tab, question.kind)) tab.send({ type: "question", question });
+  }
+
+  private refresh(): void {
+    clearTimeout(this.refreshing);
+    this.refreshing = undefined;
+    for (const open of this.questions.values()) {
+      if (open.question.kind !== "replace") continue;
+      open.question = open.pose();
+      for (const tab of this.tabs) this.put(open.question, tab);
+    }
+  }
+
+  private tellReviews(): void {
+    for (const tab of this.tabs) tab.tellReviews(this.document);
   }
 
   private dismiss(): void {
@@ -161,10 +204,10 @@ export class DocumentTabs {
     this.overlaps = this.document
       .overlaps()
       .map(({ id, mine, theirs }) => ({ kind: "overlap", id, document, mine, theirs }));
-    const missingFrom = (list: Question[]) => (question: Question) => !list.some(({ id }) => id === question.id);
-    for (const { id } of before.filter(missingFrom(this.overlaps))) this.tell({ type: "settled", id });
-    for (const question of this.overlaps.filter(missingFrom(before)))
-      for (const tab of this.tabs) this.put(question, tab);
+    for (const { id } of before) if (!this.overlaps.some((open) => open.id === id)) this.tell({ type: "settled", id });
+    // The person's side grows while they finish its word, and the question then comes again.
+    const changed = this.overlaps.filter((question) => !before.some((old) => isDeepStrictEqual(old, question)));
+    for (const question of changed) for (const tab of this.tabs) this.put(question, tab);
   }
 
   private locksMessage(): DaemonMessage {

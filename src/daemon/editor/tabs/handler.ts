@@ -8,6 +8,10 @@ import type { Access } from "../../vault/access.ts";
 export type Handler<Result> = (params: unknown, access: Access) => Promise<Result>;
 export type Handlers = { [Method in keyof Requests]?: Handler<Requests[Method][1]> };
 
+/** The parameters that many requests have. */
+export const documentId = z.string().max(200);
+export const typedPath = z.string().trim().min(1).max(4096);
+
 export function handler<Shape extends z.ZodRawShape, Result>(
   shape: Shape,
   run: (params: z.output<z.ZodObject<Shape>>, access: Access) => Promise<Result>,

@@ -11,10 +11,11 @@ const push = {
   document: id,
   version: count,
   updates: z.array(z.object({ clientID: id, changes: z.array(z.unknown()) })),
+  keepsWords: z.boolean().exactOptional(),
 };
 
 const message = z.discriminatedUnion("type", [
-  z.object({ type: z.literal("join"), document: id, version: count.exactOptional() }),
+  z.object({ type: z.literal("join"), document: id, version: count.exactOptional(), clientID: id.exactOptional() }),
   z.object({ type: z.literal("push"), ...push }),
   z.object({ type: z.literal("front") }),
   z.object({ type: z.literal("cursor"), document: id, version: count, anchor: count, head: count, typed: z.boolean() }),
@@ -28,12 +29,19 @@ const message = z.discriminatedUnion("type", [
     instruction: z.string(),
     agent: id.nullable(),
   }),
-  z.object({ type: z.literal("answer"), id, answer: z.enum(["accept", "reject", "mine", "theirs", "both"]) }),
+  z.object({
+    type: z.literal("answer"),
+    id,
+    answer: z.enum(["accept", "reject", "mine", "theirs", "both"]),
+    version: count.exactOptional(),
+  }),
+  z.object({ type: z.literal("withdraw"), id }),
+  z.object({ type: z.literal("decide"), document: id, ids: z.array(id), decision: z.enum(["apply", "drop"]) }),
   z.object({ type: z.literal("request"), id: z.number(), method: id, params: z.unknown() }),
 ]);
 
 const envelope = z.object({
-  type: z.enum(["join", "push", "front", "cursor", "ask", "answer", "request"]).catch("request"),
+  type: z.enum(["join", "push", "front", "cursor", "ask", "answer", "withdraw", "decide", "request"]).catch("request"),
   id: z.number().optional().catch(undefined),
 });
 

@@ -1,4 +1,4 @@
-/** Finds notes by name, for quick open and wikilink completion. */
+/** Finds notes by name or alias, for quick open and wikilink completion. */
 import { statSync } from "node:fs";
 import { join } from "node:path";
 import { inSlices } from "../../async/slices.ts";
@@ -14,6 +14,7 @@ interface Entry {
 
 /** The list of notes is kept only briefly, so that an idle daemon does not hold it. */
 const KEEP_MS = 120_000;
+const NO_MATCH = 6;
 
 function fold(text: string): string {
   return text
@@ -33,7 +34,7 @@ function inOrder(letters: string, text: string): boolean {
   return true;
 }
 
-/** Lower is better, and -1 is no match. */
+/** Lower is better. */
 function closeness(path: string, query: string, words: string[]): number {
   const name = path.slice(path.lastIndexOf("/") + 1);
   if (query === "" || path === query) return 0;
@@ -41,7 +42,7 @@ function closeness(path: string, query: string, words: string[]): number {
   if (name.startsWith(query)) return 2;
   if (words.every((word) => name.includes(word))) return 3;
   if (words.every((word) => path.includes(word))) return 4;
-  return inOrder(words.join(""), name) ? 5 : -1;
+  return inOrder(words.join(""), name) ? 5 : NO_MATCH;
 }
 
 export class NoteNames {
@@ -58,19 +59,35 @@ export class NoteNames {
     });
   }
 
-  /** The closest names first, and among equals the last changed. */
-  async find(typed: string, access: Access, limit: number): Promise<string[]> {
+  /** The closest names first. Among equals those that were `opened` lead, in that order, and then the last changed. */
+  async find(
+    typed: string,
+    { aliases, opened }: { aliases: ReadonlyMap<string, string[]>; opened: string[] },
+    access: Access,
+    limit: number,
+  ): Promise<{ path: string; alias?: string }[]> {
     const notes = await this.list();
     const query = fold(typed).trim();
     const words = query.split(" ");
-    const matches: { entry: Entry; rank: number }[] = [];
+    const matches: { entry: Entry; rank: number; recency: number; alias?: string }[] = [];
     await inSlices(notes.values(), (entry) => {
-      const rank = closeness(entry.folded, query, words);
-      if (rank >= 0) matches.push({ entry, rank });
+      let best: { rank: number; alias?: string } = { rank: closeness(entry.folded, query, words) };
+      for (const alias of aliases.get(entry.path) ?? []) {
+        const rank = closeness(`/${fold(alias)}`, query, words);
+        if (rank < best.rank) best = { rank, alias };
+      }
+      if (best.rank === NO_MATCH) return;
+      matches.push({
+        entry,
+        ...best,
+        recency: opened.includes(entry.path) ? opened.indexOf(entry.path) : opened.length,
+      });
     });
-    matches.sort((a, b) => a.rank - b.rank || b.entry.modified - a.entry.modified);
-    const found: string[] = [];
-    for (const { entry } of matches) if (access.canSee(entry.path) && found.push(entry.path) >= limit) break;
+    matches.sort((a, b) => a.rank - b.rank || a.recency - b.recency || b.entry.modified - a.entry.modified);
+    const found: { path: string; alias?: string }[] = [];
+    for (const { entry, alias } of matches) {
+      if (access.canSee(entry.path) && found.push({ path: entry.path, ...(alias && { alias }) }) >= limit) break;
+    }
     return found;
   }
 

@@ -11,6 +11,9 @@ export class Tab {
   /** In the text at `version`. */
   selection: { version: number; anchor: number; head: number } | undefined;
   typedAt = Date.now();
+  /** What it calls itself in its updates to the document. */
+  clientID: string | undefined;
+  private reviewsTold = new Set<string>();
   /** The version up to which it has been sent updates. */
   private sent = 0;
 
@@ -24,6 +27,7 @@ export class Tab {
     if (this.document !== document) this.selection = undefined;
     this.document = document;
     this.sent = document.version;
+    this.reviewsTold.clear();
     const info = infoFor(this.access, document.info());
     const updates = version === undefined ? undefined : document.since(version);
     if (version === undefined || !updates) {
@@ -40,6 +44,15 @@ export class Tab {
     if (updates.length === 0) return;
     this.sent = from + updates.length;
     this.send({ type: "updates", document, version: from, updates });
+  }
+
+  /** The page moves each review along with the text, so it is sent once. */
+  tellReviews({ id: document, version, reviews }: LiveDocument): void {
+    const added = reviews
+      .filter(({ id }) => !this.reviewsTold.has(id))
+      .map(({ id, kind, author, reason, parts }) => ({ id, kind, author, reason, parts }));
+    this.reviewsTold = new Set(reviews.map(({ id }) => id));
+    this.send({ type: "reviews", document, version, ids: [...this.reviewsTold], added });
   }
 
   /** The selection in the current text. */

@@ -30,7 +30,7 @@ export function wordChanges(before: string, after: string): TextChange[] {
   if (before === after) return [];
   const effort = { steps: STEPS };
   let allowance = MAX_CUT;
-  return differences(lines(before), lines(after), 0, { steps: STEPS }).flatMap((block) => {
+  return lineChanges(before, after).flatMap((block) => {
     const removed = before.slice(block.from, block.to);
     if (removed === "" || block.insert === "") return [block];
     const cost = cuttingCost(removed) + cuttingCost(block.insert);
@@ -38,6 +38,11 @@ export function wordChanges(before: string, after: string): TextChange[] {
     allowance -= cost;
     return differences(words(removed), words(block.insert), block.from, effort);
   });
+}
+
+/** The same in whole lines. */
+export function lineChanges(before: string, after: string): TextChange[] {
+  return differences(lines(before), lines(after), 0, { steps: STEPS });
 }
 
 function cuttingCost(text: string): number {

@@ -3,9 +3,10 @@
 import { hash } from "node:crypto";
 import type { ChangeDesc, ChangeSet, Text } from "@codemirror/state";
 import * as z from "zod";
+import { inSlices } from "../../async/slices.ts";
 import { foldName } from "../characters.ts";
-import { type Block, parseBlocks, reparseBlocks } from "../markdown/blocks.ts";
 import { nearest } from "../matching/did-you-mean.ts";
+import { type Run, rescanRuns, scanRuns } from "./heads.ts";
 
 export interface Stretch {
   from: number;
@@ -41,9 +42,10 @@ export function fingerprint(content: string): string {
   return hash("sha1", content.trim(), "base64url").slice(0, 12);
 }
 
-function newId(heading: string | null, serial: number): string {
-  if (heading === null) return `para_${serial}`;
-  return `sec_${(Number.parseInt(hash("sha1", heading).slice(0, 8), 16) % 36 ** 4).toString(36)}_${serial}`;
+/** The document's own id goes into it, so that no section of another document answers to it. */
+function newId(document: string, heading: string | null, serial: number): string {
+  const tag = (Number.parseInt(hash("sha1", document + (heading ?? "")).slice(0, 8), 16) % 36 ** 4).toString(36);
+  return `${heading === null ? "para" : "sec"}_${tag}_${serial}`;
 }
 
 const content = ({ print }: SectionIdentity) => print;
@@ -133,6 +135,8 @@ interface Entry extends Claimant {
 
 /** How many sections that were cut or hidden can come back under their ids. */
 const MAX_DEPARTED = 2000;
+/** Each section costs a row for each agent. What lies beyond is part of the last one. */
+const MAX_SECTIONS = 10_000;
 const SUGGESTIONS = 3;
 
 const identities = () =>
@@ -140,31 +144,33 @@ const identities = () =>
 
 /** The sections of one document, under ids that follow their text. */
 export class SectionMap {
+  readonly #document: string;
   #text: Text;
   #serial: number;
-  /** The text that `#blocks` and `#entries` describe, and what has happened to it since. */
+  /** The text that `#runs` and `#entries` describe, and what has happened to it since. */
   #parsed = "";
   #pending: ChangeDesc | undefined;
-  #blocks: Block[] | undefined;
+  #runs: Run[] | undefined;
   #entries: Entry[] = [];
   #saved: Former[] = [];
   #departed: Former[] = [];
   #sections: Section[] | undefined;
 
-  private constructor(text: Text, serial: number) {
+  private constructor(document: string, text: Text, serial: number) {
+    this.#document = document;
     this.#text = text;
     this.#serial = serial;
   }
 
   /** No id of `after` recurs. */
-  static fresh(text: Text, after?: SectionMap): SectionMap {
-    return new SectionMap(text, after ? after.#serial : 0);
+  static fresh(document: string, text: Text, after?: SectionMap): SectionMap {
+    return new SectionMap(document, text, after ? after.#serial : 0);
   }
 
   /** From `toJSON()`, for a text that may have changed since. Anything else gives fresh ids. */
-  static restore(saved: unknown, text: Text): SectionMap {
+  static restore(document: string, saved: unknown, text: Text): SectionMap {
     const { data } = z.object({ serial: z.int(), sections: identities(), departed: identities() }).safeParse(saved);
-    const map = new SectionMap(text, data?.serial ?? 0);
+    const map = new SectionMap(document, text, data?.serial ?? 0);
     if (!data) return map;
     map.#saved = data.sections.map((section, index) => ({ ...section, below: data.sections[index - 1]?.id ?? "" }));
     map.#departed = data.departed;
@@ -176,9 +182,19 @@ export class SectionMap {
     if (changes.empty) return;
     // Saved ids are tied to the text that they were restored for, so that they can follow these changes.
     if (this.#saved.length > 0) this.all();
-    if (this.#blocks) this.#pending = this.#pending?.composeDesc(changes.desc) ?? changes.desc;
+    if (this.#runs) this.#pending = this.#pending?.composeDesc(changes.desc) ?? changes.desc;
     this.#text = text;
     this.#sections = undefined;
+  }
+
+  /** Reads a text for the first time in slices, so that a long one stalls nobody. Later readings are incremental. */
+  async prepare(): Promise<void> {
+    if (this.#runs) return;
+    const text = this.#text;
+    const source = text.toString();
+    const runs: Run[] = [];
+    await inSlices(scanRuns(source), (run) => runs.push(run));
+    if (!this.#runs && text === this.#text) this.#start(source, runs);
   }
 
   all(): readonly Section[] {
@@ -230,16 +246,21 @@ export class SectionMap {
     return { serial: this.#serial, sections: this.#entries.map(identity), departed: this.#departed.map(identity) };
   }
 
+  #start(source: string, runs: Run[]): void {
+    this.#parsed = source;
+    this.#runs = runs;
+    this.#entries = entriesOf(runs, source);
+    this.#name(this.#entries, this.#saved.splice(0));
+  }
+
   #catchUp(): void {
     const changes = this.#pending;
     this.#pending = undefined;
-    if (!changes || !this.#blocks) {
-      this.#parsed = this.#text.toString();
-      this.#blocks = parseBlocks(this.#parsed);
-      this.#entries = entriesOf(this.#blocks, this.#parsed);
-      this.#name(this.#entries, this.#saved.splice(0));
-      return;
+    if (!this.#runs) {
+      const source = this.#text.toString();
+      this.#start(source, [...scanRuns(source)]);
     }
+    if (!changes || !this.#runs) return;
 
     let [from, to] = [changes.newLength, 0];
     changes.iterChangedRanges((_fromA, _toA, fromB, toB) => {
@@ -249,10 +270,10 @@ export class SectionMap {
     to = Math.max(from, to);
     const growth = changes.newLength - changes.length;
     this.#parsed = this.#parsed.slice(0, from) + this.#text.sliceString(from, to) + this.#parsed.slice(to - growth);
-    this.#blocks = reparseBlocks(this.#blocks, this.#parsed, from, to, growth);
+    this.#runs = rescanRuns(this.#runs, this.#parsed, from, to, growth);
 
     const old = this.#entries;
-    const entries = entriesOf(this.#blocks, this.#parsed);
+    const entries = entriesOf(this.#runs, this.#parsed);
     let head = 0;
     while ((entries[head]?.to ?? from) < from && carryOver(old[head], entries[head], 0)) head++;
     let tail = 0;
@@ -276,7 +297,7 @@ export class SectionMap {
   #name(entries: Entry[], former: Former[]): void {
     for (const entry of entries) entry.print = fingerprint(this.#parsed.slice(entry.head.from, entry.to));
     this.#departed = inheritIds(entries, former, this.#departed).slice(0, MAX_DEPARTED);
-    for (const entry of entries) entry.id ||= newId(entry.heading, ++this.#serial);
+    for (const entry of entries) entry.id ||= newId(this.#document, entry.heading, ++this.#serial);
   }
 }
 
@@ -295,23 +316,17 @@ function mapStretch(stretch: Stretch, changes: ChangeDesc, inward: 1 | -1): Stre
   return from < to ? { from, to } : undefined;
 }
 
-function entriesOf(blocks: Block[], text: string): Entry[] {
+function entriesOf(runs: Run[], text: string): Entry[] {
   const entries: Entry[] = [];
-  const add = (from: number, to: number, heading: string | null, level: number) => {
-    const last = entries.at(-1);
-    if (last) last.to = from;
-    entries.push({ id: "", print: "", heading, level, head: { from, to }, to: text.length });
-  };
-  for (const { from, length, heading } of blocks) if (heading) add(from, from + length, heading.text, heading.level);
-  if (entries.length > 0) return entries;
-
-  for (const { from, length, looseItems = [], frontmatter } of blocks) {
-    if (frontmatter) continue;
-    for (const [index, start] of [0, ...looseItems].entries()) {
-      const end = from + (looseItems[index] ?? length);
+  const byHeadings = runs.some(({ heads }) => heads.some(({ heading }) => heading !== null));
+  for (const run of runs) {
+    for (const { from, to, heading, level } of run.heads) {
+      if (byHeadings && heading === null) continue;
+      if (entries.length === MAX_SECTIONS) return entries;
+      const head = { from: run.from + from, to: run.from + to };
       const last = entries.at(-1);
-      if (index === 0 && last?.head.to === from - 1) last.head.to = end;
-      else add(from + start, end, null, 0);
+      if (last) last.to = head.from;
+      entries.push({ id: "", print: "", heading, level, head, to: text.length });
     }
   }
   return entries;

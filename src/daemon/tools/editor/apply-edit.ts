@@ -1,5 +1,6 @@
 /** The steps that all tools that edit a document share, before and after the change itself. */
 import { ChangeSet, type ChangeSpec, type Text } from "@codemirror/state";
+import * as z from "zod";
 import { requireMayChange } from "../../editor/access.ts";
 import { lineHashes } from "../../editor/agents/dirty-sections.ts";
 import { EditorError } from "../../editor/errors.ts";
@@ -16,7 +17,37 @@ interface Planned {
   reply(added: string[], changes: ChangeSet): object;
 }
 
+export interface EditTerms {
+  suggest?: boolean | undefined;
+  reason?: string | undefined;
+  /** The edit issues fresh section ids. */
+  whole?: boolean;
+}
+
 const MAX_LISTED_IDS = 50;
+const MAX_REASON = 500;
+
+/** `replace_text` describes them for all the tools. */
+export const reviewParameters = { suggest: z.boolean().optional(), reason: z.string().optional() };
+
+export const suggests = ({ document }: EditorCall, { suggest }: EditTerms) =>
+  suggest === true || document.info().suggestionsOnly;
+
+function suggested(ids: string[]): object {
+  const note =
+    ids.length > 0
+      ? "The text is unchanged until the person accepts. poll_context tells each outcome."
+      : "Nothing was suggested: the text reads so already.";
+  return { suggested: true, suggestion_ids: ids.slice(0, MAX_LISTED_IDS), suggestion_count: ids.length, note };
+}
+
+/** An edit that cannot reach the file must not read as a plain success. */
+function unsavedWarning({ document }: EditorCall): object {
+  const { save, path, problem } = document.info();
+  if (save === "failed") return { warning: `The editor holds the change, but cannot save it: ${problem}` };
+  if (save !== "deleted") return {};
+  return { warning: `${path} was deleted, so the change is only in the editor. Ask the person to save it there.` };
+}
 
 /** Text as a document holds it. */
 export function plain(text: string): string {
@@ -32,8 +63,11 @@ export function requireKnown({ editor, agent, document }: EditorCall, section: S
 }
 
 /** `plan` runs on the current text, and its change follows with nothing in between. A resend gets the first reply. */
-export function change(at: EditorCall, plan: (text: Text) => Planned, whole = false): Promise<object> {
+export function change(at: EditorCall, plan: (text: Text) => Planned, terms: EditTerms = {}): Promise<object> {
   const { editor, call, agent, document } = at;
+  const { whole = false } = terms;
+  const suggestAs = suggests(at, terms) ? agent.key : undefined;
+  const reason = [...(terms.reason ?? "").trim()].slice(0, MAX_REASON).join("");
   const key = call.receipt?.keys[0]?.key;
   // The note may have moved while the person was being asked.
   requireVisible(call, document);
@@ -67,9 +101,10 @@ export function change(at: EditorCall, plan: (text: Text) => Planned, whole = fa
     return ChangeSet.of(planned.changes, text.length);
   }
 
-  return document.edit({ kind: "agent", name: agent.name }, prepare, {
+  return document.edit({ kind: "agent", name: agent.name, ...(reason && { reason }) }, prepare, {
     key,
     whole,
-    result: (changes) => finish(changes),
+    suggestAs,
+    result: (changes, ids) => ({ ...(suggestAs ? suggested(ids) : finish(changes)), ...unsavedWarning(at) }),
   });
 }

@@ -42,7 +42,8 @@ function cursorOf({ editor, document }: EditorCall) {
 function hasNews(editor: Editor, agent: Agent): boolean {
   return (
     editor.agents.eventsFor(agent).some(({ event }) => event !== "cursor_moved") ||
-    editor.userRequests.waitingFor(agent).length > 0
+    editor.userRequests.waitingFor(agent).length > 0 ||
+    editor.suggestions.waitingFor(agent).length > 0
   );
 }
 
@@ -50,7 +51,8 @@ function hasNews(editor: Editor, agent: Agent): boolean {
 function takeEvents(editor: Editor, agent: Agent, token: string, budget: number) {
   const userRequests = editor.userRequests.waitingFor(agent);
   const events = editor.agents.eventsFor(agent);
-  const all = [...events, ...userRequests.map(({ event }) => event)].sort((a, b) =>
+  const outcomes = editor.suggestions.waitingFor(agent);
+  const all = [...events, ...[...userRequests, ...outcomes].map(({ event }) => event)].sort((a, b) =>
     a.timestamp.localeCompare(b.timestamp),
   );
   const show = (event: EditorEvent) => {
@@ -65,6 +67,7 @@ function takeEvents(editor: Editor, agent: Agent, token: string, budget: number)
     agent.document ??= ask.event.data.document;
     editor.userRequests.hand(ask, agent);
   }
+  editor.suggestions.learnt(outcomes.filter(({ event }) => taken.has(event)).map(({ id }) => id));
   agent.events = events.filter((event) => !taken.has(event));
   editor.agents.save(agent);
   return { events: shown, ...(next_offset && { more: true }) };
@@ -73,7 +76,7 @@ function takeEvents(editor: Editor, agent: Agent, token: string, budget: number)
 export function contextTools(parts: EditorParts): Tool[] {
   const { settings, editor } = parts;
   return [
-    editorTool(parts, {
+    editorTool({
       name: "get_cursor_context",
       effect: "read",
       description: "The person's caret and selection in the editor.",
@@ -86,10 +89,11 @@ export function contextTools(parts: EditorParts): Tool[] {
         return { ...cursor, document: at.handle };
       },
     }),
-    editorTool(parts, {
+    editorTool({
       name: "poll_context",
       effect: "read",
-      description: 'What the person did in the editor, and what they sent you with "Send to AI" (user_selection).',
+      description:
+        'What the person did in the editor, sent you with "Send to AI" (user_selection), or decided on your suggestions.',
       input: { wait: z.number().default(0).describe(`Seconds to wait for an event, up to ${MAX_WAIT_S}.`) },
       aliases: { timeout: "wait", wait_seconds: "wait" },
       deadlineS: () => MAX_WAIT_S + settings.toolTimeoutS,

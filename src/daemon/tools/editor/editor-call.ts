@@ -36,7 +36,6 @@ type Args<Input extends z.ZodRawShape> = z.output<z.ZodObject<Input>>;
 export const offsetParameter = z.int().min(0).default(0);
 
 export function editorTool<Input extends z.ZodRawShape>(
-  { settings }: EditorParts,
   tool: Omit<Tool<Input>, "toolset" | "run"> & { run(args: Args<Input>, call: Call, handle: string): Promise<object> },
 ): Tool {
   return defineTool<z.ZodRawShape>({
@@ -44,7 +43,7 @@ export function editorTool<Input extends z.ZodRawShape>(
     toolset: "editor",
     input: { ...tool.input, document: z.string().max(200).default("") },
     keepsBudget: true,
-    failure: (error) => failureReply(error, settings.maxReplyBytes),
+    failure: failureReply,
     // Sound because the arguments have passed `input`, which holds the tool's own.
     run: async (args, call) => toJson(await tool.run(args as Args<Input>, call, String(args.document)), call.budget),
   });
@@ -112,7 +111,7 @@ export function findSection({ sections }: LiveDocument, reference: string): Sect
     const message = `${result.ambiguous.length} sections have the heading '${reference}'. Pass one's id.`;
     throw new EditorError("SECTION_AMBIGUOUS", message, { matches: refs(result.ambiguous) });
   }
-  const message = `No section has the id or heading '${reference}'. get_structure lists them.`;
+  const message = `No section has the id or heading '${reference}'. get_structure lists them. For a section of another document, pass its handle as document.`;
   throw new EditorError("SECTION_NOT_FOUND", message, { suggestions: refs(result.suggestions) });
 }
 

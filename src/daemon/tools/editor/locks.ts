@@ -34,7 +34,7 @@ export function caretSection({ editor, document }: EditorCall): string | undefin
 }
 
 async function askForSection({ editor, call, agent, document }: EditorCall, { id, heading }: Section, seconds: number) {
-  const documentTabs = editor.openRoom(document);
+  const documentTabs = editor.tabsFor(document);
   const outcome = await documentTabs.ask({ kind: "lock", agent: agent.name, heading }, seconds, call.signal);
   if (outcome === "gone") throw noTab();
   documentTabs.keptByPerson = outcome === "accept" ? undefined : id;
@@ -49,7 +49,7 @@ async function askForSection({ editor, call, agent, document }: EditorCall, { id
 export function lockTools(parts: EditorParts): Tool[] {
   const { settings, editor } = parts;
   return [
-    editorTool(parts, {
+    editorTool({
       name: "request_edit_lock",
       effect: "add",
       description: "Reserve an editor section for ttl seconds (up to 120). Asks the person if their caret is in it.",
@@ -74,7 +74,7 @@ export function lockTools(parts: EditorParts): Tool[] {
         return { id: section.id, heading: section.heading, locked: true, ttl, user_cursor_in_section };
       },
     }),
-    editorTool(parts, {
+    editorTool({
       name: "release_lock",
       effect: "add",
       description: 'Release your lock on an editor section, or "all".',

@@ -60,7 +60,7 @@ export function openTool(parts: EditorParts): Tool {
     return outcome === "opened" ? { shown: true } : { shown: false, not_shown: outcome };
   }
 
-  return editorTool(parts, {
+  return editorTool({
     name: "open_document",
     effect: "add",
     openWorld: true,

@@ -48,7 +48,7 @@ function noteReading(
 
 export function readingTools(parts: EditorParts): Tool[] {
   return [
-    editorTool(parts, {
+    editorTool({
       name: "read_document",
       effect: "read",
       description: "Read the editor document that you opened, else the one the person has in front.",
@@ -66,7 +66,7 @@ export function readingTools(parts: EditorParts): Tool[] {
         return { ...page, ...totals(document), has_unsaved_changes: save !== "saved", title, document: at.handle };
       },
     }),
-    editorTool(parts, {
+    editorTool({
       name: "get_structure",
       effect: "read",
       description: "The editor document's sections. Each ends at the next heading of any level.",
@@ -79,7 +79,7 @@ export function readingTools(parts: EditorParts): Tool[] {
         return { sections: shown, next_offset, document: at.handle };
       },
     }),
-    editorTool(parts, {
+    editorTool({
       name: "get_section",
       effect: "read",
       description: "Read an editor section, by id or heading. Clears its dirty flag.",
@@ -94,7 +94,7 @@ export function readingTools(parts: EditorParts): Tool[] {
         return { ...fields, ...page, document: at.handle };
       },
     }),
-    editorTool(parts, {
+    editorTool({
       name: "get_dirty_regions",
       effect: "read",
       description: "Editor sections that the person changed since you read them.",

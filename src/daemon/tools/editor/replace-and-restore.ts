@@ -1,13 +1,13 @@
 /** Snapshots, and the two tools that replace a whole document once the person agrees. */
-import { ChangeSet } from "@codemirror/state";
+import type { Text } from "@codemirror/state";
 import * as z from "zod";
 import { requireMayChange } from "../../editor/access.ts";
+import { changesOnTop } from "../../editor/documents/updates.ts";
 import { EditorError } from "../../editor/errors.ts";
 import { countLineChanges } from "../../text/diff/lines.ts";
-import { wordChanges } from "../../text/diff/words.ts";
 import { requireNoteSize } from "../../vault/note.ts";
 import type { Tool } from "../tool.ts";
-import { change, plain } from "./apply-edit.ts";
+import { change, type EditTerms, plain, reviewParameters, suggests } from "./apply-edit.ts";
 import { type EditorCall, type EditorParts, editorCall, editorTool, offsetParameter } from "./editor-call.ts";
 import { requireUnlocked } from "./locks.ts";
 import { pageOfList } from "./replies.ts";
@@ -24,35 +24,38 @@ function earlierReply(at: EditorCall): Promise<object | undefined> {
   });
 }
 
+/** `what` tells the person what is asked of them. A suggestion asks nothing at once, as it changes nothing. */
 async function replaceWhole(
   at: EditorCall,
   proposed: string,
-  reason: string,
+  { what, ...terms }: EditTerms & { what: string },
   describe: (before: string, lines: number) => object,
 ) {
   const { editor, call, agent, document } = at;
   requireUnlocked(at, document.sections.all());
-  const shown = document.text.toString();
-  await editor.confirm(document, { agent: agent.name, reason, proposed }, call.signal);
+  const asked = document.text;
+  // What is written while the question is open stays, and the question shows it so.
+  const changesFor = (text: Text) => changesOnTop(asked, proposed, text);
+  if (!suggests(at, terms)) {
+    const propose = () => changesFor(document.text).apply(document.text).toString();
+    await editor.confirm(document, { agent: agent.name, reason: terms.reason || what, propose }, call.signal);
+  }
   return change(
     at,
     (text) => {
-      const current = text.toString();
-      const merged = current !== shown;
+      const merged = !text.eq(asked);
       if (merged) document.snapshots.take(`Before a replacement by ${agent.name}`, true);
-      // What was written while the question was open is no part of what the person agreed to lose.
-      const from = (target: string) => ChangeSet.of(wordChanges(shown, target), shown.length);
       return {
-        changes: merged ? from(proposed).map(from(current)) : from(proposed),
+        changes: changesFor(text),
         touches: document.sections.all(),
         reply: () => ({
           accepted: true,
-          ...describe(current, text.lines),
+          ...describe(text.toString(), text.lines),
           ...(merged && { kept_concurrent_edits: true }),
         }),
       };
     },
-    true,
+    terms,
   );
 }
 
@@ -60,13 +63,13 @@ export function wholeTools(parts: EditorParts): Tool[] {
   const { settings } = parts;
   const deadlineS = () => settings.editorConfirmS + settings.toolTimeoutS;
   return [
-    editorTool(parts, {
+    editorTool({
       name: "write_document",
       effect: "write",
       description: "Replace the whole editor document, if the person accepts.",
-      input: { content: z.string() },
+      input: { content: z.string(), ...reviewParameters },
       deadlineS,
-      async run({ content }, call, handle) {
+      async run({ content, suggest, reason }, call, handle) {
         requireNoteSize("The content", Buffer.byteLength(content), settings.maxNoteBytes);
         const at = await editorCall(parts, call, handle, "edit");
         const describe = (before: string, lines_before: number) => {
@@ -78,10 +81,11 @@ export function wholeTools(parts: EditorParts): Tool[] {
             diff_summary: `${insertions} lines added, ${deletions} removed`,
           };
         };
-        return (await earlierReply(at)) ?? replaceWhole(at, plain(content), "replace the whole document", describe);
+        const terms = { what: "replace the whole document", whole: true, suggest, reason };
+        return (await earlierReply(at)) ?? replaceWhole(at, plain(content), terms, describe);
       },
     }),
-    editorTool(parts, {
+    editorTool({
       name: "snapshot",
       effect: "add",
       description: "Save a snapshot of the editor document.",
@@ -93,7 +97,7 @@ export function wholeTools(parts: EditorParts): Tool[] {
         return { storage: "local", snapshot_id: id, timestamp, lines };
       },
     }),
-    editorTool(parts, {
+    editorTool({
       name: "get_revision_history",
       effect: "read",
       description: "The editor document's snapshots, oldest first.",
@@ -111,7 +115,7 @@ export function wholeTools(parts: EditorParts): Tool[] {
         return { revisions: page.shown, next_offset: page.next_offset };
       },
     }),
-    editorTool(parts, {
+    editorTool({
       name: "restore_snapshot",
       effect: "write",
       description: "Restore an editor snapshot, if the person accepts.",
@@ -132,7 +136,7 @@ export function wholeTools(parts: EditorParts): Tool[] {
         }
         const { label, lines, timestamp } = snapshot;
         const describe = () => ({ lines_restored: lines, label, snapshot_timestamp: timestamp });
-        return replaceWhole(at, text, `restore the snapshot “${label}”`, describe);
+        return replaceWhole(at, text, { what: `restore the snapshot “${label}”` }, describe);
       },
     }),
   ];

@@ -7,6 +7,7 @@ import { asNote, type Note, type VaultFile, versionOf } from "../../vault/note.t
 import { type Location, requireNotFolder } from "../../vault/vault.ts";
 import { requireSoundFrontmatter } from "../../vault/write/frontmatter-rules.ts";
 import type { Done, Origin, Plan } from "../../vault/write/writer.ts";
+import { suggestToNote } from "../editor/suggest-note.ts";
 import type { Services } from "../parts.ts";
 import { NOTICE_BYTES } from "../pipeline/reply-budget.ts";
 import type { Call, Reply } from "../tool.ts";
@@ -45,7 +46,7 @@ export async function changeConfirmed<P extends Plan>(
         if (!document || !before || before.bytes.equals(after)) return;
         const proposed = withLineEnding(decodeNote(Buffer.from(after), path).text, "\n");
         throw new Unconfirmed(async () => {
-          await editor.confirm(document, { agent: origin.author, reason, proposed }, origin.signal);
+          await editor.confirm(document, { agent: origin.author, reason, propose: () => proposed }, origin.signal);
           confirmed = before.version;
         });
       }),
@@ -123,6 +124,9 @@ export async function editNote(
     const { text, summary, subject, whole, remarks = [] } = await edit(note);
     if (note) requireSoundFrontmatter(path, note.text, text, settings.maxFrontmatterBytes);
     const after = encodeNote(text, note?.form ?? PLAIN_FORM);
+    if (note && !call.caller.isCommand && editor.documents.takesOnlySuggestions(path)) {
+      return { files: [], subject, reply: "", suggestion: { before: note.text, after: text } };
+    }
     if (whole) confirm(after, "replace the whole note");
     const saved = { path, text, version: versionOf(after) };
     const known = whole || !note || expected !== "" || readTracker.knowsAll(call.caller.id, note);
@@ -138,6 +142,7 @@ export async function editNote(
     return { files: [{ path, before, after }], subject, reply, summary, tail, extra, seen, cut, unchanged };
   });
 
+  if (done.suggestion) return suggestToNote(editor, call, path, done.suggestion.before, done.suggestion.after);
   if (done.seen) readTracker.record(call.caller.id, done.seen, done.cut ? [0, 0] : undefined);
   // An edit that changed nothing is not committed: a commit takes the whole file, so it would hold only changes that
   // were held back.

@@ -1,8 +1,9 @@
 import { ChangeSet, Text } from "@codemirror/state";
 import fc from "fast-check";
 import { expect, test } from "vitest";
+import { merge } from "../../../../src/common/editing/merge.ts";
+import { wordsOf } from "../../../../src/common/editing/overlap.ts";
 import { applyToFile, fileText } from "../../../../src/daemon/editor/documents/document-state.ts";
-import { merge } from "../../../../src/daemon/editor/documents/merge.ts";
 
 const textOf = (text) => Text.of(text.split("\n"));
 const strings = (...units) => fc.string({ unit: fc.constantFrom(...units), maxLength: 14 });
@@ -19,14 +20,15 @@ function changesOn({ length }, list) {
 test("a merge reaches one text from the document and from the disk, and its overlaps say where both versions are", () => {
   const words = strings("a", "bb", "é", " ", " ", "\n").map(textOf);
   const property = fc.property(words, edits, edits, (saved, mine, theirs) => {
-    const [unsaved, disk] = [changesOn(saved, mine), changesOn(saved, theirs).apply(saved)];
-    const result = merge(saved, unsaved, disk);
-    const merged = result.changes.apply(unsaved.apply(saved)).toString();
-    expect(result.unsaved.apply(disk).toString()).toBe(merged);
-    if (unsaved.empty) expect(merged).toBe(disk.toString());
+    const [unsaved, other] = [changesOn(saved, mine), changesOn(saved, theirs)];
+    const [current, disk] = [unsaved.apply(saved), other.apply(saved)];
+    const result = merge(saved, unsaved, other);
+    const merged = result.changes.apply(current);
+    expect(result.unsaved.apply(disk).toString()).toBe(merged.toString());
+    if (unsaved.empty) expect(merged.toString()).toBe(disk.toString());
     for (const overlap of result.overlaps) {
-      expect(merged.slice(overlap.from, overlap.mineTo)).toBe(overlap.mine);
-      expect(merged.slice(overlap.theirsFrom, overlap.to)).toBe(overlap.theirs);
+      expect(current.toString()).toContain(wordsOf(overlap.mine, merged));
+      expect(disk.toString()).toContain(wordsOf(overlap.theirs, merged));
     }
   });
   fc.assert(property, { seed: 1, numRuns: 1000 });

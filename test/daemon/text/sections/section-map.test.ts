@@ -1,8 +1,8 @@
 import { ChangeSet, Text } from "@codemirror/state";
-import { parser } from "@lezer/markdown";
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { SectionMap } from "../../../../src/daemon/text/sections/section-map.ts";
+import { CORPUS } from "../../../common/markdown/corpus.ts";
 
 const textOf = (source) => Text.of(source.split("\n"));
 const headings = (source) =>
@@ -14,7 +14,7 @@ const idsOf = (map) => map.all().map(({ id }) => id);
 
 function open(source) {
   let text = textOf(source);
-  const map = SectionMap.fresh(text);
+  const map = SectionMap.fresh("doc", text);
   const change = (spec) => {
     const changes = ChangeSet.of(spec, text.length);
     text = changes.apply(text);
@@ -54,7 +54,11 @@ test.each([
 
 test("a text without headings has a section for each paragraph", () => {
   const { map } = open("---\na: 1\n---\none\n- more\n \n- two\n\n```\nx\n\ny\n```");
-  expect(map.all().map(({ id, lineStart }) => `${id} ${lineStart}`)).toEqual(["para_1 4", "para_2 7", "para_3 9"]);
+  expect(map.all().map(({ id, lineStart }) => `${id.replace(/_.*_/, "_")} ${lineStart}`)).toEqual([
+    "para_1 4",
+    "para_2 7",
+    "para_3 9",
+  ]);
   expect(headings(" \n")).toEqual([]);
 });
 
@@ -87,46 +91,54 @@ test("ids survive a restart during which the note changed, and a cut section can
   const { ids, map, replace } = open("# A\na\n# Log\n1\n# Log\n2\n# B\nb\n# Cut\nc\n");
   replace("# Cut\nc\n", "");
   const saved = JSON.parse(JSON.stringify(map));
-  const restored = SectionMap.restore(saved, textOf("# Cut\nc\n# A\nmore\n# Log\n2\n# Renamed\nb\n# Log\n1\n# New\n"));
+  const restored = SectionMap.restore(
+    "doc",
+    saved,
+    textOf("# Cut\nc\n# A\nmore\n# Log\n2\n# Renamed\nb\n# Log\n1\n# New\n"),
+  );
   expect(idsOf(restored).slice(0, 5)).toEqual([ids[4], ids[0], ids[2], ids[3], ids[1]]);
   expect(ids).not.toContain(idsOf(restored)[5]);
-  expect(SectionMap.restore({ sections: 3 }, textOf("# A")).all()).toHaveLength(1);
+  expect(SectionMap.restore("doc", { sections: 3 }, textOf("# A")).all()).toHaveLength(1);
 });
 
 test("fresh ids never repeat earlier ones", () => {
   const { ids, map, text } = open("# A");
-  expect(idsOf(SectionMap.fresh(text(), map))).not.toEqual(ids);
+  expect(idsOf(SectionMap.fresh("doc", text(), map))).not.toEqual(ids);
 });
 
 const PLAIN = ["\n", "\n", "\n\n", "# A\n", "## B", "#", "word ".repeat(12), "```", "===", "- ", "> ", "    ", "`"];
 const pieces = (from, maxLength) =>
   fc.array(fc.constantFrom(...from), { maxLength, size: "max" }).map((all) => all.join(""));
 
-test("headings are those of one parse of the whole text", () => {
-  const property = fc.property(pieces(PLAIN, 300), (source) => {
-    const expected: number[] = [];
-    for (let node = parser.parse(source).topNode.firstChild; node; node = node.nextSibling) {
-      const empty = /^#+(\s+#*)?\s*$/.test(source.slice(node.from, node.to));
-      if (node.name.includes("Heading") && !empty) expected.push(textOf(source).lineAt(node.from).number);
-    }
-    const found = open(source)
-      .map.all()
-      .filter(({ level }) => level > 0);
-    expect(found.map(({ lineStart }) => lineStart)).toEqual(expected);
-  });
-  fc.assert(property, { seed: 1, numRuns: 300 });
+test.each(CORPUS)("the sections of $name are the headings that the vault's tools see", ({ text, headings: wanted }) => {
+  expect(headings(text.replace(/\r\n?/g, "\n")).filter(Boolean)).toEqual(wanted);
+});
+
+test.each(["# Plan\n", "a paragraph\n"])("two documents that both hold %j share no id", (source) => {
+  const [one, other] = ["one", "other"].map((document) => idsOf(SectionMap.fresh(document, textOf(source))));
+  expect(one).not.toEqual(other);
+});
+
+test("a long text is read in slices, and the sections past 10,000 are part of the last", async () => {
+  const text = textOf("- item\n\n".repeat(100_000));
+  const map = SectionMap.fresh("doc", text);
+  const others = new Promise((resolve) => setImmediate(resolve, "others"));
+  const reading = map.prepare();
+  expect(await Promise.race([reading, others])).toBe("others");
+  await reading;
+  expect([map.all().length, map.all().at(-1).to]).toEqual([10_000, text.length]);
 });
 
 test("after any edits the sections are those of a fresh parse, and no id is used twice", () => {
-  const marks = [...PLAIN, "---\n", "%%", "$$", "%", "<!--", "-->", "[a]: b", '"'];
-  const edit = fc.tuple(fc.nat(5000), fc.nat(12), pieces(marks, 3), fc.boolean());
+  const marks = [...PLAIN, "---\n", "%%", "$$", "%", "<!--", "-->", "[a]: b", '"', "long ".repeat(120)];
+  const edit = fc.tuple(fc.nat(50_000), fc.nat(12), pieces(marks, 3), fc.boolean());
   const property = fc.property(pieces(marks, 120), fc.array(edit, { maxLength: 20 }), (source, edits) => {
     const { map, change, text } = open(source);
     for (const [place, length, insert, ask] of edits) {
       const from = place % (text().length + 1);
       change({ from, to: Math.min(text().length, from + length), insert });
       if (!ask) continue;
-      expect(shapes(map)).toEqual(shapes(SectionMap.fresh(text())));
+      expect(shapes(map)).toEqual(shapes(SectionMap.fresh("doc", text())));
       expect(new Set(idsOf(map)).size).toBe(map.all().length);
     }
   });

@@ -77,7 +77,7 @@ test("silence is a no", async () => {
   expect(page.text()).toBe(PLAN);
 });
 
-test("a whole replacement takes a snapshot, asks, and gives fresh ids; a snapshot comes back the same way", async () => {
+test("a whole replacement takes a snapshot, asks, and gives fresh ids; a snapshot comes back with the ids kept", async () => {
   const { ann, page } = await together();
   const { snapshot_id } = await ann("snapshot", { label: "first" });
   const { id } = await ann("get_section", { section: "Plan" });
@@ -88,20 +88,26 @@ test("a whole replacement takes a snapshot, asks, and gives fresh ids; a snapsho
     lines_after: 2,
   });
   expect((await ann("get_section", { section: "Plan" })).id).not.toBe(id);
+  const kept = (await ann("get_section", { section: "Plan" })).id;
   expect(await ask("restore_snapshot", { snapshot_id }, "accept")).toMatchObject({ accepted: true, label: "first" });
+  expect((await ann("get_section", { section: "Plan" })).id).toBe(kept);
   expect(page.text()).toBe(PLAN);
   const { revisions } = await ann("get_revision_history");
   expect([revisions[0].label, revisions.at(-1).lines]).toEqual(["first", 2]);
 });
 
-test("what is typed while the question is open survives the replacement", async () => {
+test("what is typed while the question is open survives the replacement, which is accepted only as it was shown", async () => {
   const { ann, page } = await together();
-  const [reply] = await Promise.all([
-    ann("write_document", { content: "# Short\n" }),
-    page.answer("accept", () => page.type("ship", "ship PRECIOUS")),
-  ]);
-  expect(reply).toMatchObject({ accepted: true, kept_concurrent_edits: true });
-  expect(page.text()).toMatch(/Short.*PRECIOUS/s);
+  const reply = ann("write_document", { content: "# Short\n" });
+  const { question: first } = await page.next("question");
+  await page.type("ship", "ship PRECIOUS");
+  await page.send({ type: "answer", id: first.id, answer: "accept", version: first.version });
+  const { question } = await page.next("question");
+  expect(page.text()).toContain("Risks");
+  expect(question.proposed).toBe("# Short\nship PRECIOUS the editor\n");
+  await page.send({ type: "answer", id: question.id, answer: "accept", version: question.version });
+  expect(await reply).toMatchObject({ accepted: true, kept_concurrent_edits: true });
+  expect(page.text()).toBe(question.proposed);
 });
 
 test("a question comes back after a reload, and ends with its last tab or its call", async () => {

@@ -1,18 +1,7 @@
-/** Merges a change on disk with unsaved edits. Both start from the last saved text. */
-import { randomUUID } from "node:crypto";
+/** Merges somebody else's change with typing. Both start from one text, and where they meet in a word both are kept. */
 import { ChangeSet, type Text } from "@codemirror/state";
-import { wordChanges } from "../../text/diff/words.ts";
-
-/** Both versions of some words, side by side: mine is at `from`..`mineTo`, and theirs at `theirsFrom`..`to`. */
-export interface Overlap {
-  id: string;
-  mine: string;
-  theirs: string;
-  from: number;
-  mineTo: number;
-  theirsFrom: number;
-  to: number;
-}
+import { endsInWord, type Overlap, overlapAt, startsInWord, wordAfter, wordBefore } from "./overlap.ts";
+import { standsInFront } from "./rebase.ts";
 
 interface Edit {
   from: number;
@@ -31,22 +20,20 @@ interface Region {
 interface Merge {
   /** From the document's text to the merged text. */
   changes: ChangeSet;
-  /** From the text on disk to the merged text. */
+  /** From the other text to the merged text. */
   unsaved: ChangeSet;
   overlaps: Overlap[];
 }
 
-const WORD_END = /[\p{L}\p{N}\p{M}]$/u;
-const WORD_START = /^[\p{L}\p{N}\p{M}]/u;
-
-export function merge(saved: Text, unsaved: ChangeSet, disk: Text): Merge {
+export function merge(saved: Text, unsaved: ChangeSet, other: ChangeSet): Merge {
+  const disk = other.apply(saved);
   const current = unsaved.apply(saved);
   const overlaps: Overlap[] = [];
   const toCurrent: Edit[] = [];
   const toDisk: Edit[] = [];
   // How far each text has moved against the saved one, before the region at hand.
   const shift = { current: 0, disk: 0, merged: 0 };
-  for (const region of current.eq(disk) ? [] : regions(saved, unsaved, disk)) {
+  for (const region of current.eq(disk) ? [] : regions(saved, unsaved, other)) {
     const { from, to } = region;
     const mineEnd = to + shift.current + growth(region.mine);
     const mine = current.sliceString(from + shift.current, mineEnd);
@@ -64,7 +51,7 @@ export function merge(saved: Text, unsaved: ChangeSet, disk: Text): Merge {
       length += gap.length + theirs.length;
       const [start, end] = [from + shift.merged, from + shift.merged + length];
       const place = { from: start, mineTo: start + mine.length, theirsFrom: end - theirs.length, to: end };
-      overlaps.push({ id: randomUUID(), mine, theirs, ...place });
+      overlaps.push(overlapAt(crypto.randomUUID(), place));
     }
     shift.current += growth(region.mine);
     shift.disk += growth(region.theirs);
@@ -73,24 +60,34 @@ export function merge(saved: Text, unsaved: ChangeSet, disk: Text): Merge {
   return { changes: ChangeSet.of(toCurrent, current.length), unsaved: ChangeSet.of(toDisk, disk.length), overlaps };
 }
 
-/** How many characters differ. */
-export function distance(a: Text, b: Text): number {
-  return wordChanges(a.toString(), b.toString()).reduce((sum, e) => sum + e.to - e.from + e.insert.length, 0);
+function editsOf(changes: ChangeSet): Edit[] {
+  const edits: Edit[] = [];
+  changes.iterChanges((from, to, _from, _to, text) => edits.push({ from, to, insert: text.toString() }));
+  return edits;
 }
 
-/** What is typed at an overlap's outer edge stays outside it. */
-export function mapOverlap(overlap: Overlap, changes: ChangeSet): Overlap {
-  const from = changes.mapPos(overlap.from, 1);
-  const mineTo = Math.max(from, changes.mapPos(overlap.mineTo, 1));
-  const theirsFrom = Math.max(mineTo, changes.mapPos(overlap.theirsFrom, 1));
-  return { ...overlap, from, mineTo, theirsFrom, to: Math.max(theirsFrom, changes.mapPos(overlap.to, -1)) };
+/** Typing that continues a word stands for the whole word, so that nobody else can take the word's other half away. */
+function inWholeWords(saved: Text, edits: Edit[]): Edit[] {
+  let reached = 0;
+  return edits.map(({ from, to, insert }, index) => {
+    const before = startsInWord(insert) ? wordBefore(saved, from).length : 0;
+    const after = endsInWord(insert) ? wordAfter(saved, to).length : 0;
+    const start = Math.max(reached, from - before);
+    reached = Math.min(edits[index + 1]?.from ?? saved.length, to + after);
+    return {
+      from: start,
+      to: reached,
+      insert: saved.sliceString(start, from) + insert + saved.sliceString(to, reached),
+    };
+  });
 }
 
-function regions(saved: Text, unsaved: ChangeSet, disk: Text): Region[] {
-  const edits: (Edit & { side: "mine" | "theirs" })[] = [];
-  unsaved.iterChanges((from, to, _from, _to, text) => edits.push({ from, to, insert: text.toString(), side: "mine" }));
-  for (const edit of wordChanges(saved.toString(), disk.toString())) edits.push({ ...edit, side: "theirs" });
-  edits.sort((a, b) => a.from - b.from || a.to - b.to);
+function regions(saved: Text, unsaved: ChangeSet, other: ChangeSet): Region[] {
+  const edits = [
+    ...inWholeWords(saved, editsOf(unsaved)).map((edit) => ({ ...edit, side: "mine" as const, turn: 1 })),
+    ...editsOf(other).map((edit) => ({ ...edit, side: "theirs" as const, turn: standsInFront(edit.insert) ? 0 : 2 })),
+  ];
+  edits.sort((a, b) => a.from - b.from || a.to - b.to || a.turn - b.turn);
   const found: Region[] = [];
   for (const edit of edits) {
     const last = found.at(-1);
@@ -109,7 +106,7 @@ function regions(saved: Text, unsaved: ChangeSet, disk: Text): Region[] {
 function meets(first: Edit, second: Edit): boolean {
   if (first.to !== second.from) return false;
   if (first.from === second.to && first.insert === second.insert) return true;
-  return WORD_END.test(first.insert.slice(-2)) && WORD_START.test(second.insert);
+  return endsInWord(first.insert) && startsInWord(second.insert);
 }
 
 function separator(mine: string, theirs: string): string {
