@@ -86,11 +86,14 @@ it("sets frontmatter keys as they were typed, together with a patch", async () =
   expect(JSON.stringify(added).length).toBeLessThan(2200);
 });
 
-it("restores what was deleted, not the text that an earlier restore replaced", async () => {
-  const { call, read } = await hive({ git: true, files: { "a.md": "good\n" } });
-  await call("vault_write", { path: "a.md", content: "discarded\n", commit: false });
-  await call("vault_history", { path: "a.md", action: "restore" });
-  await call("vault_delete", { path: "a.md" });
-  await call("vault_history", { path: "a.md", action: "restore" });
-  expect(read("a.md")).toBe("good\n");
-});
+it.each([false, true])(
+  "restores what was deleted, not what an earlier restore replaced (committed: %s)",
+  async (committed) => {
+    const { call, read } = await hive({ git: true, files: { "a.md": "good\n" }, env: { HIVE_COMMIT_TICK_S: "1000" } });
+    await call("vault_write", { path: "a.md", content: "discarded\n", commit: false });
+    await call("vault_history", { path: "a.md", action: "restore" });
+    await call("vault_delete", { path: "a.md", commit: committed });
+    await call("vault_history", { path: "a.md", action: "restore" });
+    expect(read("a.md")).toBe("good\n");
+  },
+);

@@ -2,6 +2,7 @@
 import { spawnSync } from "node:child_process";
 import { existsSync, statSync } from "node:fs";
 import { delimiter, dirname, join } from "node:path";
+import { setImmediate } from "node:timers/promises";
 import { describe, expect, it } from "vitest";
 import { git, tempFolder, writeFiles } from "../../support/files.ts";
 import { hive } from "../../support/parts.ts";
@@ -15,6 +16,18 @@ const tryGit = (cwd, ...args) => spawnSync("git", args, { cwd }).status === 0;
 async function history(call, path) {
   const ids = [...(await call("vault_history", { path })).text.matchAll(/^- (\S+)/gm)].map(([, id]) => id);
   return Promise.all(ids.map(async (version) => (await call("vault_history", { path, version })).text));
+}
+
+/** The settings of each named machine that shares `team` through one store. */
+function sharingEnv(store = tempFolder()) {
+  return (name) => ({
+    HIVE_NOTEBOOK_STORE: store,
+    HIVE_NOTEBOOK_AUTHOR: name,
+    HIVE_SHARED: "team",
+    HIVE_SHARE_IDLE_POLL_S: "0.1",
+    HIVE_SHARE_POLL_S: "0.1",
+    HIVE_COMMIT_TICK_S: "0.1",
+  });
 }
 
 function commit(vault, files) {
@@ -32,14 +45,7 @@ it.each([true, false])("keeps what a replace overwrote in a note that git never 
 });
 
 it("keeps what a teammate cut short, emptied or removed, in a vault without git", async () => {
-  const store = tempFolder();
-  const env = (name) => ({
-    HIVE_NOTEBOOK_STORE: store,
-    HIVE_NOTEBOOK_AUTHOR: name,
-    HIVE_SHARED: "team",
-    HIVE_SHARE_IDLE_POLL_S: "0.1",
-    HIVE_SHARE_POLL_S: "0.1",
-  });
+  const env = sharingEnv();
   const names = ["cut", "emptied", "removed"];
   const files = Object.fromEntries(names.map((name) => [`team/${name}.md`, `${name}\ntyped by Bob\n`]));
   const bob = await hive({ files, env: env("bob") });
@@ -51,6 +57,24 @@ it("keeps what a teammate cut short, emptied or removed, in a vault without git"
   await expect.poll(() => Object.keys(files).some(holds)).toBe(false);
   for (const [path, text] of Object.entries(files)) expect(await history(bob.call, path)).toContain(text);
   expect((await bob.call("vault_history", { path: "team/removed" })).text).toContain("ann: deleted (teammate)");
+});
+
+it("has the overwritten text as soon as the disk shows the change", async () => {
+  const files = { "a.md": "See [[hub]]\n", "hub.md": "hub\n" };
+  for (let index = 0; index < 20; index++) files[`folder-${index}/note.md`] = "[[hub]]\n";
+  const { call, as, read } = await hive({ files });
+  const moving = as("mover")("vault_move", { path: "hub", to: "centre" });
+  while (read("a.md").includes("hub")) await setImmediate();
+  expect(await history(call, "a")).toEqual(["See [[centre]]\n", "See [[hub]]\n"]);
+  await moving;
+});
+
+it("commits a teammate's change under a subject that names the note", async () => {
+  const env = sharingEnv();
+  await hive({ files: { "team/a.md": "a\n" }, env: env("bob") });
+  const { vault } = await hive({ git: true, files: { "own.md": "own\n" }, env: env("ann") });
+  const subject = () => git(vault, "log", "--format=%s", "--", "team/a.md").trim();
+  await expect.poll(subject).toBe("vault: update team/a.md (shared)");
 });
 
 it("keeps a line that was written during a rebase that is then aborted", async () => {

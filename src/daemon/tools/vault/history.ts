@@ -108,9 +108,13 @@ async function pick(parts: Parts, location: Location, versions: Version[], typed
 
 /** An absent file's last text. For a present one its last commit, or without one the text before the present one. */
 async function newest({ vault }: Parts, { path, kind }: Location, versions: Version[]): Promise<Version | undefined> {
-  const [first, second] = versions.filter(({ listed }) => listed);
-  // Git's record of a deletion holds the last committed text, and the log's the text that really went.
-  if (kind === "absent") return first?.removed && isCommit(first) && second && !isCommit(second) ? second : first;
+  // Unlisted versions count too: without them, an older text that git never took would pass for the last.
+  const [first, second] = versions;
+  if (kind === "absent") {
+    // Git's record of a deletion holds the last committed text, and the log's the text that really went.
+    const isStale = first?.removed && isCommit(first) && second && !isCommit(second) && second.digest !== first.digest;
+    return isStale ? second : first;
+  }
   const commit = versions.find(isCommit);
   const file = commit ? undefined : await vault.peek(path);
   const present = file && digestOf(file.bytes);

@@ -105,7 +105,7 @@ export interface Version {
 interface Sources {
   settings: Settings;
   commits: CommitScheduler;
-  writer: Pick<Writer, "changeLog">;
+  writer: Pick<Writer, "changeLog" | "logged">;
 }
 
 function gone(id: string): never {
@@ -158,11 +158,13 @@ function committedVersion(log: GitLog, revision: Revision, maxBytes: number): Ve
 
 /** Newest first. */
 export async function versionsOf(
-  { settings, commits, writer: { changeLog } }: Sources,
+  { settings, commits, writer }: Sources,
   path: string,
   access: Access,
   signal: AbortSignal,
 ): Promise<Version[]> {
+  await writer.logged(path, signal);
+  const { changeLog } = writer;
   const log = commits.queries.log(signal);
   const revisions = log ? await lineage(log, path, access) : [];
   const committed = log ? revisions.map((revision) => committedVersion(log, revision, settings.maxNoteBytes)) : [];

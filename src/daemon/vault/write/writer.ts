@@ -187,6 +187,11 @@ export class Writer {
     });
   }
 
+  /** Waits for the changes to `path` that are under way. Such a change shows on disk before the change log has it. */
+  logged(path: string, signal: AbortSignal): Promise<void> {
+    return this.queue.run([foldName(path)], signal, async () => {});
+  }
+
   /** Has `guard` asked about each file that a change would alter, before anything is written. */
   guard(guard: Guard): void {
     this.guards.push(guard);
