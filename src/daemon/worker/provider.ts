@@ -46,11 +46,13 @@ export class Provider {
 
   /** Resolves with the parsed body of a success. */
   async ask(exchange: ModelRequest): Promise<unknown> {
-    const { status, retryAfter, text } = await this.send(exchange);
+    const { status: sent, retryAfter, text } = await this.send(exchange);
     const body = parseJson(text ?? "");
-    if (status >= 300) {
+    if (sent >= 300) {
       const said = this.quote(complaintIn(body) ?? text ?? "");
-      const message = `${exchange.endpoint.url} answered HTTP ${status}${said && ` (${said})`}.`;
+      // llama.cpp refuses a long input with a 500, which would pass for an outage that is worth waiting out.
+      const status = sent === 500 && said.includes("too large to process") ? 413 : sent;
+      const message = `${exchange.endpoint.url} answered HTTP ${sent}${said && ` (${said})`}.`;
       throw new ModelError(
         [401, 402, 403, 429].includes(status) ? "MODEL_UNAVAILABLE" : "MODEL_FAILED",
         `${this.mask(message)} ${adviceFor(status, exchange.endpoint)}`,

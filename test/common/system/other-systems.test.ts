@@ -1,17 +1,22 @@
 /** What Hive does only on Windows or macOS, with the system's answers faked. */
-import { execFileSync } from "node:child_process";
+import { execFileSync, spawn } from "node:child_process";
 import { existsSync, readFileSync, renameSync, writeFileSync } from "node:fs";
-import { basename, join } from "node:path";
+import { basename, dirname, join } from "node:path";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { makePrivateFolder, writePrivateFile } from "../../../src/common/security/private-files.ts";
 import { readEnvFile } from "../../../src/common/settings/env-file.ts";
+import { FolderStore } from "../../../src/daemon/notebook/store/folder.ts";
 import { StateDatabase } from "../../../src/daemon/storage/state-database.ts";
+import { runGit } from "../../../src/daemon/vault/git/run.ts";
 import { removeStoppedLock } from "../../../src/daemon/vault/git/stopped-lock.ts";
 import { explainIoError } from "../../../src/daemon/vault/io-errors.ts";
 import { confirmedType } from "../../../src/daemon/vault/walk.ts";
 import { tempFolder } from "../../support/files.ts";
 
-vi.mock("node:child_process", async (original) => ({ ...(await original()), execFileSync: vi.fn() }));
+vi.mock("node:child_process", async (original) => {
+  const programs = await original();
+  return { ...programs, execFileSync: vi.fn(), spawn: vi.fn(programs.spawn) };
+});
 vi.mock("node:fs", async (original) => {
   const fs = await original();
   return { ...fs, renameSync: vi.fn(fs.renameSync) };
@@ -54,6 +59,25 @@ test("a private file that a scanner holds for a moment is still replaced", () =>
   }
   writePrivateFile(file, "new");
   expect(readFileSync(file, "utf8")).toBe("new");
+});
+
+test("the folder store replaces a file that a scanner holds for a moment", async () => {
+  const folder = tempFolder({ current: "old" });
+  const store = new FolderStore(folder);
+  const { etag } = await store.get("current", { maxBytes: 100 });
+  onWindows();
+  renameSync.mockImplementationOnce(() => {
+    throw failure("EBUSY");
+  });
+  await store.swap("current", Buffer.from("new"), etag);
+  expect(readFileSync(join(folder, "current"), "utf8")).toBe("new");
+});
+
+test("git works on the vault but is not started from it, where Windows would look for the program first", async () => {
+  const vault = tempFolder();
+  await runGit(["init"], { cwd: vault, signal: new AbortController().signal });
+  expect(existsSync(join(vault, ".git"))).toBe(true);
+  expect(spawn.mock.lastCall[2].cwd).toBe(dirname(process.execPath));
 });
 
 test.each([

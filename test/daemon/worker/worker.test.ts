@@ -211,6 +211,15 @@ describe("an endpoint's habits", () => {
     },
   );
 
+  it.each([
+    ["input (726 tokens) is too large to process. increase the physical batch size", 413],
+    ["out of memory", 500],
+  ])("do not make an outage of a refused input: a 500 that says %j counts as %i", async (message, status) => {
+    const { model, worker } = await setUp();
+    model.always({ status: 500, message });
+    await expect(worker.embed(["long"], signal)).rejects.toMatchObject({ status });
+  });
+
   it("get max_completion_tokens once max_tokens has been refused", async () => {
     const { model, worker, chat } = await setUp();
     const message = "Unsupported parameter: 'max_tokens' is not supported. Use 'max_completion_tokens' instead.";
