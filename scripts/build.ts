@@ -1,5 +1,5 @@
 /** Bundles the program into dist/: the entry with the relay, one chunk a command, one file a worker thread, and the editor's page. */
-import { chmodSync, readdirSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import { chmodSync, copyFileSync, mkdirSync, readdirSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { basename, join, resolve } from "node:path";
 import { type BuildOptions, build, type Plugin } from "esbuild";
 import manifest from "../package.json" with { type: "json" };
@@ -84,6 +84,12 @@ const [program, , page] = await Promise.all([
   }),
 ]);
 renameSync("dist/page/main.css", "dist/page/page.css");
+// The stemmer and the model's runtime look for their WebAssembly beside the bundle.
+mkdirSync("dist/browser");
+copyFileSync("node_modules/multilingual-stemmer/dist/browser/index_bg.wasm", "dist/browser/index_bg.wasm");
+for (const file of ["ort-wasm-simd-threaded.mjs", "ort-wasm-simd-threaded.wasm"]) {
+  copyFileSync(join("node_modules/onnxruntime-web/dist", file), join("dist", file));
+}
 chmodSync("dist/hive.cjs", 0o755);
 writeFileSync(
   "dist/THIRD-PARTY-LICENSES.txt",

@@ -17,7 +17,6 @@ import { Review } from "./memory/review.ts";
 import { SectionUsage } from "./memory/section-usage.ts";
 import { Notebook } from "./notebook/notebook.ts";
 import { SearchIndex } from "./search/search-index.ts";
-import { Ask } from "./search/semantic/ask.ts";
 import type { CallerHooks } from "./server/mcp/callers.ts";
 import { FastPoll } from "./sharing/fast-poll.ts";
 import { Sharing } from "./sharing/sharing.ts";
@@ -45,7 +44,7 @@ export interface Parts {
   callerHooks: CallerHooks;
   hooks: Hooks;
   /** This must stay cheap, since clients and supervisors poll it while the daemon starts. */
-  health(): Pick<PartsStatus, "ready" | "indexing">;
+  health(): Pick<PartsStatus, "ready" | "indexing" | "embedding">;
   status(): PartsStatus;
   /** The editor is open in a browser. */
   hasTabs(): boolean;
@@ -93,10 +92,11 @@ export async function startParts(settings: Settings, log: Logger): Promise<Parts
     // The watcher goes first, so that no edit can fall between the first scan and its events.
     const watcher = keep(new Watcher({ settings, changes, log }));
     await watcher.start();
-    const index = keep(new SearchIndex({ settings, changes, log }));
-
     const worker = keep(new ModelClient({ settings, log }));
-    const ask = keep(new Ask({ settings, vault, index, worker, log }));
+    const index = keep(new SearchIndex({ settings, changes, worker, conversationsFolder: conversations.folder, log }));
+    conversations.onChange((id) => index.conversationChanged(id));
+    conversations.onForgotten((ids) => index.conversationsForgotten(ids));
+
     const lessons = keep(new Lessons({ settings, vault, index, commits, log }));
 
     const sectionUsage = keep(new SectionUsage({ settings, changes, log }));
@@ -140,7 +140,6 @@ export async function startParts(settings: Settings, log: Logger): Promise<Parts
       sectionUsage,
       conversations,
       recalled,
-      ask,
       recorder,
     };
     const tools = allTools(services);
@@ -157,7 +156,11 @@ export async function startParts(settings: Settings, log: Logger): Promise<Parts
     const catalog = keep(new Pipeline(tools, { settings, idempotency, metrics, log, onSeen: () => sharing.touch() }));
     const access = new Access([settings]);
 
-    const health = () => ({ ready: vault.exists(), indexing: index.status().indexing });
+    const health = () => ({
+      ready: vault.exists(),
+      indexing: index.status().indexing,
+      embedding: index.sources.embedding,
+    });
     function status(): PartsStatus {
       const { notes, skipped } = index.status();
       return {
@@ -165,6 +168,7 @@ export async function startParts(settings: Settings, log: Logger): Promise<Parts
         ...metrics.report(),
         worker_usage: worker.usage(),
         index: { notes, skipped: skipped.length, problem: skipped.find(({ path }) => path === "")?.reason ?? null },
+        embeddings: index.sources.status(),
         watcher: watcher.status(),
         git: commits.status(),
         notebook: notebookStatus(settings, notebook),
@@ -179,7 +183,9 @@ export async function startParts(settings: Settings, log: Logger): Promise<Parts
       health,
       status,
       hasTabs: () => editor.hasTabs(),
-      busy: () => [catalog, commits, ask, notebook, sharing, documents, editor, proposer].some((part) => part.busy()),
+      busy: () =>
+        index.sources.busy ||
+        [catalog, commits, notebook, sharing, documents, editor, proposer].some((part) => part.busy()),
       close,
     };
   } catch (error) {

@@ -60,6 +60,8 @@ export async function sandbox({ files = {}, git = false, env: extra = {} } = {})
     HOME: home,
     GIT_CONFIG_NOSYSTEM: "1",
     AWS_EC2_METADATA_DISABLED: "true",
+    // Or `hive init` would download the model into each sandbox.
+    HIVE_LOCAL_MODEL: "off",
     HIVE_VAULT_PATH: vault,
     HIVE_DAEMON_PORT: String(port),
     ...extra,

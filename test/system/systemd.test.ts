@@ -27,7 +27,7 @@ function copyPackages(names, root) {
 
 function installCopy(root) {
   for (const part of ["dist", "package.json"]) cpSync(join(PACKAGE_ROOT, part), join(root, part), { recursive: true });
-  copyPackages(["better-sqlite3", "@parcel/watcher", "sqlite-vec", "systeminformation"], root);
+  copyPackages(["better-sqlite3", "@parcel/watcher", "systeminformation"], root);
   // This Node may live in a folder that is closed to other accounts.
   cpSync(process.execPath, join(root, "node"), { dereference: true });
   return [join(root, "node"), programIn(root)];

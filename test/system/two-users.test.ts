@@ -52,7 +52,7 @@ function copyProgram(root) {
     Object.keys({ ...dependencies, ...optionalDependencies }).forEach(copyPackage);
   };
   for (const part of ["dist", "package.json"]) copy(join(PACKAGE_ROOT, part), part);
-  ["better-sqlite3", "@parcel/watcher", "sqlite-vec", "systeminformation"].forEach(copyPackage);
+  ["better-sqlite3", "@parcel/watcher", "systeminformation"].forEach(copyPackage);
   copy(process.execPath, "node");
 }
 

@@ -1,6 +1,7 @@
 import { openSqlite } from "../../../src/common/system/sqlite.ts";
-import { allOf, anyOf, parseQuery, phraseOf } from "../../../src/daemon/search/keyword/query.ts";
-import { fold } from "../../../src/daemon/search/words/folding.ts";
+import { anyForm, formsOf, near } from "../../../src/daemon/search/keyword/forms.ts";
+import { parseQuery } from "../../../src/daemon/search/keyword/query.ts";
+import { languageOf } from "../../../src/daemon/search/words/languages.ts";
 import { TOKENIZER, tokensOf } from "../../../src/daemon/search/words/tokens.ts";
 import { type Grammar, ODD_CHARACTERS, shaped } from "../shapes.ts";
 import { hold, type Target } from "../target.ts";
@@ -20,12 +21,17 @@ export const query: Target = {
     hold(terms.length <= 32 && excluded.length <= 32, "a query has at most 32 terms");
     const db = openSqlite(":memory:", {});
     try {
+      const note = text.slice(0, 4000).normalize();
+      const language = languageOf(note);
       db.exec(`CREATE VIRTUAL TABLE words USING fts5(body, content='', tokenize="${TOKENIZER}")`);
-      db.prepare("INSERT INTO words (body) VALUES (?)").run(tokensOf(fold(text.slice(0, 4000))));
+      db.prepare("INSERT INTO words (body) VALUES (?)").run(tokensOf(note, language, []));
       const count = db.prepare("SELECT count(*) FROM words WHERE words MATCH ?").pluck();
-      for (const some of [terms, excluded].filter(({ length }) => length > 0)) {
-        count.get(`${allOf(some)} NOT ${anyOf(some)} OR NEAR(${some.slice(0, 2).map(phraseOf).join(" ")}, 3)`);
-        hold(text.length > 2000 || count.get(anyOf(some)) === 1, "a query finds a note that consists of it");
+      for (const some of [terms, excluded]) {
+        const [first = [], second = [], ...rest] = some.map((term) => formsOf(term, [language]));
+        const forms = [first, second, ...rest].flat();
+        count.get(`${anyForm(first)} NOT ${anyForm(second)} OR ${near(first, second)}`);
+        const isFound = forms.length === 0 || count.get(anyForm(forms)) === 1;
+        hold(text.length > 2000 || isFound, "a query finds a note that consists of it");
       }
     } finally {
       db.close();

@@ -2,6 +2,7 @@ import { spawnSync } from "node:child_process";
 import { mkdirSync, readdirSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { errorCode, errorMessage, HiveError } from "../../common/errors.ts";
+import { modelPlace } from "../../common/model/model-files.ts";
 import { updateEnvFile } from "../../common/settings/env-file.ts";
 import { type Environment, loadSettings, type Settings } from "../../common/settings/load.ts";
 import { SETTINGS } from "../../common/settings/schema.ts";
@@ -9,6 +10,7 @@ import { withoutGitRedirects } from "../../common/system/git-environment.ts";
 import { localDate } from "../../common/time.ts";
 import { UsageError } from "../command-line.ts";
 import { probe } from "../https/client.ts";
+import { getModel } from "../model/download.ts";
 import { mismatch } from "../settings-mismatch.ts";
 import { addSettingFlags, type DefineCommand } from "./command.ts";
 
@@ -120,33 +122,40 @@ function startHistory(vault: string, inherited: Environment): string {
 
 export const define: DefineCommand = (command, context) => {
   command.argument("[path]", "The vault's folder; by default, the configured one");
-  addSettingFlags(command, ["vaultPath", "profile"]).action(async (path: string | undefined) => {
-    const { env, flags } = context.sources();
-    const vault = path ?? flags.vault;
-    if (vault === "") throw new UsageError("The path is empty. Name a folder, or leave the path out.");
-    if (/[\r\n]/.test(vault ?? "")) throw new UsageError("The path holds a line break. Name another folder.");
-    const settings = loadSettings(env, { ...flags, vault });
-    const { vaultPath, envFile } = settings;
-    try {
-      if (holdsVault(vaultPath)) {
-        context.print(`Using the vault at ${vaultPath}, unchanged.`);
-      } else {
-        writeStarter(settings);
-        context.print(`Made a starter vault at ${vaultPath}. ${startHistory(vaultPath, env)}`);
+  command.option("--no-model", "Do not download the model that finds by meaning");
+  addSettingFlags(command, ["vaultPath", "profile"]).action(
+    async (path: string | undefined, options: { model: boolean }) => {
+      const { env, flags } = context.sources();
+      const vault = path ?? flags.vault;
+      if (vault === "") throw new UsageError("The path is empty. Name a folder, or leave the path out.");
+      if (/[\r\n]/.test(vault ?? "")) throw new UsageError("The path holds a line break. Name another folder.");
+      const settings = loadSettings(env, { ...flags, vault });
+      const { vaultPath, envFile } = settings;
+      try {
+        if (holdsVault(vaultPath)) {
+          context.print(`Using the vault at ${vaultPath}, unchanged.`);
+        } else {
+          writeStarter(settings);
+          context.print(`Made a starter vault at ${vaultPath}. ${startHistory(vaultPath, env)}`);
+        }
+        updateEnvFile(envFile, { [SETTINGS.vaultPath.name]: vaultPath });
+      } catch (error) {
+        if (error instanceof HiveError) throw error;
+        const cure = "Name a folder that you can write to.";
+        throw new HiveError("IO_ERROR", `Cannot set up a vault at ${vaultPath} (${errorMessage(error)}). ${cure}`);
       }
-      updateEnvFile(envFile, { [SETTINGS.vaultPath.name]: vaultPath });
-    } catch (error) {
-      if (error instanceof HiveError) throw error;
-      const cure = "Name a folder that you can write to.";
-      throw new HiveError("IO_ERROR", `Cannot set up a vault at ${vaultPath} (${errorMessage(error)}). ${cure}`);
-    }
-    context.print(`Recorded its path in ${envFile}.`);
+      context.print(`Recorded its path in ${envFile}.`);
 
-    const next = loadSettings(env, { ...flags, vault: undefined });
-    if (next.vaultPath !== vaultPath) {
-      context.print(`The environment names ${next.vaultPath} and wins. Unset HIVE_VAULT_PATH and VAULT_PATH.`);
-    }
-    const running = await probe(next).catch(() => undefined);
-    if (running && mismatch(next, running)) context.print("The daemon runs with other settings. Run `hive restart`.");
-  });
+      const place = options.model && !settings.embedBaseUrl ? modelPlace(settings) : undefined;
+      // A vault works without the model, so a machine that is offline only hears of it.
+      if (place) context.print(await getModel(place, env).catch(errorMessage));
+
+      const next = loadSettings(env, { ...flags, vault: undefined });
+      if (next.vaultPath !== vaultPath) {
+        context.print(`The environment names ${next.vaultPath} and wins. Unset HIVE_VAULT_PATH and VAULT_PATH.`);
+      }
+      const running = await probe(next).catch(() => undefined);
+      if (running && mismatch(next, running)) context.print("The daemon runs with other settings. Run `hive restart`.");
+    },
+  );
 };

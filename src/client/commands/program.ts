@@ -24,6 +24,7 @@ const COMMANDS: [name: string, summary: string, load: () => Promise<{ define: De
   ["activity", "List what was changed through Hive, and by whom", () => import("./activity.ts")],
   ["undo", "Take back one change, and keep the later ones", () => import("./undo.ts")],
   ["notes", "Pull, commit and inspect the shared notebook", () => import("./notes.ts")],
+  ["model", "Show the state of the model that finds by meaning, or download it", () => import("./model.ts")],
   ["delegate", "Hand a task to the worker model, and print the outcome as JSON", () => import("./delegate.ts")],
 ];
 

@@ -14,7 +14,6 @@ import { type Finding, failed, failedWith, type Instance, ok, tryProgram, warnin
 const DATABASE = 'new (load("better-sqlite3"))(":memory:")';
 const MODULES = [
   { name: "better-sqlite3", trial: `${DATABASE}.exec("CREATE VIRTUAL TABLE t USING fts5(a)")`, report: failed },
-  { name: "sqlite-vec", trial: `load("sqlite-vec").load(${DATABASE})`, report: warning },
   { name: "@parcel/watcher", trial: 'load("@parcel/watcher")', report: warning },
 ];
 
@@ -34,7 +33,7 @@ export async function checkNativeModules({ env }: SettingSources): Promise<Findi
     if (succeeded) continue;
     const cure = `With this Node, run \`npm rebuild ${name}\` in ${PACKAGE_ROOT}, or install Hive again.`;
     findings.push(report(`${name} does not load in Node ${process.versions.node}: ${text}`, cure));
-    // Without SQLite nothing runs, and sqlite-vec cannot be tried.
+    // Without SQLite nothing runs.
     if (report === failed) break;
   }
   return findings.length > 0 ? findings : [ok(`${MODULES.map(({ name }) => name).join(", ")} load`)];

@@ -50,6 +50,8 @@ export interface HealthReport {
   ready: boolean;
   /** The first scan of the vault is still running. */
   indexing: boolean;
+  /** Passages wait for their vectors. Until they have them, words alone find them. */
+  embedding: boolean;
   version: string;
   uptime_s: number;
 }
@@ -110,10 +112,25 @@ export interface ShareAnswer {
   removed?: boolean;
 }
 
+/** How far search by meaning has got. */
+export interface EmbeddingStatus {
+  /** `ready`, `missing` and `failed` are said of the local model. */
+  state: "off" | "missing" | "failed" | "ready" | "endpoint";
+  model: string;
+  /** The local model is in memory. */
+  loaded: boolean;
+  /** These two count the passages that the model can read. */
+  embedded: number;
+  total: number;
+  problem: string | null;
+}
+
 /** The part of the status that the tools and the parts below them report. */
 export interface PartsStatus {
   ready: boolean;
   indexing: boolean;
+  embedding: boolean;
+  embeddings: EmbeddingStatus;
   total_calls: number;
   tools: Record<string, ToolFigures>;
   ghost_responses: {

@@ -14,6 +14,17 @@ export const path: Kind<string> = {
   parse: (raw, home) => resolve(/^~([\\/]|$)/.test(raw) ? join(home, raw.slice(1)) : raw),
 };
 
+/** A folder comes back as an absolute path, which a hub's name never is. */
+export const modelName: Kind<string> = {
+  expects: "owner/name, an absolute path, or off",
+  parse(raw, home) {
+    if (/^(off|none|false|no|0)$/i.test(raw)) return "off";
+    if (isAbsolute(raw) || /^~[\\/]/.test(raw)) return path.parse(raw, home);
+    if (!/^\w[\w.-]*\/\w[\w.-]*$/.test(raw)) throw new Error("expected owner/name, an absolute path, or off");
+    return raw;
+  },
+};
+
 export const flag: Kind<boolean> = {
   expects: "true or false",
   parse(raw) {

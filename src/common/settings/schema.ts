@@ -10,6 +10,7 @@ import {
   type Kind,
   keyPrefix,
   listOf,
+  modelName,
   path,
   profileName,
   scopeMap,
@@ -101,6 +102,9 @@ export const SETTING_GROUPS = {
     deferToExternalCommitter: setting("HIVE_AUTO_DEFER_TO_EXTERNAL_COMMITTER", flag, "false", "Leave commits to obsidian-git while its timer is at work."),
   },
   Models: {
+    localModel: setting("HIVE_LOCAL_MODEL", modelName, "Xenova/all-MiniLM-L6-v2", "The sentence model that runs in the daemon: its name at Hugging Face, the absolute path of a folder, or `off`. An embeddings endpoint takes its place."),
+    modelDir: setting("HIVE_MODEL_DIR", path, "{cache}/models", "Where `hive model get` puts models."),
+    modelIdleS: setting("HIVE_MODEL_IDLE_S", seconds(0.01, 86400), 120, "How long the local model stays in memory without work."),
     workerBaseUrl: setting("HIVE_WORKER_BASE_URL", httpUrl, "", "The OpenAI-compatible endpoint for delegated tasks. Defaults to the embeddings endpoint."),
     workerApiKey: setting("HIVE_WORKER_API_KEY", text, "", "The worker's key. The embeddings key is inherited only together with its endpoint.", { secret: true }),
     workerModel: setting("HIVE_WORKER_MODEL", text, "", "The worker's model. Defaults to the embeddings model."),

@@ -91,8 +91,8 @@ export async function gatherBriefing(
     folder === meta ? undefined : orNothing(() => sectionOf(folder, "context")),
     orNothing(() => sectionOf(meta, "context")),
     orNothing(() => sectionOf(folder, "tasks")),
-    folder === meta ? undefined : orNothing(() => lessons.best(folder, { focus, access })),
-    orNothing(() => lessons.best(meta, { focus, access })),
+    folder === meta ? undefined : orNothing(() => lessons.best(folder, { focus, access, signal })),
+    orNothing(() => lessons.best(meta, { focus, access, signal })),
     orNothing(related),
     project && orNothing(() => index.census(folder, access, signal)),
   ]);

@@ -17,9 +17,11 @@ import {
   unmarkRetired,
 } from "../text/markdown/lessons.ts";
 import { didYouMean } from "../text/matching/did-you-mean.ts";
-import { findRecurrences, type Recurrence } from "./recurrence.ts";
+import type { Recurrence } from "./recurrence.ts";
 
 export interface Candidate extends LessonDraft {
+  /** The lessons that it seems to repeat, the most alike first. */
+  resembles?: readonly Recurrence[] | undefined;
   confidence: number;
 }
 
@@ -95,12 +97,7 @@ export function appendLessons(before: string, formatted: readonly string[]): { t
  * Appends the candidates whose titles are new. `supersedes` names a lesson that the first of them replaces, or is "".
  * A correction is appended too, even under the same heading, so that two machines' corrections merge and both stay.
  */
-export async function planCapture(
-  before: string,
-  drafts: readonly Candidate[],
-  date: string,
-  supersedes: string,
-): Promise<Capture> {
+export function planCapture(before: string, drafts: readonly Candidate[], date: string, supersedes: string): Capture {
   const old = parseLessons(before);
   const named = supersedes.trim() ? liveNamed(old, supersedes, "supersede") : [];
   // A corrected preference is still a preference, unless the caller says otherwise.
@@ -130,13 +127,16 @@ export async function planCapture(
   const formatted = fresh.map((candidate) => formatLesson(candidate, date));
   const { text, all } = appendLessons(marked, formatted);
   const live = all.filter(({ superseded }) => !superseded);
-  const recurrences = await findRecurrences(all.slice(old.length), live);
   const added = fresh.flatMap((candidate, at) => {
     const lesson = all[old.length + at];
     if (!lesson) return [];
     const { title, heading } = lesson;
     const { confidence } = candidate;
-    return { title, heading, confidence, corrupted: looksCorrupted(candidate), resembles: recurrences[at] };
+    // The lesson that this one supersedes is no longer live.
+    const isLive = (other: Recurrence) =>
+      other.heading !== heading && live.some((one) => one.heading === other.heading);
+    const resembles = candidate.resembles?.find(isLive);
+    return { title, heading, confidence, corrupted: looksCorrupted(candidate), resembles };
   });
   return { text, added, existing, retired: targets[0]?.heading };
 }

@@ -3,12 +3,12 @@
 import { basename } from "node:path";
 import type { Logger } from "pino";
 import { HiveError } from "../../common/errors.ts";
+import { LESSON_KINDS } from "../../common/protocol/lesson.ts";
 import type { Settings } from "../../common/settings/load.ts";
-import { type Filter, facetsOf, filterSql } from "../search/filter.ts";
+import type { Filter } from "../search/filter.ts";
+import { RELEVANCE, type RetrieveFilter } from "../search/retrieval.ts";
 import type { SearchIndex } from "../search/search-index.ts";
 import { foldName } from "../text/characters.ts";
-import { noteProperties } from "../text/frontmatter/properties.ts";
-import { readFrontmatter } from "../text/frontmatter/read.ts";
 import { eachLine } from "../text/lines.ts";
 import { type Lesson, parseLessons } from "../text/markdown/lessons.ts";
 import { Access } from "../vault/access.ts";
@@ -17,24 +17,18 @@ import type { Note } from "../vault/note.ts";
 import { isLessonsFile, LESSONS_FILE, parentOf } from "../vault/paths.ts";
 import type { Location, Vault } from "../vault/vault.ts";
 import { childPath } from "../vault/walk.ts";
-import {
-  bearingOn,
-  fadedConfidence,
-  forBriefing,
-  inOrder,
-  type LessonOrder,
-  lineCounter,
-  type Searchable,
-  type Standing,
-  searchable,
-  standingOf,
-} from "./lesson-search.ts";
+import { fadedConfidence, forBriefing, inOrder, type LessonOrder, type Standing, standingOf } from "./lesson-search.ts";
 import { LessonUsage } from "./lesson-usage.ts";
 
 /** Parsed files are kept up to this many bytes of source, the least recently used leaving first. */
 const CACHED_BYTES = 16 * 1024 * 1024;
 
-export interface BestLesson extends Pick<FoundLesson, "lesson" | "path" | "fit"> {
+/** How many lessons a query can bring up, unless more are asked for. */
+const MOST_FOUND = { byRelevance: 15, byUse: 200 };
+/** Where use decides the order, a lesson that is much less relevant than the best must not lead. */
+const SHARE_OF_BEST = 0.5;
+
+export interface BestLesson extends FoundLesson {
   /** `[date] Title`. */
   heading: string;
   /** What stands below the heading. */
@@ -50,9 +44,10 @@ export interface FoundLesson extends Standing {
 
 export interface LessonQuery {
   text: string;
-  order: LessonOrder;
-  /** Whether `hybrid` weighs how many lines match. If not, every match fits fully. */
-  weighText: boolean;
+  /** Without one, relevance decides. */
+  order?: LessonOrder | undefined;
+  /** How many will be shown. More may be returned. */
+  limit: number;
 }
 
 export interface LessonFiles {
@@ -74,7 +69,7 @@ export class Lessons {
   private readonly usage: LessonUsage;
   /** A stored name means the same folder to every caller. */
   private readonly unrestricted = new Access([]);
-  private readonly parsed = new Map<string, { version: string; size: number; live: Searchable[] }>();
+  private readonly parsed = new Map<string, { version: string; size: number; live: Lesson[] }>();
 
   constructor(parts: Lessons["parts"]) {
     this.parts = parts;
@@ -92,27 +87,38 @@ export class Lessons {
     return kind === "file" ? this.parts.vault.read(path) : undefined;
   }
 
-  /** The vault's lessons files that pass the filter. */
-  async files(filter: Filter, access: Access, signal: AbortSignal): Promise<LessonFiles> {
-    const { index, vault, settings } = this.parts;
+  /** The vault's lessons files. */
+  async files(access: Access, signal: AbortSignal): Promise<LessonFiles> {
+    const { index, vault } = this.parts;
     const files: LessonFiles = { notes: [], unreadable: [], partial: index.status().indexing };
-    // Without folders, the values are the lines that a note's facets must hold.
-    const wanted = filterSql({ ...filter, folders: [] }).values;
-    for (const path of await index.filesNamed(LESSONS_FILE, access, signal)) {
-      if (!isLessonsFile(path) || filter.folders?.some((folder) => folder && !path.startsWith(`${folder}/`))) continue;
+    for (const path of (await index.filesNamed(LESSONS_FILE, access, signal)).filter(isLessonsFile)) {
       signal.throwIfAborted();
       try {
         const note = await vault.read(path);
-        if (!note) continue;
-        const facets = () =>
-          facetsOf(noteProperties(note.text, readFrontmatter(note.text, settings.maxFrontmatterBytes)));
-        if (wanted.every((line) => facets().includes(line))) files.notes.push(note);
+        if (note) files.notes.push(note);
       } catch (error) {
         if (!(error instanceof HiveError)) throw error;
         files.unreadable.push(path);
       }
     }
     return files;
+  }
+
+  /** The filter for the lessons of these projects, or of all. A project inside one of them is not among them. */
+  filesOf(folders: readonly string[] | undefined): Filter {
+    if (!folders) return {};
+    const paths = folders.map((folder) => this.locate(folder, this.unrestricted).path);
+    return { anyFolder: paths.map(parentOf), paths };
+  }
+
+  /** The live lessons of these projects, or of all, as a briefing orders them. It reinforces nothing. */
+  async list(folders: readonly string[] | undefined, access: Access, signal: AbortSignal): Promise<FoundLesson[]> {
+    const everywhere = async () => (await this.files(access, signal)).notes.map(({ path }) => parentOf(path));
+    const all: FoundLesson[] = [];
+    for (const folder of folders ?? (await everywhere())) {
+      all.push(...(await this.best(folder, { focus: "", access })));
+    }
+    return all.sort(forBriefing);
   }
 
   /** A file that was deleted on purpose, or moved, must not come back empty beside its lessons. */
@@ -130,13 +136,19 @@ export class Lessons {
    * Live lessons of the project in this vault folder, best first: used ones above unused, then the newest; with
    * `focus`, those that bear on it first. It reinforces nothing.
    */
-  async best(folder: string, { focus, access }: { focus: string; access: Access }): Promise<BestLesson[]> {
+  async best(
+    folder: string,
+    { focus, access, signal = new AbortController().signal }: { focus: string; access: Access; signal?: AbortSignal },
+  ): Promise<BestLesson[]> {
     const note = await this.read(folder, access);
     if (!note) return [];
-    const live = this.live(note);
-    const fits = bearingOn(focus, live);
-    const fitting = live.map(({ lesson }, at) => ({ lesson, fit: fits[at] ?? 0 }));
-    return this.standings(note, fitting)
+    const filter = { ...this.filesOf([folder]), access };
+    const { hits } = focus ? await this.retrieve(focus, filter, MOST_FOUND.byRelevance, signal) : { hits: [] };
+    // Relevance can be compared between projects, and the order within one is kept.
+    const fitOf = (score: number) => ((hits[0]?.relevance ?? 0) * score) / (hits[0]?.score || 1);
+    const fits = new Map(hits.map(({ headings, score }) => [headings.at(-1), fitOf(score)]));
+    const fitting = this.live(note).map((lesson) => ({ lesson, fit: fits.get(lesson.heading.normalize()) ?? 0 }));
+    return this.standings(note.path, fitting)
       .sort(forBriefing)
       .map((standing) => ({
         ...standing,
@@ -148,22 +160,32 @@ export class Lessons {
       }));
   }
 
-  /** The live lessons of these files that match, best first, as they stood before. Each match then counts as read. */
-  find(notes: readonly Note[], { text, order, weighText }: LessonQuery): FoundLesson[] {
-    const countLines = lineCounter(text);
-    const found = notes.flatMap((note) => {
-      const matches = this.live(note)
-        .map((entry) => ({ lesson: entry.lesson, lines: countLines(entry) }))
-        .filter(({ lines }) => lines > 0);
-      if (matches.length === 0) return [];
-      const most = matches.reduce((top, { lines }) => Math.max(top, lines), 1);
-      const fitting = matches.map(({ lesson, lines }) => ({ lesson, fit: weighText ? lines / most : 1 }));
-      // Ranked first: this read would make every match look fresh.
-      const standings = this.standings(note, fitting);
-      this.reinforce(note, (lesson) => countLines(lesson) > 0);
-      return standings.map((standing) => ({ ...standing, path: note.path }));
-    });
-    return found.sort(inOrder(order));
+  /** The live lessons that bear on a text, best first. It reinforces nothing: `told` does. */
+  async find({ text, order, limit }: LessonQuery, filter: RetrieveFilter, signal: AbortSignal) {
+    const most = Math.max(MOST_FOUND[order ? "byUse" : "byRelevance"], Number.isFinite(limit) ? limit : 0);
+    const { hits, partial } = await this.retrieve(text, filter, most, signal);
+    const least = order ? SHARE_OF_BEST * Math.max(...hits.map(({ relevance }) => relevance)) : 0;
+    const top = Math.max(...hits.map(({ score }) => score)) || 1;
+    const byFile = new Map<string, { lesson: Lesson; fit: number }[]>();
+    let ceiling = 1;
+    for (const { path, text, firstLine: line, score } of hits.filter(({ relevance }) => relevance >= least)) {
+      // An exact identifier can put a hit above one with a higher score, and its fit must keep it there.
+      ceiling = Math.min(ceiling, byFile.size === 0 ? 1 : score / top);
+      const fitting = parseLessons(text).map((lesson) => ({ lesson: { ...lesson, line, start: line }, fit: ceiling }));
+      byFile.set(path, [...(byFile.get(path) ?? []), ...fitting.slice(0, 1)]);
+    }
+    const found = [...byFile].flatMap(([path, lessons]) =>
+      this.standings(path, lessons).map((one) => ({ ...one, path })),
+    );
+    return { found: found.sort(inOrder(order)), partial };
+  }
+
+  /** A reply showed these lessons, which counts as a read of each. Never throws. */
+  told(found: readonly FoundLesson[]): void {
+    for (const path of new Set(found.map((one) => one.path))) {
+      const headings = found.filter((one) => one.path === path).map(({ lesson }) => lesson.heading);
+      this.usage.reinforce(parentOf(path), headings);
+    }
   }
 
   /** Records lessons that were just written to the file at `path`. Never throws. */
@@ -174,7 +196,7 @@ export class Lessons {
   /** vault_query showed this span of this note. Reinforces the lessons whose headings are in it. Never throws. */
   shown(note: Note, [from, to]: readonly [number, number]): void {
     if (!isLessonsFile(note.path)) return;
-    this.reinforce(note, ({ lesson }) => lesson.start >= from && lesson.start < to);
+    this.reinforce(note, (lesson) => lesson.start >= from && lesson.start < to);
   }
 
   /** A search showed these lines of the note at `path`. Reinforces the lessons that they belong to. Never throws. */
@@ -185,7 +207,7 @@ export class Lessons {
       if (!note) return;
       const offsets: number[] = [];
       for (const { line, start } of eachLine(note.text)) if (lines.includes(line)) offsets.push(start);
-      this.reinforce(note, ({ lesson }) => offsets.some((offset) => offset >= lesson.start && offset < lesson.end));
+      this.reinforce(note, (lesson) => offsets.some((offset) => offset >= lesson.start && offset < lesson.end));
     } catch (error) {
       this.parts.log.warn({ err: error, path }, "lessons that a search showed cannot be reinforced");
     }
@@ -195,30 +217,33 @@ export class Lessons {
     this.usage.close();
   }
 
-  private reinforce(note: Note, wasRead: (entry: Searchable) => boolean): void {
+  private retrieve(text: string, filter: RetrieveFilter, limit: number, signal: AbortSignal) {
+    const options = { limit, signal, minRelevance: RELEVANCE.recall };
+    return this.parts.index.retrieve(text, { kinds: LESSON_KINDS, ...filter, live: true }, options);
+  }
+
+  private reinforce(note: Note, wasRead: (lesson: Lesson) => boolean): void {
     const read = this.live(note).filter(wasRead);
     this.usage.reinforce(
       parentOf(note.path),
-      read.map(({ lesson }) => lesson.heading),
+      read.map(({ heading }) => heading),
     );
   }
 
-  private standings(note: Note, lessons: readonly { lesson: Lesson; fit: number }[]): Standing[] {
-    const usage = this.usage.of(parentOf(note.path));
+  private standings(path: string, lessons: readonly { lesson: Lesson; fit: number }[]): Standing[] {
+    const usage = this.usage.of(parentOf(path));
     const { lessonHalfLifeDays } = this.parts.settings;
     return lessons.map(({ lesson, fit }) => standingOf(lesson, usage.get(lesson.heading), fit, lessonHalfLifeDays));
   }
 
-  private live({ path, version, text, bytes }: Note): Searchable[] {
+  private live({ path, version, text, bytes }: Note): Lesson[] {
     const cached = this.parsed.get(path);
     this.parsed.delete(path);
     if (cached?.version === version) {
       this.parsed.set(path, cached);
       return cached.live;
     }
-    const live = parseLessons(text)
-      .filter(({ superseded }) => !superseded)
-      .map(searchable);
+    const live = parseLessons(text).filter(({ superseded }) => !superseded);
     let held = [...this.parsed.values()].reduce((sum, { size }) => sum + size, bytes.length);
     for (const [oldest, { size }] of this.parsed) {
       if (held <= CACHED_BYTES) break;

@@ -4,8 +4,10 @@ import { DAY_MS } from "../../common/time.ts";
 import { StatementCache } from "../storage/state-database.ts";
 import type { NoteProperties } from "../text/frontmatter/properties.ts";
 import type { Access } from "../vault/access.ts";
-import { type Filter, filterSql } from "./filter.ts";
+import { type Conditions, type Filter, filterSql } from "./filter.ts";
+import type { PassageKind } from "./passages/passage.ts";
 import { openForReading } from "./schema.ts";
+import type { Language } from "./words/languages.ts";
 
 /** Which notes a search may return. */
 export interface Scope {
@@ -13,22 +15,47 @@ export interface Scope {
   access: Access;
 }
 
+export interface Candidate {
+  passage: number;
+  file: number;
+  path: string;
+}
+
+export interface IndexedPassage {
+  passage: number;
+  file: number;
+  kind: PassageKind;
+  retired: 0 | 1;
+  english: 0 | 1;
+  /** 0 for a passage without text. */
+  vectorKey: number;
+  headings: readonly string[];
+  place: string;
+  firstLine: number;
+  lastLine: number;
+  date: string;
+  language: Language;
+  text: string;
+}
+
 export interface IndexedNote {
   path: string;
   properties: NoteProperties;
   dated: number | null;
-  /** These three are as in an `Extract`. */
-  length: number;
-  bodyStart: number;
-  composed: 0 | 1;
-  bytes: Buffer;
+}
+
+/** A passage, as far as embedding it needs. */
+export interface Embeddable extends Pick<IndexedPassage, "passage" | "kind" | "english" | "vectorKey"> {
+  path: string;
+  modified: number;
 }
 
 type Stored<T> = Omit<T, "properties"> & { properties: string };
 type Listed = Stored<Pick<IndexedNote, "path" | "properties">>;
 
-/** The weights are those of body, name, marked name, headings, tags and header. */
-const BM25 = "bm25(words, 1, 10, 10, 3, 3, 1)";
+/** The weights are those of body, name, marked name, headings, others and scope. */
+const BM25 = "bm25(words, 1, 6, 6, 2, 0.8, 0)";
+const WITH_FILES = "CROSS JOIN files ON files.id = passages.file";
 /** SQLite compiles a statement anew for each value of a bare parameter in LIMIT. */
 const BOUND_LIMIT = "CAST(? AS INTEGER)";
 const CACHE_KIB = 6144;
@@ -68,36 +95,102 @@ export class Reader {
     }
   }
 
-  /** How many notes match an FTS5 expression, counting no further than `atMost`. A large count may be a little out of date. */
+  /** How many passages match an FTS5 expression, or exist. It counts no further than `atMost`, and a large count may be a little out of date. */
   count(match: string, atMost = -1): number {
     const edits = this.edits();
-    const known = this.counts.get(match);
+    const question = `${atMost} ${match}`;
+    const known = this.counts.get(question);
     if (known && edits - known.edits <= known.count * COUNT_DRIFT) return known.count;
     if (this.counts.size >= MAX_COUNTS) this.counts.clear();
-    const counting = this.sql<number>(
-      `SELECT count(*) FROM (SELECT 1 FROM words WHERE words MATCH ? LIMIT ${BOUND_LIMIT})`,
-    );
-    const count = counting.pluck().get(match, atMost) ?? 0;
-    this.counts.set(match, { count, edits });
+    const matching = `SELECT count(*) FROM (SELECT 1 FROM words WHERE words MATCH ? LIMIT ${BOUND_LIMIT})`;
+    const counting = this.sql<number>(match ? matching : "SELECT count(*) FROM passages").pluck();
+    const count = counting.get(...(match ? [match, atMost] : [])) ?? 0;
+    this.counts.set(question, { count, edits });
     return count;
   }
 
-  /** The notes that match best by BM25. Scoring is the costly part, so `match` should not select many. */
-  best(match: string, { filter, access }: Scope, limit: number): number[] {
-    const { sql, values } = filterSql(filter);
-    const ids = this.sql<number>(
-      `SELECT words.rowid FROM words ${sql && "CROSS JOIN files ON files.id = words.rowid"}
-       WHERE words MATCH ? ${sql} ORDER BY ${BM25} LIMIT ${BOUND_LIMIT}`,
-    ).pluck();
-    if (!access.hidesAny) return ids.all(match, ...values, limit);
-    return this.visible(ids.iterate(match, ...values, -1), access, limit);
+  /** The passages that match, the best by BM25 first. Scoring is the costly part, so `match` should not select many. */
+  best(match: string, { sql, values }: Conditions): Iterable<Candidate> {
+    // The inner LIMIT makes SQLite sort first, and join only the rows that are asked for.
+    return this.sql<Candidate>(
+      `SELECT passage, file, path FROM (SELECT rowid AS found FROM words WHERE words MATCH ? ORDER BY ${BM25} LIMIT -1)
+       CROSS JOIN passages ON passage = found ${WITH_FILES} WHERE 1 ${sql}`,
+    ).iterate(match, ...values);
   }
 
-  /** The notes that have this name, alias or path. */
-  named(key: string, { filter, access }: Scope, limit: number): number[] {
-    const { sql, values } = filterSql(filter);
-    const ids = this.sql<number>(`SELECT id FROM names CROSS JOIN files ON id = file WHERE key = ? ${sql}`).pluck();
-    return this.visible(ids.iterate(key, ...values), access, limit);
+  /** The first passage of each note that has this name, alias or path. */
+  named(key: string, { sql, values }: Conditions): Iterable<Candidate> {
+    return this.sql<Candidate>(
+      `SELECT min(passage) AS passage, names.file, path FROM names CROSS JOIN passages USING (file) ${WITH_FILES}
+       WHERE key = ? ${sql} GROUP BY names.file`,
+    ).iterate(key, ...values);
+  }
+
+  /** The passages that have one of these vectors. */
+  withVectors(keys: readonly number[], { sql, values }: Conditions): (Candidate & { vectorKey: number })[] {
+    return this.sql<Candidate & { vectorKey: number }>(
+      `SELECT passage, file, files.path, vectorKey FROM json_each(?) AS wanted
+       CROSS JOIN passages ON vectorKey = wanted.value ${WITH_FILES} WHERE 1 ${sql}`,
+    ).all(JSON.stringify(keys), ...values);
+  }
+
+  vectorKeys(match: string): number[] {
+    return this.sql<number>(
+      "SELECT vectorKey FROM words CROSS JOIN passages ON passage = words.rowid WHERE words MATCH ?",
+    )
+      .pluck()
+      .all(match);
+  }
+
+  vectorKeysOf(paths: readonly string[]): number[] {
+    return this.sql<number>(
+      "SELECT vectorKey FROM files CROSS JOIN passages ON file = id WHERE path IN (SELECT value FROM json_each(?))",
+    )
+      .pluck()
+      .all(JSON.stringify(paths));
+  }
+
+  /** How many passages a model could read. */
+  embeddable(englishOnly: boolean): number {
+    const counting = this.sql<number>("SELECT count(*) FROM passages WHERE +vectorKey != 0 AND english >= ?");
+    return counting.pluck().get(Number(englishOnly)) ?? 0;
+  }
+
+  usesVector(key: number): boolean {
+    return this.sql("SELECT 1 FROM passages WHERE vectorKey = ?").get(key) !== undefined;
+  }
+
+  /** The passages that came after this one, in the order of their coming. */
+  passagesAfter(passage: number, limit: number): Embeddable[] {
+    return this.sql<Embeddable>(
+      `SELECT passage, kind, english, vectorKey, path, modified FROM passages ${WITH_FILES}
+       WHERE passage > ? ORDER BY passage LIMIT ${BOUND_LIMIT}`,
+    ).all(passage, limit);
+  }
+
+  /** Every passage that matches, in no order. */
+  matching(match: string, { sql, values }: Conditions): Candidate[] {
+    return this.sql<Candidate>(
+      `SELECT passage, file, path FROM words CROSS JOIN passages ON passage = words.rowid ${WITH_FILES}
+       WHERE words MATCH ? ${sql}`,
+    ).all(match, ...values);
+  }
+
+  /** A file's first passages. */
+  opening(path: string, limit: number): number[] {
+    return this.sql<number>(
+      `SELECT passage FROM files CROSS JOIN passages ON file = id WHERE path = ? ORDER BY passage LIMIT ${BOUND_LIMIT}`,
+    )
+      .pluck()
+      .all(path, limit);
+  }
+
+  passage(id: number): IndexedPassage | undefined {
+    const row = this.sql<Omit<IndexedPassage, "headings"> & { headings: string }>(
+      `SELECT passage, file, kind, retired, english, vectorKey, headings, place, firstLine, lastLine, date, language, text
+       FROM passages CROSS JOIN passage_texts USING (passage) WHERE passage = ?`,
+    ).get(id);
+    return row && { ...row, headings: row.headings ? row.headings.split("\n") : [] };
   }
 
   /** The aliases of each note that has any, by its path. */
@@ -109,25 +202,22 @@ export class Reader {
   }
 
   note(id: number): IndexedNote | undefined {
-    const row = this.sql<Stored<IndexedNote>>(
-      `SELECT path, properties, dated, length, bodyStart, composed, CAST(text AS BLOB) AS bytes
-       FROM files JOIN texts ON file = id WHERE id = ?`,
-    ).get(id);
+    const row = this.sql<Stored<IndexedNote>>("SELECT path, properties, dated FROM files WHERE id = ?").get(id);
     return row && { ...row, properties: JSON.parse(row.properties) };
   }
 
   /** The notes that are among `paths` or are dated `since` or later. Without `paths`, a file's own time counts. */
-  changed(paths: readonly string[] | undefined, since: number, match: string | undefined, filter: Filter): Listed[] {
+  changed(paths: readonly string[] | undefined, since: number, words: Conditions, filter: Filter): Listed[] {
     const { sql, values } = filterSql(filter);
     return this.sql<Listed>(
       `SELECT path, properties FROM files WHERE properties IS NOT NULL
        AND (dated BETWEEN ? AND ? OR ${paths ? "path IN (SELECT value FROM json_each(?))" : "modified >= ?"})
-       ${match ? "AND +id IN (SELECT rowid FROM words WHERE words MATCH ?)" : ""} ${sql}`,
+       ${words.sql} ${sql}`,
     ).all(
       since - (since % DAY_MS),
       Date.now() + DAY_MS,
       paths ? JSON.stringify(paths) : since,
-      ...(match ? [match] : []),
+      ...words.values,
       ...values,
     );
   }
@@ -141,15 +231,6 @@ export class Reader {
 
   close(): void {
     this.db.close();
-  }
-
-  private visible(ids: Iterable<number>, access: Access, limit: number): number[] {
-    const pathOf = this.sql<string>("SELECT path FROM files WHERE id = ?").pluck();
-    const kept: number[] = [];
-    for (const id of ids) {
-      if (access.canSee(pathOf.get(id) ?? "") && kept.push(id) >= limit) break;
-    }
-    return kept;
   }
 
   /** A prepared statement, kept for the next time. */

@@ -9,7 +9,7 @@ import { isCorruption, openSqlite } from "../../common/system/sqlite.ts";
 import { TOKENIZER } from "./words/tokens.ts";
 
 /** Raise it when the same note would be extracted differently. A change to the tables is noticed without it. */
-const EXTRACT_VERSION = 5;
+const EXTRACT_VERSION = 6;
 
 const TABLES = `
   -- Every file, attachments too. The columns from properties on are null unless a note is indexed.
@@ -19,9 +19,17 @@ const TABLES = `
   CREATE INDEX files_by_key ON files (fileKey);
   CREATE INDEX census ON files (path, lines, agesFrom, modified) WHERE lines IS NOT NULL;
   CREATE INDEX skipped ON files (path) WHERE problem IS NOT NULL;
-  CREATE TABLE texts (
-    file INTEGER PRIMARY KEY REFERENCES files ON DELETE CASCADE,
-    length INTEGER NOT NULL, bodyStart INTEGER NOT NULL, composed INTEGER NOT NULL, text TEXT NOT NULL);
+  CREATE TABLE texts (file INTEGER PRIMARY KEY REFERENCES files ON DELETE CASCADE, text TEXT NOT NULL);
+  -- An id is never used again, so a reader can ask for all that is new. A unit is a lesson, or all the rest of a file.
+  CREATE TABLE passages (
+    passage INTEGER PRIMARY KEY AUTOINCREMENT, file INTEGER NOT NULL, unit INTEGER NOT NULL, kind TEXT NOT NULL,
+    retired INTEGER NOT NULL, tags TEXT NOT NULL, english INTEGER NOT NULL, vectorKey INTEGER NOT NULL);
+  CREATE INDEX passages_by_file ON passages (file);
+  CREATE INDEX passages_by_vector ON passages (vectorKey);
+  -- Apart from the above, which a search reads for many more passages than it looks at.
+  CREATE TABLE passage_texts (
+    passage INTEGER PRIMARY KEY, headings TEXT NOT NULL, place TEXT NOT NULL, firstLine INTEGER NOT NULL,
+    lastLine INTEGER NOT NULL, date TEXT NOT NULL, language TEXT NOT NULL, text TEXT NOT NULL);
   -- A note's links and the flaws of its frontmatter, as JSON, and the anchors that it offers, one a line.
   CREATE TABLE graph (
     file INTEGER PRIMARY KEY REFERENCES files ON DELETE CASCADE, flaws TEXT, links TEXT, anchors TEXT NOT NULL);
@@ -31,11 +39,13 @@ const TABLES = `
     key TEXT NOT NULL, file INTEGER NOT NULL REFERENCES files ON DELETE CASCADE, PRIMARY KEY (key, file)) WITHOUT ROWID;
   CREATE INDEX names_by_file ON names (file);
   CREATE VIRTUAL TABLE words USING fts5(
-    body, name, marked, headings, tags, header, content='', contentless_delete=1, tokenize="${TOKENIZER}");
+    body, name, marked, headings, others, scope, content='', contentless_delete=1, tokenize="${TOKENIZER}");
   -- The first scan does not merge as it goes: Store.compact does that once, after it.
   INSERT INTO words (words, rank) VALUES ('hashsize', 4194304), ('automerge', 0), ('crisismerge', 64);`;
 
 export interface IndexOptions {
+  /** The index of conversations keeps no byte of a file that was deleted. */
+  source: "vault" | "conversations";
   file: string;
   root: string;
   maxNoteBytes: number;
@@ -112,6 +122,7 @@ export function openForWriting(options: IndexOptions, rebuild: boolean): Databas
   }
   db.pragma(`synchronous = ${isSynced(db) ? "NORMAL" : "OFF"}`);
   db.pragma("cache_size = -2048");
+  if (options.source === "conversations") db.pragma("secure_delete = ON");
   db.pragma("journal_size_limit = 8388608");
   return db;
 }

@@ -67,7 +67,7 @@ export interface ServerOptions {
     catalog: Catalog;
     callerHooks: CallerHooks;
     hooks: { answer(request: unknown): Promise<HookAnswer> };
-    health(): Pick<PartsStatus, "ready" | "indexing">;
+    health(): Pick<PartsStatus, "ready" | "indexing" | "embedding">;
     status(): PartsStatus;
     hasTabs(): boolean;
   };

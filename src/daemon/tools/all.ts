@@ -3,6 +3,7 @@ import { conversationCommands } from "./hooks/commands.ts";
 import { briefingTool } from "./memory/briefing.ts";
 import { inferringProject } from "./memory/caller-project.ts";
 import { captureTool } from "./memory/capture.ts";
+import { recallTool } from "./memory/recall.ts";
 import { notesTools } from "./notes/tools.ts";
 import type { Services } from "./parts.ts";
 import { awaitingPendingProject } from "./sharing/pending-project.ts";
@@ -27,6 +28,7 @@ import { workerStatusTool } from "./worker/status.ts";
 export function allTools(parts: Services): Tool[] {
   return [
     briefingTool,
+    recallTool,
     () => awaitingPendingProject(parts, searchTool(parts)),
     () => inferringProject(parts, queryTool(parts)),
     listTool,

@@ -10,7 +10,6 @@ import type { Lessons } from "../memory/lessons.ts";
 import type { SectionUsage } from "../memory/section-usage.ts";
 import type { Notebook } from "../notebook/notebook.ts";
 import type { SearchIndex } from "../search/search-index.ts";
-import type { Ask } from "../search/semantic/ask.ts";
 import type { Sharing } from "../sharing/sharing.ts";
 import type { CommitScheduler } from "../vault/git/commit-scheduler.ts";
 import type { ReadTracker } from "../vault/read-tracker.ts";
@@ -38,7 +37,6 @@ export interface Services {
   conversations: Conversations;
   recalled: Recalled;
   recorder: Recorder;
-  ask: Ask;
   editor: Editor;
   sharing: Sharing;
   notebook: Notebook;

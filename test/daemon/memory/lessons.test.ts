@@ -26,8 +26,8 @@ const files = {
 };
 const daysAgo = (days) => new Date(Date.now() - days * 86_400_000).toISOString().slice(0, 10);
 /** A second reader of the daemon's vault and lesson database. */
-function beside({ settings }) {
-  const lessons = new Lessons({ settings, vault: new Vault(settings), log: silent });
+function beside({ settings, parts }) {
+  const lessons = new Lessons({ settings, vault: new Vault(settings), index: parts().index, log: silent });
   onTestFinished(() => lessons.close());
   return lessons;
 }

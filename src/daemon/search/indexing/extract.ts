@@ -8,21 +8,16 @@ import { scanOutline } from "../../text/markdown/outline.ts";
 import { type ProseLine, proseLines } from "../../text/markdown/prose.ts";
 import { facetsOf } from "../filter.ts";
 import { packLinks } from "../links/resolver.ts";
-import { composedBytes, fold } from "../words/folding.ts";
-import { inName, tokenBytes, tokensOf } from "../words/tokens.ts";
+import { markdownPassages } from "../passages/markdown.ts";
+import type { Passage } from "../passages/passage.ts";
 import { nameKey } from "../words/words.ts";
 import { agesFrom, frontmatterFlaws } from "./frontmatter-checks.ts";
+import { type PassageRow, passageRows } from "./passage-rows.ts";
 import type { NoteText } from "./read-file.ts";
 
 export interface Extract {
   /** The text in UTF-8. */
   bytes: Uint8Array;
-  /** In characters. */
-  length: number;
-  /** Whether the text is in Unicode's normal form C, as nearly all is. */
-  composed: boolean;
-  /** The offset in the folded text of the first character after the frontmatter. */
-  bodyStart: number;
   properties: NoteProperties;
   facets: string;
   /** When the note says that it was last updated or else created, in milliseconds since the epoch. */
@@ -33,15 +28,12 @@ export interface Extract {
   graph: { links: string | null; mentions: string; anchors: string; flaws: string | null };
   /** The keys under which the note comes first. */
   names: string[];
-  /** Ready for the tokenizer. */
-  fields: Record<"name" | "marked" | "headings" | "tags" | "header", string> & { body: Uint8Array };
+  passages: PassageRow[];
 }
 
 /** The lines of a longer note would take too much memory at once. */
 const KEPT_PROSE_CHARACTERS = 1_000_000;
 const PROPERTY_KEY = /^[\w-]+:/gm;
-const INLINE_MARK = ";base64,";
-const INLINE_DATA = new RegExp(`${INLINE_MARK}[\\w+/=]+`, "g");
 
 export function noteName(path: string): string {
   return posix.basename(path).replace(/\.md$/i, "");
@@ -68,21 +60,17 @@ export function extractNote(path: string, { text, bytes }: NoteText, maxFrontmat
   const prose = sharedProse(text);
   const properties = noteProperties(text, frontmatter, prose);
   const flaws = frontmatterFlaws(path, frontmatter);
-  const composed = text.length === bytes.length || text.normalize() === text;
   const head = text.slice(0, frontmatter?.bodyStart ?? 0);
-  const body =
-    composed && !text.includes(INLINE_MARK)
-      ? bytes.subarray(Buffer.byteLength(head))
-      : composedBytes(text.slice(head.length).replace(INLINE_DATA, ""));
   const headings = scanOutline(text, prose);
   const names = [noteName(path), ...properties.aliases];
   const title = headings.find((heading) => heading.level === 1)?.text ?? "";
-  const name = tokensOf([...new Set([...names, title])].join("\n"));
+  const words = {
+    names: [...new Set([...names, title])].join("\n").normalize(),
+    tags: properties.tags.join("\n").normalize(),
+    properties: head.replace(PROPERTY_KEY, "").normalize(),
+  };
   return {
     bytes,
-    length: text.length,
-    composed,
-    bodyStart: fold(head).length,
     properties,
     facets: facetsOf(properties),
     dated: latest(properties.created, properties.updated),
@@ -94,13 +82,22 @@ export function extractNote(path: string, { text, bytes }: NoteText, maxFrontmat
       flaws: flaws.length > 0 ? JSON.stringify(flaws) : null,
     },
     names: [...new Set([...names, path.replace(/\.md$/i, "")].map(nameKey))],
-    fields: {
-      name,
-      marked: inName(name),
-      headings: tokensOf(headings.map((heading) => heading.text).join("\n")),
-      tags: tokensOf(properties.tags.join("\n")),
-      header: tokensOf(head.replace(PROPERTY_KEY, "")),
-      body: tokenBytes(body),
-    },
+    passages: passageRows(path, markdownPassages(path, text, headings), words),
+  };
+}
+
+/** For a file that has passages, and no properties or links. */
+export function extractPassages(path: string, { text, bytes }: NoteText, passages: readonly Passage[]): Extract {
+  const properties = noteProperties("", undefined);
+  return {
+    bytes,
+    properties,
+    facets: facetsOf(properties),
+    dated: null,
+    lines: countLines(text),
+    agesFrom: null,
+    graph: { ...packLinks([]), anchors: "", flaws: null },
+    names: [],
+    passages: passageRows(path, passages, { names: "", tags: "", properties: "" }),
   };
 }

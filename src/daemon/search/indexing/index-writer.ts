@@ -1,7 +1,9 @@
 import type Database from "better-sqlite3";
 import { pathsBelow } from "../filter.ts";
 import { fileKey } from "../links/resolver.ts";
+import { isLesson } from "../passages/passage.ts";
 import type { Extract } from "./extract.ts";
+import type { PassageRow } from "./passage-rows.ts";
 
 export interface StoredFile {
   id: number;
@@ -29,12 +31,17 @@ function prepare(db: Database.Database) {
     describe: db.prepare(
       "UPDATE files SET properties = ?, facets = ?, dated = ?, lines = ?, agesFrom = ? WHERE id = ?",
     ),
-    addText: db.prepare(
-      "INSERT INTO texts (file, length, bodyStart, composed, text) VALUES (?, ?, ?, ?, CAST(? AS TEXT))",
-    ),
+    addText: db.prepare("INSERT INTO texts (file, text) VALUES (?, CAST(? AS TEXT))"),
+    lastPassage: db.prepare<[], number>("SELECT seq FROM sqlite_sequence WHERE name = 'passages'").pluck(),
+    passages: db.prepare<[number], number>("SELECT passage FROM passages WHERE file = ?").pluck(),
+    addPassage: db.prepare("INSERT INTO passages VALUES (?, ?, ?, ?, ?, ?, ?, ?)"),
+    addPassageText: db.prepare("INSERT INTO passage_texts VALUES (?, ?, ?, ?, ?, ?, ?, ?)"),
+    dropPassages: db.prepare("DELETE FROM passages WHERE file = ?"),
+    dropPassageText: db.prepare("DELETE FROM passage_texts WHERE passage = ?"),
+    optimize: db.prepare("INSERT INTO words (words) VALUES ('optimize')"),
     addName: db.prepare("INSERT OR IGNORE INTO names (key, file) VALUES (?, ?)"),
     addWords: db.prepare(
-      "INSERT INTO words (rowid, body, name, marked, headings, tags, header) VALUES (?, ?, ?, ?, ?, ?, ?)",
+      "INSERT INTO words (rowid, body, name, marked, headings, others, scope) VALUES (?, ?, ?, ?, ?, ?, ?)",
     ),
     addGraph: db.prepare("INSERT INTO graph (file, flaws, links, anchors) VALUES (?, ?, ?, ?)"),
     addMentions: db.prepare("INSERT INTO mentions (rowid, tokens) VALUES (?, ?)"),
@@ -55,13 +62,17 @@ export class IndexWriter {
   notes: number;
   /** Rises whenever a file comes or goes. */
   layout = 0;
-  /** Rises whenever a note's text comes or goes. */
+  /** Rises with each note and each passage that comes or goes. */
   edits = 0;
+  /** A file has gone since the last `erase`. */
+  private dropped = false;
+  private lastPassage: number;
   private readonly sql: ReturnType<typeof prepare>;
 
   constructor(db: Database.Database) {
     this.sql = prepare(db);
     this.notes = this.sql.notes.get() ?? 0;
+    this.lastPassage = this.sql.lastPassage.get() ?? 0;
   }
 
   find(path: string): StoredFile | undefined {
@@ -97,12 +108,12 @@ export class IndexWriter {
   }
 
   putNote(id: number, note: Extract): void {
-    const { bytes, length, bodyStart, composed, properties, facets, dated, names, fields, graph } = note;
+    const { bytes, properties, facets, dated, names, passages, graph } = note;
     this.dropNote(id);
     this.sql.describe.run(JSON.stringify(properties), facets, dated, note.lines, note.agesFrom, id);
-    this.sql.addText.run(id, length, bodyStart, Number(composed), bytes);
+    this.sql.addText.run(id, bytes);
     for (const name of names) this.sql.addName.run(name, id);
-    this.sql.addWords.run(id, fields.body, fields.name, fields.marked, fields.headings, fields.tags, fields.header);
+    this.putPassages(id, passages);
     this.sql.addGraph.run(id, graph.flaws, graph.links, graph.anchors);
     if (graph.mentions) this.sql.addMentions.run(id, graph.mentions);
     this.notes++;
@@ -114,7 +125,12 @@ export class IndexWriter {
     if (this.sql.dropText.run(id).changes === 0) return;
     this.sql.describe.run(null, null, null, null, null, id);
     this.sql.dropNames.run(id);
-    this.sql.dropWords.run(id);
+    for (const passage of this.sql.passages.all(id)) {
+      this.sql.dropWords.run(passage);
+      this.sql.dropPassageText.run(passage);
+      this.edits++;
+    }
+    this.sql.dropPassages.run(id);
     this.sql.dropGraph.run(id);
     this.sql.dropMentions.run(id);
     this.notes--;
@@ -135,5 +151,36 @@ export class IndexWriter {
     this.dropNote(id);
     this.sql.dropFile.run(id);
     this.layout++;
+    this.dropped = true;
+  }
+
+  /** FTS5 only marks deleted words. If a file has gone, this writes the words anew without them, and returns true. */
+  erase(): boolean {
+    if (!this.dropped) return false;
+    this.sql.optimize.run();
+    this.dropped = false;
+    return true;
+  }
+
+  private putPassages(file: number, passages: readonly PassageRow[]): void {
+    const first = this.lastPassage + 1;
+    for (const row of passages) {
+      const { kind, retired, facets, english, key, headings, place = "", date = "" } = row;
+      const id = ++this.lastPassage;
+      const unit = isLesson(kind) ? id : first;
+      this.sql.addPassage.run(id, file, unit, kind, retired ? 1 : 0, facets, english ? 1 : 0, key);
+      this.sql.addPassageText.run(
+        id,
+        headings.join("\n"),
+        place,
+        row.firstLine,
+        row.lastLine,
+        date,
+        row.language,
+        row.text,
+      );
+      this.sql.addWords.run(id, ...row.columns);
+      this.edits++;
+    }
   }
 }

@@ -86,6 +86,7 @@ function serve(port: MessagePort, db: Database.Database, start: IndexerStart, fa
     try {
       while (!closing && nextLane()) {
         batch.immediate();
+        if (start.source === "conversations" && !written.busy && writer.erase()) db.pragma("wal_checkpoint(TRUNCATE)");
         report();
       }
       if (!synced) startSyncing(db);

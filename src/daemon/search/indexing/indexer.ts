@@ -19,7 +19,7 @@ interface Progress {
   notes: number;
   /** Changes whenever a file comes or goes. */
   layout: number;
-  /** Rises whenever a note's text comes or goes. */
+  /** Rises with each note and each passage that comes or goes. */
   edits: number;
   skipped: SkippedNote[];
 }
@@ -88,6 +88,10 @@ export class Indexer extends EventEmitter<{ progress: []; reset: [] }> {
   get scanning(): boolean {
     if (!this.run?.progress) return !this.failure;
     return this.run.progress.scanning || this.run.progress.done < this.run.lastScan;
+  }
+
+  get isBehind(): boolean {
+    return this.scanning || (this.run?.progress?.done ?? 0) < (this.run?.sent ?? 0);
   }
 
   /** A change that arrives while no thread runs is not lost, because every thread begins with a full scan. */

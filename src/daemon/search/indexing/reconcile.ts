@@ -3,8 +3,9 @@ import { join, sep } from "node:path";
 import { isAbsent } from "../../../common/errors.ts";
 import { stampOf } from "../../storage/file-stamp.ts";
 import { isWithin } from "../../text/paths.ts";
-import { isGenerated, isNote, isUnscanned, walk } from "../../vault/walk.ts";
+import { isGenerated, isUnscanned, walk } from "../../vault/walk.ts";
 import type { IndexOptions } from "../schema.ts";
+import { fileTypeOf } from "./file-types.ts";
 import type { IndexWriter, SkippedNote } from "./index-writer.ts";
 import { readAhead } from "./read-ahead.ts";
 import { behindPlaceholder, EVICTED, placeholderOf, unreadable } from "./read-file.ts";
@@ -90,7 +91,7 @@ export class Reconciler {
     const passedOver = new Set<string>();
     const skip = (path: string) => {
       if (isUnscanned(path)) return true;
-      if (isNote(path)) passedOver.add(path);
+      if (fileTypeOf(this.options, path)) passedOver.add(path);
       return false;
     };
     for (const found of walk(root, folder, skip)) {
@@ -122,7 +123,7 @@ export class Reconciler {
       return undefined;
     }
     if (!whateverItsStamp && known?.stamp === stampOf(stats)) return undefined;
-    if (isNote(path)) return stats;
+    if (fileTypeOf(this.options, path)) return stats;
     this.record(path, stampOf(stats));
     return undefined;
   }
@@ -157,7 +158,7 @@ export class Reconciler {
   }
 
   private postpone(path: string, problem: string): void {
-    this.record(path, "", isNote(path) ? problem : undefined);
+    this.record(path, "", fileTypeOf(this.options, path) ? problem : undefined);
     this.retries.add(path);
   }
 

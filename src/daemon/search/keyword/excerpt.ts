@@ -1,7 +1,4 @@
 /** Picks the lines that show why a note is a hit. */
-import { lineAt } from "../../text/lines.ts";
-import { fold } from "../words/folding.ts";
-import type { Searched } from "./term-finder.ts";
 import { bestWindow, type Occurrence, type WeightedTerm } from "./term-finder.ts";
 
 export interface ExcerptLine {
@@ -10,7 +7,6 @@ export interface ExcerptLine {
   text: string;
 }
 
-const LF = 10;
 const EXCERPT_BYTES = 170;
 const MIN_LINE_BYTES = 50;
 const MAX_LINES = 3;
@@ -32,12 +28,19 @@ export function clipLine(line: string, from: number, to: number, bytes: number):
   return `${start > 0 ? "…" : ""}${clipped}${line.slice(end).trim() ? "…" : ""}`;
 }
 
-interface MatchedLine {
-  index: number;
-  start: number;
+/** A stretch of a note, and the query's terms in it. */
+export interface Searched {
   text: string;
-  /** With offsets in the folded line. */
+  firstLine: number;
+  found: readonly Occurrence[];
+  /** What its lines are worth, where those of the best passage are worth 1. */
+  worth: number;
+}
+
+interface MatchedLine extends ExcerptLine {
+  /** With offsets in the line. */
   found: Occurrence[];
+  worth: number;
 }
 
 function lineEnd(text: string, start: number): number {
@@ -45,74 +48,47 @@ function lineEnd(text: string, start: number): number {
   return end < 0 ? text.length : end;
 }
 
-function matchedLines(folded: string, found: readonly Occurrence[]): MatchedLine[] {
-  const lines: MatchedLine[] = [];
-  let [index, start, end] = [0, 0, lineEnd(folded, 0)];
-  for (const { at, term } of found) {
-    for (; end < at; index++) {
-      start = end + 1;
-      end = lineEnd(folded, start);
-    }
-    if (lines.at(-1)?.index !== index) lines.push({ index, start, text: folded.slice(start, end), found: [] });
-    lines.at(-1)?.found.push({ at: at - start, term });
-  }
-  return lines;
-}
-
-/** A line of the searched part as the note has it. Folding moves offsets, but keeps line breaks. */
-function writtenLine({ bytes }: Searched, index: number): string {
-  let start = 0;
-  for (let breaks = index; breaks > 0 && start < bytes.length; start++) if (bytes[start] === LF) breaks--;
-  const end = bytes.indexOf(LF, start);
-  return bytes.toString("utf8", start, end < 0 ? bytes.length : end);
-}
-
-/** The number in the note of the searched part's first line. */
-function firstLineOf({ before }: Searched): number {
-  let line = 1;
-  for (let at = 0; at < before.length; at++) if (before[at] === LF) line++;
-  return line;
-}
-
-function isInUrl(folded: string, offset: number): boolean {
-  for (let at = offset - 1; at > offset - 300 && folded.charCodeAt(at) > 32; at--) {
-    if (folded[at] === ":" && folded.startsWith("//", at + 1)) return true;
+function isInUrl(text: string, offset: number): boolean {
+  for (let at = offset - 1; at > offset - 300 && text.charCodeAt(at) > 32; at--) {
+    if (text[at] === ":" && text.startsWith("//", at + 1)) return true;
   }
   return false;
 }
 
-/** The offset in a line that corresponds to one in its folded form. */
-function unfoldedOffset(line: string, foldedOffset: number): number {
-  let offset = foldedOffset;
-  for (let tries = 0; tries < 4; tries++) {
-    const short = foldedOffset - fold(line.slice(0, offset)).length;
-    if (short === 0) break;
-    offset = Math.max(0, offset + short);
-  }
-  return offset;
-}
-
-/** For a note that matched by its name alone: how it begins. */
-function opening(searched: Searched): ExcerptLine[] {
-  const { folded, bodyStart } = searched;
-  const body = folded.slice(bodyStart);
-  const first = /^[^\p{L}\p{N}#\n]*[\p{L}\p{N}]/mu.exec(body) ?? /\S/.exec(body);
-  if (!first) return [];
-  const index = lineAt(folded, bodyStart + first.index) - 1;
-  return [{ line: firstLineOf(searched) + index, text: clipLine(writtenLine(searched, index), 0, 0, EXCERPT_BYTES) }];
-}
-
-/** The best line, then lines that add terms that it lacks, in text order. */
-export function excerpt(searched: Searched): ExcerptLine[] {
-  const readable = searched.found.filter(({ at }) => !isInUrl(searched.folded, at));
-  const lines = matchedLines(searched.folded, readable.length > 0 ? readable : searched.found).map(
-    ({ index, start, text, found }) => {
-      // Of lines with the same terms, prose says more than a heading, a bare link or a property.
+function matchedLines({ text: whole, firstLine, found, worth }: Searched): MatchedLine[] {
+  const lines: MatchedLine[] = [];
+  let [line, start, end] = [firstLine, 0, lineEnd(whole, 0)];
+  for (const occurrence of found) {
+    for (; end < occurrence.at && end < whole.length; line++) {
+      start = end + 1;
+      end = lineEnd(whole, start);
+    }
+    if (lines.at(-1)?.line !== line) {
+      const text = whole.slice(start, end);
+      // Of lines with the same terms, prose says more than a heading or a bare link.
       const prose = Math.min(text.length, 80) / 80 - (/^#|:\/\/|<\w/.test(text) ? 0.5 : 0);
-      return { index, start, text, found, worth: (start < searched.bodyStart ? 0.5 : 1) + prose / 20 };
-    },
-  );
-  const firstLine = firstLineOf(searched);
+      lines.push({ line, text, found: [], worth: worth + prose / 20 });
+    }
+    lines.at(-1)?.found.push({ ...occurrence, at: occurrence.at - start });
+  }
+  return lines;
+}
+
+/** For a note that matched by its name or its meaning alone: how the passage begins. */
+function opening({ text, firstLine }: Searched): ExcerptLine[] {
+  const lines = text.split("\n");
+  const prose = lines.findIndex((line) => /^[^\p{L}\p{N}#]*[\p{L}\p{N}]/u.test(line));
+  const at = Math.max(0, prose);
+  return text ? [{ line: firstLine + at, text: clipLine(lines[at] ?? "", 0, 0, EXCERPT_BYTES) }] : [];
+}
+
+/** The best line, then lines that add terms that it lacks, in text order. The best stretch comes first in `stretches`. */
+export function excerpt(stretches: readonly Searched[]): ExcerptLine[] {
+  const readable = stretches.map((each) => ({
+    ...each,
+    found: each.found.filter(({ at }) => !isInUrl(each.text, at)),
+  }));
+  const lines = (readable.some(({ found }) => found.length > 0) ? readable : stretches).flatMap(matchedLines);
   const shown = new Set<WeightedTerm>();
   const chosen: ExcerptLine[] = [];
   for (let room = EXCERPT_BYTES; room >= MIN_LINE_BYTES && chosen.length < MAX_LINES; ) {
@@ -126,11 +102,9 @@ export function excerpt(searched: Searched): ExcerptLine[] {
     if (!best) break;
     const { line, from, to } = best;
     for (const { term } of line.found) shown.add(term);
-    const written = writtenLine(searched, line.index);
-    const start = unfoldedOffset(written, from);
-    const text = clipLine(written, start, start + to - from + 10, room);
-    chosen.push({ line: firstLine + line.index, text });
+    const text = clipLine(line.text, from, to + 10, room);
+    chosen.push({ line: line.line, text });
     room -= Buffer.byteLength(text);
   }
-  return chosen.length > 0 ? chosen.sort((a, b) => a.line - b.line) : opening(searched);
+  return chosen.length > 0 ? chosen.sort((a, b) => a.line - b.line) : stretches.slice(0, 1).flatMap(opening);
 }

@@ -1,8 +1,10 @@
 import { DAY_MS } from "../../../common/time.ts";
 import type { NoteProperties } from "../../text/frontmatter/properties.ts";
 import { isNote, isUnscanned } from "../../vault/walk.ts";
+import type { Conditions } from "../filter.ts";
 import type { Reader, Scope } from "../reader.ts";
-import { allOf, anyOf, parseQuery } from "./query.ts";
+import { anyOf, weigh } from "./candidates.ts";
+import { parseQuery } from "./query.ts";
 
 export interface RecentRequest extends Scope {
   days: number;
@@ -19,12 +21,13 @@ export interface RecentNote {
   properties?: NoteProperties;
 }
 
-function matchOf(text: string): string | undefined {
-  const { terms, excluded } = parseQuery(text);
-  if (terms.length === 0) return undefined;
-  const required = terms.filter((term) => term.required);
-  const wanted = required.length > 0 ? allOf(required) : anyOf(terms);
-  return excluded.length > 0 ? `${wanted} NOT ${anyOf(excluded)}` : wanted;
+/** A condition on `files`: the note has one of the text's words. */
+function havingWords(reader: Reader, text: string): Conditions {
+  const query = parseQuery(text);
+  if (query.terms.length === 0) return { sql: "", values: [] };
+  const { terms, conditions } = weigh(reader, query, {}, {});
+  const passages = "SELECT file FROM words CROSS JOIN passages ON passage = words.rowid WHERE words MATCH ?";
+  return { sql: `AND +id IN (${passages} ${conditions.sql})`, values: [anyOf(terms), ...conditions.values] };
 }
 
 /** The notes that git logged or that date themselves in the period, in path order. `isGone` checks the disk. */
@@ -34,10 +37,10 @@ export function recentNotes(
   isGone: (path: string) => boolean,
 ): { notes: RecentNote[]; total: number } {
   const since = Date.now() - days * DAY_MS;
-  const match = matchOf(text);
-  const present = reader.changed(logged, since, match, filter);
+  const words = havingWords(reader, text);
+  const present = reader.changed(logged, since, words, filter);
   // A deleted note has no text or properties that could match.
-  const unknown = match || filter.type || filter.status || filter.tag ? [] : reader.unknown(logged ?? []);
+  const unknown = words.sql || filter.type || filter.status || filter.tag ? [] : reader.unknown(logged ?? []);
   const deleted = unknown
     .filter((path) => isNote(path) && !isUnscanned(path))
     .filter((path) => (filter.folders ?? []).every((folder) => !folder || path.startsWith(`${folder}/`)))

@@ -4,7 +4,7 @@ import { errorMessage } from "../../../common/errors.ts";
 import { Access } from "../../vault/access.ts";
 import { filterSql } from "../filter.ts";
 import { clipLine, type ExcerptLine } from "../keyword/excerpt.ts";
-import type { Hit } from "../keyword/rank.ts";
+import type { Hit } from "../ranking/notes.ts";
 import { isDamage, openForReading } from "../schema.ts";
 import type { ScanAnswer, ScanOrder } from "./scanner.ts";
 import { SqliteGuard } from "./sqlite-guard.ts";
@@ -13,17 +13,20 @@ const LINES_A_NOTE = 5;
 const LINE_BYTES = 200;
 const CACHE_KIB = 512;
 
-function matchingLines(text: string, pattern: RegExp): ExcerptLine[] {
+function matchingLines(text: string, pattern: RegExp): Pick<Hit, "lines" | "moreLines"> {
   const lines: ExcerptLine[] = [];
-  for (let start = 0, line = 1; start < text.length && lines.length < LINES_A_NOTE; line++) {
+  let moreLines = 0;
+  for (let start = 0, line = 1; start < text.length; line++) {
     const next = text.indexOf("\n", start);
     const end = next < 0 ? text.length : next;
     const content = text.slice(start, end);
     const match = pattern.exec(content);
-    if (match) lines.push({ line, text: clipLine(content, match.index, match.index + match[0].length, LINE_BYTES) });
+    if (match && lines.length >= LINES_A_NOTE) moreLines++;
+    else if (match)
+      lines.push({ line, text: clipLine(content, match.index, match.index + match[0].length, LINE_BYTES) });
     start = end + 1;
   }
-  return lines;
+  return { lines, moreLines };
 }
 
 function scan({ file, pattern, literal, filter, layers, limit }: ScanOrder, guard: SqliteGuard): Hit[] {
@@ -45,8 +48,9 @@ function scan({ file, pattern, literal, filter, layers, limit }: ScanOrder, guar
         if (done) break;
         // A regex sees one line at a time, so only a literal can be ruled out on the whole text.
         if ((access.hidesAny && !access.canSee(note.path)) || (literal && !pattern.test(note.text))) continue;
-        const lines = matchingLines(note.text, pattern);
-        if (lines.length > 0) hits.push({ path: note.path, properties: JSON.parse(note.properties), lines });
+        const matching = matchingLines(note.text, pattern);
+        if (matching.lines.length > 0)
+          hits.push({ path: note.path, properties: JSON.parse(note.properties), ...matching });
       }
       return hits;
     } finally {

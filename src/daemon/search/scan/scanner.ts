@@ -5,7 +5,7 @@ import type { AccessRules } from "../../../common/protocol/daemon.ts";
 import { threadFile } from "../../../common/system/installation.ts";
 import { withDeadline } from "../../async/abort.ts";
 import type { Filter } from "../filter.ts";
-import type { Hit } from "../keyword/rank.ts";
+import type { Hit } from "../ranking/notes.ts";
 import { SqliteGuard } from "./sqlite-guard.ts";
 
 export interface ScanOrder {
@@ -38,7 +38,10 @@ export function scanPattern(text: string, literal: boolean): RegExp {
   }
   if (literal) {
     const forms = new Set([text, text.normalize("NFC"), text.normalize("NFD")]);
-    return new RegExp([...forms].map((form) => form.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&")).join("|"), "i");
+    const escaped = [...forms].map((form) => form.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&"));
+    // A pattern folds one letter to one letter, and in no language, which leaves out the Turkish i and the German ß.
+    const anyCase = (letters: string) => (/[sßẞ]/i.test(letters) ? "(?:ss|[ßẞ])" : "[iİı]\u0307?");
+    return new RegExp(escaped.join("|").replace(/[iİı]\u0307?|ss|[ßẞ]/gi, anyCase), "i");
   }
   const source = text.replace(/^\(\?i\)/, "");
   let problem: unknown;

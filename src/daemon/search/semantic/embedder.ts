@@ -1,32 +1,40 @@
-/** Embeds the vault's passages in the background, and keeps up with its changes. */
-
+/** Embeds a source's passages in the background, and keeps up with its changes. */
 import { EventEmitter, once } from "node:events";
-import { setTimeout as delay } from "node:timers/promises";
+import { setTimeout as delay, setImmediate } from "node:timers/promises";
 import type { Logger } from "pino";
 import { backoffMs } from "../../../common/backoff.ts";
 import { errorMessage } from "../../../common/errors.ts";
+import { DAY_MS } from "../../../common/time.ts";
 import { ModelError } from "../../worker/failure.ts";
-import type { ModelClient } from "../../worker/worker.ts";
-import type { SearchIndex } from "../search-index.ts";
-import type { PassageClient } from "./passage-client.ts";
-import type { Policy } from "./passage-index.ts";
-import type { Counts, Pending } from "./vectors.ts";
+import type { LiveIndex } from "../live-index.ts";
+import { vectorKey } from "../passages/passage.ts";
+import { Backlog, type Pending } from "./backlog.ts";
+import type { Encoder } from "./encoder.ts";
+import { quantize } from "./vector.ts";
+import type { Vectors } from "./vectors.ts";
 
 interface Parts {
-  passageClient: PassageClient;
-  index: SearchIndex;
-  worker: ModelClient;
+  index: LiveIndex;
+  encoder: Encoder;
+  vectors: Vectors;
+  /** How long a vector outlives its text, so that a move, an undo or a rebuilt index embeds nothing again. */
+  keptMs: number;
   log: Logger;
 }
 
-const BATCH = 64;
-const MAX_POLICIES = 32;
-/** Lets a burst of edits end, and the index take them in. */
-const SETTLE_MS = 1000;
-const SCAN_POLL_MS = 250;
+/** Sentences that have nothing in common. How alike a model finds them is the zero of its scale. */
+export const PROBES: readonly Pending[] = [
+  "The compiler reports a missing semicolon.",
+  "We planted tomatoes along the south wall.",
+  "How much is the train ticket to Lisbon?",
+  "Her violin lesson was moved to Thursday.",
+].map((input) => ({ key: vectorKey(input), input }));
+
 const FIRST_PAUSE_MS = 250;
 const LONGEST_PAUSE_MS = 300_000;
 const LONGEST_RETRY_AFTER_MS = 3_600_000;
+/** How often to look whether the model has been downloaded or mended. */
+const MODEL_POLL_MS = 2000;
 /** The endpoint finds fault with the input. Some servers say that with a 500 instead. */
 const BAD_INPUT = [400, 413, 422];
 const NOT_THE_INPUT = [401, 403, 404, 429];
@@ -37,83 +45,107 @@ function detail(error: unknown, name: "status" | "retryAfterMs"): number {
 }
 
 export class Embedder {
-  counts: Counts = { embedded: 0, rejected: 0, total: 0 };
+  readonly backlog: Backlog;
   /** Why the last step failed, until one succeeds. */
   problem: string | null = null;
-  /** False until every note has been chunked once in this run, so that `counts.total` may be short. */
-  catalogued = false;
   private readonly parts: Parts;
   private readonly closing = new AbortController();
-  private readonly events = new EventEmitter<{ rest: [] }>().setMaxListeners(0);
-  /** Those of the callers that have asked in this run. A passage is sent only if one of them lets it be seen. */
-  private readonly asked = new Map<string, Policy>();
-  /** The last run's, which count until somebody asks. */
-  private resumed: Policy[] | undefined;
+  private readonly events = new EventEmitter<{ step: [] }>().setMaxListeners(0);
+  private readonly poll: NodeJS.Timeout;
+  /** Nothing is embedded until it is set. */
+  private mayEmbed: ((path: string) => boolean) | undefined;
   private running: Promise<void> | undefined;
-  private timer: NodeJS.Timeout | undefined;
   private pause: AbortController | undefined;
   private notBefore = 0;
-  private stale = false;
-  private batch = BATCH;
+  private sweptAt = 0;
+  /** The index may hold passages that the backlog has not seen. */
+  private stale = true;
+  private refreshing = false;
+  private batch: number;
 
   constructor(parts: Parts) {
     this.parts = parts;
+    this.batch = parts.encoder.batch;
+    this.backlog = new Backlog(parts.vectors, parts.encoder.englishOnly);
+    parts.index.onProgress(() => this.wake());
+    this.poll = setInterval(() => this.stale && this.wake(), MODEL_POLL_MS).unref();
   }
 
-  /** Starts the build, or has it look for changes. */
-  wake(policy?: Policy): void {
-    if (this.closing.signal.aborted) return;
-    if (policy) this.asked.set(JSON.stringify(policy), policy);
-    for (const key of [...this.asked.keys()].slice(0, -MAX_POLICIES)) this.asked.delete(key);
-    this.stale = true;
-    this.running ??= this.run();
-  }
-
-  /** Does nothing before the first use. */
-  noteChange(): void {
-    if (!this.resumed) return;
-    this.timer ??= setTimeout(() => {
-      this.timer = undefined;
-      this.wake();
-    }, SETTLE_MS).unref();
-  }
-
-  /** The endpoint has just answered a question, so a pause that it did not ask for can end. */
-  endpointAnswered(): void {
-    if (Date.now() >= this.notBefore) this.pause?.abort();
+  /** Passages wait for vectors, or may. */
+  get waiting(): boolean {
+    const { encoder, index } = this.parts;
+    const isBehind = this.stale || this.refreshing || this.backlog.size > 0 || index.isBehind;
+    return isBehind && this.mayEmbed !== undefined && !index.failure && !encoder.obstacle();
   }
 
   /** A build that only fails is no reason for the daemon to stay. */
-  busy(): boolean {
+  get busy(): boolean {
     return this.running !== undefined && this.problem === null;
   }
 
-  /** Waits until the build is done or has failed, but no longer than this. */
-  async settled(ms: number): Promise<void> {
-    if (this.busy()) await once(this.events, "rest", { signal: AbortSignal.timeout(ms) }).catch(() => {});
+  allow(mayEmbed: (path: string) => boolean): void {
+    this.mayEmbed = mayEmbed;
+    this.wake();
+  }
+
+  /** Has the build look for changes. It starts once the files are scanned, so that it never delays search by words. */
+  wake(): void {
+    this.stale = true;
+    if (this.canWork()) this.running ??= this.run();
+  }
+
+  /** The model has just answered a query, so a pause that it did not ask for can end. */
+  modelAnswered(): void {
+    if (Date.now() >= this.notBefore) this.pause?.abort();
+  }
+
+  /** Waits while the build goes on and `isNearlyDone` holds, but no longer than `ms`. */
+  async waitWhile(isNearlyDone: (backlog: Backlog) => boolean, ms: number): Promise<void> {
+    const signal = AbortSignal.timeout(Math.ceil(ms));
+    while (this.busy && !signal.aborted && (this.stale || this.refreshing || isNearlyDone(this.backlog))) {
+      await once(this.events, "step", { signal }).catch(() => {});
+    }
+  }
+
+  /** Deletes the vectors of texts that are gone. */
+  sweep(): Promise<void> {
+    const { index, vectors, keptMs } = this.parts;
+    this.sweptAt = Date.now();
+    const isProbe = (key: number) => PROBES.some((probe) => probe.key === key);
+    return index.read(this.closing.signal, (reader) =>
+      vectors.sweep((key) => reader.usesVector(key) || isProbe(key), keptMs),
+    );
   }
 
   async close(): Promise<void> {
     this.closing.abort();
     this.pause?.abort();
-    clearTimeout(this.timer);
+    clearInterval(this.poll);
     await this.running;
   }
 
+  private canWork(): boolean {
+    const { index, encoder } = this.parts;
+    return !this.closing.signal.aborted && this.mayEmbed !== undefined && !index.scanning && !encoder.obstacle();
+  }
+
   private async run(): Promise<void> {
-    const { signal } = this.closing;
-    for (let failures = 0; !signal.aborted; ) {
+    let failures = 0;
+    do {
       try {
-        const more = await this.step();
+        await this.step();
         failures = 0;
         this.problem = null;
-        if (!more && !this.stale) break;
       } catch (error) {
-        if (!signal.aborted) await this.backOff(error, failures++);
+        this.stale = true;
+        if (this.canWork()) await this.backOff(error, failures++);
       }
-    }
+      this.events.emit("step");
+      await setImmediate();
+    } while ((this.stale || this.backlog.size > 0) && this.canWork());
+    this.stale ||= this.backlog.size > 0;
     this.running = undefined;
-    this.events.emit("rest");
+    this.events.emit("step");
   }
 
   private async backOff(error: unknown, failures: number): Promise<void> {
@@ -123,72 +155,67 @@ export class Embedder {
     const demanded = Math.min(detail(error, "retryAfterMs"), LONGEST_RETRY_AFTER_MS);
     this.notBefore = Date.now() + (demanded || (detail(error, "status") === 429 ? usual : 0));
     this.pause = new AbortController();
-    this.events.emit("rest");
+    this.events.emit("step");
     await delay(Math.max(usual, demanded), undefined, { signal: this.pause.signal }).catch(() => {});
-    // A note may have been deleted in the meantime, or the failed step may have been the catalogue's.
-    this.stale = true;
   }
 
-  /** Returns whether there may be more to do. */
-  private async step(): Promise<boolean> {
-    const { passageClient } = this.parts;
-    this.resumed ??= await passageClient.run("resume");
-    if (this.stale) await this.catalogue();
-    const pending = await passageClient.run(
-      "pending",
-      this.asked.size > 0 ? [...this.asked.values()] : this.resumed,
-      this.batch,
-    );
-    if (pending.length > 0) await this.embed(pending);
-    this.counts = await passageClient.run("counts");
-    return pending.length > 0;
-  }
-
-  private async catalogue(): Promise<void> {
-    const { passageClient, index } = this.parts;
+  private async step(): Promise<void> {
+    const { index, vectors } = this.parts;
     const { signal } = this.closing;
-    if (this.asked.size > 0) await passageClient.run("savePolicies", [...this.asked.values()]);
-    while (index.status().indexing) await delay(SCAN_POLL_MS, undefined, { signal });
-    this.stale = false;
-    for (let afresh = true; (await passageClient.run("catalogue", afresh)).more; afresh = false)
-      signal.throwIfAborted();
-    this.counts = await passageClient.run("counts");
-    this.catalogued = true;
+    const { losses } = vectors;
+    const pending = await index.read(signal, async (reader) => {
+      [this.stale, this.refreshing] = [false, true];
+      try {
+        await this.backlog.refresh(reader, this.mayEmbed ?? (() => false), signal);
+      } finally {
+        this.refreshing = false;
+      }
+      return this.backlog.next(reader, this.batch);
+    });
+    this.events.emit("step");
+    if (pending.length > 0) {
+      const probes = PROBES.filter(({ key }) => !vectors.has(key));
+      if (probes.length > 0) this.store(probes, await this.send(probes));
+      const encoded = await this.encode(pending);
+      // A text may have been forgotten while the model read it.
+      if (encoded) await index.read(signal, (reader) => this.store(pending, encoded, (key) => reader.usesVector(key)));
+    } else if (this.backlog.size === 0 && Date.now() > this.sweptAt + DAY_MS) await this.sweep();
+    this.stale ||= vectors.losses !== losses;
+  }
+
+  private send(pending: readonly Pending[]): Promise<Float32Array[]> {
+    const inputs = pending.map(({ input }) => input);
+    return this.parts.encoder.encode(inputs, this.closing.signal);
+  }
+
+  private store(pending: readonly Pending[], encoded: Float32Array[], isWanted = (_key: number) => true): void {
+    const entries = encoded.map((values, at) => [pending[at]?.key ?? 0, quantize(values)] as const);
+    if (entries[0]) this.parts.vectors.requireFit(entries[0][1]);
+    this.parts.vectors.put(entries.filter(([key]) => isWanted(key)));
   }
 
   /** Batches shrink on failure and grow on success, so a passage that the endpoint cannot take ends up alone. */
-  private async embed(pending: Pending[]): Promise<void> {
-    const { passageClient, worker } = this.parts;
-    const { signal } = this.closing;
-    const send = () =>
-      worker.embed(
-        pending.map(({ input }) => input),
-        signal,
-      );
-    let vectors: Float32Array[];
+  private async encode(pending: readonly Pending[]): Promise<Float32Array[] | undefined> {
     try {
-      vectors = await send();
+      const encoded = await this.send(pending);
+      this.batch = Math.min(this.parts.encoder.batch, this.batch * 2);
+      return encoded;
     } catch (error) {
       const status = detail(error, "status");
       if (NOT_THE_INPUT.includes(status) || detail(error, "retryAfterMs") > 0) throw error;
       this.batch = Math.ceil(pending.length / 4);
       const [alone, other] = pending;
-      if (other && BAD_INPUT.includes(status)) return;
+      if (other && BAD_INPUT.includes(status)) return undefined;
       if (other || !alone) throw error;
       // A passage is to blame only if it fails again right after another text went through.
-      await worker.embed(["ping"], signal);
+      await this.send(PROBES.slice(0, 1));
       try {
-        vectors = await send();
+        return await this.send(pending);
       } catch (again) {
-        if (signal.aborted || detail(again, "status") !== status) throw again;
-        return passageClient.run("reject", alone.key);
+        if (this.closing.signal.aborted || detail(again, "status") !== status) throw again;
+        this.backlog.rejected.add(alone.key);
+        return undefined;
       }
     }
-    await passageClient.run(
-      "store",
-      pending.map(({ key }) => key),
-      vectors,
-    );
-    this.batch = Math.min(BATCH, this.batch * 2);
   }
 }

@@ -1,76 +1,165 @@
 /**
- * Text as FTS5 gets it: folded words between ASCII's spaces and punctuation. An unspaced script gives a token for
- * each character, made of it and the next one. Its words are matched as phrases, and single characters would make
- * those slow.
+ * Turns text into tokens: folded stems. The index, the queries and the closer look at a passage all get theirs here.
+ * An unspaced script gives a token for each character, made of it and the next one. Its words are matched as phrases,
+ * and single characters would make those slow.
  */
-import { composedBytes, foldToUnits, NOT_ASCII } from "./folding.ts";
+import { fold, isAscii } from "./folding.ts";
+import { isCompounding, isLatin, type Language, stemOf } from "./languages.ts";
 import { kindOf, SEPARATOR, SPACED_LETTER } from "./words.ts";
 
-/** It stems English, and takes all that is not ASCII for letters. */
-export const TOKENIZER = "porter ascii";
+/** FTS5 only splits at the spaces between our tokens. It takes all that is not ASCII for letters. */
+export const TOKENIZER = "ascii tokenchars '+#'";
 
-const SPACE = 32;
-/** A character of three bytes, written twice, and a space. */
-const MOST_BYTES_A_UNIT = 7;
+/** Ends the stems of other Latin languages, so that Spanish "notas" does not become English "not". */
+const FOREIGN = "·";
+const COMPOUND_START = "«";
+const COMPOUND_END = "»";
+/** A stem this long may be a compound, and one that long a part of one. */
+const SHORTEST_COMPOUND = 8;
+const SHORTEST_PART = 4;
+/** Anything longer is data, not language. */
+const LONGEST_STEMMED = 40;
+const LONGEST_TOKEN = 80;
 
-/** Returns the offset after the character. */
-function writeUtf8(bytes: Buffer, offset: number, code: number): number {
-  let at = offset;
-  if (code < 0x80) bytes[at++] = code;
-  else {
-    if (code < 0x800) bytes[at++] = 0xc0 | (code >> 6);
-    else {
-      if (code < 0x10000) bytes[at++] = 0xe0 | (code >> 12);
-      else {
-        bytes[at++] = 0xf0 | (code >> 18);
-        bytes[at++] = 0x80 | ((code >> 12) & 0x3f);
-      }
-      bytes[at++] = 0x80 | ((code >> 6) & 0x3f);
-    }
-    bytes[at++] = 0x80 | (code & 0x3f);
-  }
-  return at;
+const CAMEL_BREAK = /(?<=[\p{Ll}\d])(?=\p{Lu})|(?<=\p{Lu})(?=\p{Lu}\p{Ll}{2})/u;
+const UMLAUTS: Readonly<Record<string, string>> = { ä: "ae", ö: "oe", ü: "ue", ø: "oe", å: "aa" };
+const NO_TOKENS: readonly string[] = [];
+
+export interface Word {
+  /** In lower case. */
+  spelling: string;
+  token: string;
+  /** The tokens of the word as it is typed without accents, where they differ. */
+  variants: readonly string[];
+  /** The tokens that find it by a part: those of a `camelCase` name in order, or the two ends of a compound. */
+  parts: readonly string[];
 }
 
-/** Spares all but the longest texts an allocation. */
-const SCRATCH = Buffer.allocUnsafeSlow(256 * 1024);
+function tokenOf(spelling: string, language: Language): string {
+  const isLanguage = spelling.length <= LONGEST_STEMMED && !/[\d+#]/.test(spelling);
+  const stem = (isLanguage && stemOf(spelling, language)) || spelling;
+  const folded = isAscii(stem) ? stem : fold(stem).replace(/[^\p{L}\p{N}\p{M}+#]/gu, "");
+  const token = folded.length > LONGEST_TOKEN ? folded.slice(0, LONGEST_TOKEN).replace(/[\ud800-\udbff]$/, "") : folded;
+  return token && isLanguage && language !== "en" && isLatin(spelling) ? token + FOREIGN : token;
+}
 
-/** From UTF-8 in normal form C to UTF-8 that the next call may overwrite. */
-function write(composed: Buffer): Buffer {
-  const folded = foldToUnits(composed);
-  const room = folded.length * MOST_BYTES_A_UNIT;
-  const bytes = room <= SCRATCH.length ? SCRATCH : Buffer.allocUnsafeSlow(room);
-  let length = 0;
-  /** The last token is one character of an unspaced script, which the next such character will join. */
-  let unpaired = false;
-  for (let at = 0; at < folded.length; at++) {
-    let code = folded[at] ?? SPACE;
-    if (code < 0x80 && !unpaired) {
-      bytes[length++] = code;
-      continue;
-    }
-    if ((code & 0xfc00) === 0xd800) code = ((code - 0xd7c0) << 10) | ((folded[++at] ?? 0) & 0x3ff);
+/** The beginnings of the tokens that a compound has if it starts, or ends, with this token's word. */
+export function compoundEnds(token: string, language: Language, shortest = SHORTEST_PART): string[] {
+  if (!isCompounding(language) || !token.endsWith(FOREIGN) || token.length <= shortest) return [];
+  const stem = token.slice(0, -1);
+  return [COMPOUND_START + stem, COMPOUND_END + [...stem].reverse().join("")];
+}
+
+/** The words of a `camelCase` name, or the `Notepad` of `Notepad++`. */
+export function partsOf(written: string): string[] {
+  if (written.endsWith("++")) return written.length > 4 ? [written.slice(0, -2)] : [];
+  const mayBeCamel = written.length <= LONGEST_TOKEN && written.slice(1) !== written.slice(1).toLowerCase();
+  const parts = mayBeCamel ? written.split(CAMEL_BREAK) : [];
+  return parts.length > 1 ? parts.filter((part) => part.length > 1) : [];
+}
+
+function lowerCase(written: string): string {
+  return isAscii(written) ? written.toLowerCase() : written.normalize("NFKC").replaceAll("İ", "i").toLowerCase();
+}
+
+function analyse(written: string, language: Language): Word {
+  const spelling = lowerCase(written);
+  const token = tokenOf(spelling, language);
+  const parts = [
+    ...partsOf(written).map((part) => tokenOf(lowerCase(part), language)),
+    ...compoundEnds(token, language, SHORTEST_COMPOUND),
+  ];
+  const word = { spelling, token, variants: NO_TOKENS, parts: parts.length > 0 ? parts : NO_TOKENS };
+  if (isAscii(spelling)) return word;
+  const typed = new Set([fold(spelling), spelling.replace(/[äöüøå]/g, (letter) => UMLAUTS[letter] ?? letter)]);
+  typed.delete(spelling);
+  const variants = Array.from(typed, (other) => tokenOf(other, language)).filter((other) => other && other !== token);
+  return variants.length > 0 ? { ...word, variants } : word;
+}
+
+/** Most words come again, and looking one up is many times faster than stemming it. */
+const KNOWN = new Map<Language, Map<string, Word>>();
+const MOST_KNOWN = { en: 30_000, other: 4000 };
+
+function knownIn(language: Language): Map<string, Word> {
+  let known = KNOWN.get(language);
+  if (!known || known.size > MOST_KNOWN[language === "en" ? "en" : "other"]) {
+    known = new Map();
+    KNOWN.set(language, known);
+  }
+  return known;
+}
+
+function learn(known: Map<string, Word>, written: string, language: Language): Word {
+  if (written.length > LONGEST_STEMMED) return analyse(written, language);
+  // V8 keeps a whole text alive for a long slice of it, so the key is a copy.
+  const copy = written.length > 12 ? Buffer.from(written).toString() : written;
+  const word = analyse(copy, language);
+  known.set(copy, word);
+  return word;
+}
+
+function endOfRun(text: string, from: number, kind: number): number {
+  let end = from;
+  for (let code = text.codePointAt(end); code !== undefined && kindOf(code) === kind; code = text.codePointAt(end)) {
+    end += code > 0xffff ? 2 : 1;
+  }
+  return end;
+}
+
+/** Takes in the signs of `C++` and `C#`, as `splitWords` does. */
+function endOfSigns(text: string, start: number, end: number): number {
+  const next = text.charCodeAt(end);
+  if (next !== 0x2b && next !== 0x23) return end;
+  const isLetter = end - start === 1 && /[a-z]/i.test(text.charAt(start));
+  const after = end + (text.startsWith("++", end) ? 2 : Number(next === 0x23 && isLetter));
+  const goesOn = kindOf(text.codePointAt(after) ?? 32) === SPACED_LETTER || /[+#]/.test(text.charAt(after));
+  return goesOn ? end : after;
+}
+
+/** Takes text in normal form C. `at` is the offset at which the word starts. */
+export function eachWord(text: string, language: Language, visit: (word: Word, at: number) => void): void {
+  let known = knownIn(language);
+  for (let at = 0; at < text.length; ) {
+    const code = text.codePointAt(at) ?? 0;
     const kind = kindOf(code);
-    if (kind === SEPARATOR) {
-      if (!unpaired) bytes[length++] = SPACE;
-      continue;
+    const start = at;
+    if (kind === SEPARATOR) at += code > 0xffff ? 2 : 1;
+    else if (kind === SPACED_LETTER) {
+      at = endOfSigns(text, start, endOfRun(text, start, kind));
+      const written = text.slice(start, at);
+      let word = known.get(written);
+      if (!word) {
+        known = knownIn(language);
+        word = learn(known, written, language);
+      }
+      if (word.token) visit(word, start);
+    } else {
+      at = endOfRun(text, start, kind);
+      const characters = [...text.slice(start, at).normalize("NFKC")];
+      for (let index = 0; index < characters.length; index++) {
+        const token = (characters[index] ?? "") + (characters[index + 1] ?? "");
+        visit({ spelling: token, token, variants: NO_TOKENS, parts: NO_TOKENS }, start + index);
+      }
     }
-    const unspaced = kind !== SPACED_LETTER;
-    if (unpaired && unspaced) length = writeUtf8(bytes, length, code);
-    if (unpaired || unspaced) bytes[length++] = SPACE;
-    length = writeUtf8(bytes, length, code);
-    unpaired = unspaced;
   }
-  return bytes.subarray(0, length);
 }
 
-/** For long texts, in UTF-8 and normal form C. It spares this thread the decoding and the index's the encoding. */
-export function tokenBytes(composed: Buffer): Uint8Array {
-  return new Uint8Array(write(composed));
+export function wordsOf(text: string, language: Language): Word[] {
+  const words: Word[] = [];
+  eachWord(text, language, (word) => words.push(word));
+  return words;
 }
 
-export function tokensOf(text: string): string {
-  return NOT_ASCII.test(text) ? write(composedBytes(text)).toString() : text.toLowerCase();
+/** A text's tokens for the index. Variants and parts go to `others`, since in the row they would break up phrases. */
+export function tokensOf(text: string, language: Language, others: string[]): string {
+  const tokens: string[] = [];
+  eachWord(text, language, ({ token, variants, parts }) => {
+    tokens.push(token);
+    if (variants !== NO_TOKENS) others.push(...variants);
+    if (parts !== NO_TOKENS) others.push(...parts);
+  });
+  return tokens.join(" ");
 }
 
 /**
@@ -78,14 +167,5 @@ export function tokensOf(text: string): string {
  * every place at which a common word stands.
  */
 export function inName(tokens: string): string {
-  return tokens.replace(/[a-z\d\u0080-\uffff]+/g, "§$&");
-}
-
-/** An FTS5 phrase that finds these words in a row. With `prefix`, the last one may go on. */
-export function phrase(words: readonly string[], prefix: boolean): string {
-  const tokens = tokensOf(words.join(" ")).split(" ").filter(Boolean);
-  const [last = "", before = ""] = tokens.toReversed();
-  if (kindOf(last.codePointAt(0) ?? SPACE) === SPACED_LETTER) return `"${tokens.join(" ")}"${prefix ? "*" : ""}`;
-  // In a note, the last character may be paired with one that follows.
-  return before.endsWith(last) ? `"${tokens.slice(0, -1).join(" ")}"` : `"${tokens.join(" ")}"*`;
+  return tokens.replace(/[a-z\d+#\u0080-\uffff]+/g, "§$&");
 }

@@ -124,6 +124,8 @@ function readings(reference: string): ((path: string[], level: number) => boolea
     (path) => path.at(-1) === reference,
     (path, level) => path.at(-1) === title && level === hashes,
     (path) => path.at(-1) === title,
+    // A lesson is known by its title, without the date in its heading.
+    (path) => path.at(-1)?.replace(/^\[\d{4}-\d\d-\d\d\]\s+/, "") === title,
     (path) => spells(path, reference),
     (path) => routes.some((steps) => steps.every((step, index) => path.at(index - steps.length) === step)),
     (path) => routes.some((steps) => path.at(-1) === steps.at(-1) && passesThrough(path, steps)),

@@ -30,8 +30,8 @@ const input = {
   text: optionalText("Have the worker model extract lessons from this."),
   min_confidence: z.number().min(0).max(1).default(0.7),
   max_lessons: z.int().min(1).default(5),
-  find: optionalText("Only look up lessons with these words."),
-  rank_by: z.enum(LESSON_ORDERS).default("reinforcements"),
+  find: optionalText("Only look lessons up, as recall does."),
+  rank_by: z.enum(LESSON_ORDERS).optional(),
 };
 
 type Arguments = z.output<z.ZodObject<typeof input>>;

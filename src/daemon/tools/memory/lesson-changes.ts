@@ -10,6 +10,7 @@ import {
   planRestore,
   planRetire,
 } from "../../memory/capture.ts";
+import { findRecurrences } from "../../memory/recurrence.ts";
 import { thisMachine } from "../../notebook/author.ts";
 import { formatLesson, type Lesson, parseLessons } from "../../text/markdown/lessons.ts";
 import type { Project } from "../../vault/projects.ts";
@@ -18,7 +19,7 @@ import type { Services } from "../parts.ts";
 import type { Call, Reply } from "../tool.ts";
 import { editNote } from "../vault/edit-note.ts";
 
-export type LessonParts = Parameters<typeof editNote>[0] & Pick<Services, "vault" | "lessons" | "sharing">;
+export type LessonParts = Parameters<typeof editNote>[0] & Pick<Services, "vault" | "index" | "lessons" | "sharing">;
 
 function authorOf({ settings }: LessonParts, { caller }: Call): LessonAuthor {
   return { machine: settings.notebookAuthor || thisMachine(), host: caller.name };
@@ -29,7 +30,7 @@ function warnings({ heading, corrupted, resembles }: Added): string[] {
     corrupted &&
       `Warning: '${heading}' seems to hold leaked tool-call XML, and is marked POSSIBLE_CORRUPTION. Check it, and mend it with vault_patch.`,
     resembles &&
-      `Warning: possible recurrence. '${heading}' is similar to '${resembles.lesson.heading}' (${resembles.aspect} ${Math.round(resembles.similarity * 100)}% alike). If it replaces that lesson, call again with this title and supersedes set to that heading.`,
+      `Warning: possible recurrence. '${heading}' is similar to '${resembles.heading}' (${Math.round(resembles.similarity * 100)}% alike). If it replaces that lesson, call again with this title and supersedes set to that heading.`,
   ].flatMap((warning) => warning || []);
 }
 
@@ -60,13 +61,18 @@ export async function captureLessons(
   const { settings, lessons } = parts;
   const location = lessons.locate(project.folder, call.access);
   const { path } = location;
-  const signed = candidates.map((candidate) => ({ ...candidate, author: authorOf(parts, call) }));
   parts.sharing.refuseSecrets(path, candidates.map((candidate) => formatLesson(candidate, localDate())).join("\n"));
+  const alike = await findRecurrences(parts.index, candidates, { ...call, path, date: localDate() });
+  const signed = candidates.map((candidate, at) => ({
+    ...candidate,
+    author: authorOf(parts, call),
+    resembles: alike[at],
+  }));
   let added: Added[] = [];
   const reply = await editNote(parts, call, location, { commit: true }, async (note) => {
     if (!note) await lessons.requireNeverDeleted(path);
     const before = note?.text ?? composeNew(path, "\n# Lessons\n", "lesson", settings.maxFrontmatterBytes).text;
-    const capture = await planCapture(before, signed, localDate(), supersedes);
+    const capture = planCapture(before, signed, localDate(), supersedes);
     const summary = formatCapture(capture, path, remarks);
     added = capture.added;
     const single = added.length === 1 ? added[0]?.title : undefined;

@@ -1,34 +1,39 @@
 import * as z from "zod";
 import { HiveError } from "../../../common/errors.ts";
+import { startOf } from "../../../common/wording.ts";
+import { type AskAnswer, ask } from "../../search/ask.ts";
 import { clipLine } from "../../search/keyword/excerpt.ts";
-import type { AskAnswer, Meaning } from "../../search/semantic/ask.ts";
-import type { Passage } from "../../search/semantic/ranking.ts";
+import type { PassageHit } from "../../search/retrieval.ts";
+import type { SearchIndex } from "../../search/search-index.ts";
+import type { Access } from "../../vault/access.ts";
 import type { Services } from "../parts.ts";
 import { defineTool, type Tool } from "../tool.ts";
 
 const USUAL_PASSAGES = 5;
 const MAX_PASSAGES = 20;
 const MAX_QUESTION = 2000;
-const QUOTED_CHARACTERS = 500;
+const QUOTED_CHARACTERS = 1000;
 const TITLE_BYTES = 200;
 
-function meaningNotices(meaning: Meaning): string[] {
-  if (meaning.state === "off") {
-    return ["Keyword passages only. To search by meaning too, set HIVE_EMBED_BASE_URL and HIVE_EMBED_MODEL."];
-  }
+/** What keeps meaning from finding all that it could. A caller from whom notes are hidden gets no figures. */
+function meaningNotices({ meaning }: AskAnswer, index: SearchIndex, access: Access): string[] {
   if (meaning.state === "failed") return [`Keyword passages only, as embeddings are unavailable: ${meaning.problem}`];
-  const { embedded, rejected, total } = meaning.counts;
-  const notices = rejected > 0 ? [`The endpoint rejects ${rejected} of the passages; keywords still find them.`] : [];
-  if (meaning.catalogued && embedded + rejected === total) return notices;
-  const progress = `${embedded} of ${meaning.catalogued ? "" : "at least "}${total} passages are embedded`;
-  const outlook = meaning.paused
+  const embedder = index.sources.vault.meaning?.embedder;
+  if (meaning.state === "skipped" || !embedder) return [];
+  const { embedded, rejected, total } = embedder.backlog.counts();
+  const refused = `The endpoint rejects ${access.hidesAny ? "some" : rejected} of the passages; keywords still find them.`;
+  const notices = rejected > 0 ? [refused] : [];
+  if (!embedder.waiting) return notices;
+  const progress = access.hidesAny || embedded === total ? "" : `: ${embedded} of ${total} passages are embedded`;
+  // The build's own error stays out: it may quote a passage that this caller cannot see.
+  const outlook = embedder.problem
     ? "The build is waiting to retry after an error (see vault_health)"
     : "The build goes on";
-  return [`Search by meaning is partial: ${progress}. ${outlook}; keywords cover the rest.`, ...notices];
+  return [`Search by meaning is partial${progress}. ${outlook}; keywords cover the rest.`, ...notices];
 }
 
-function notices({ meaning, partial, synthesis }: AskAnswer): string[] {
-  const all = meaningNotices(meaning);
+function notices({ partial, synthesis }: AskAnswer): string[] {
+  const all: string[] = [];
   if (partial) all.push("The vault is still being indexed, so passages may be missing.");
   if (synthesis && "problem" in synthesis)
     all.push(`No answer was written, so here are the passages: ${synthesis.problem}`);
@@ -37,24 +42,32 @@ function notices({ meaning, partial, synthesis }: AskAnswer): string[] {
   return all;
 }
 
-function formatPassage({ path, heading, firstLine, lastLine, text, score, focus }: Passage, at: number): string {
-  const bytes = Math.ceil((QUOTED_CHARACTERS * Buffer.byteLength(text)) / text.length);
+function formatPassage(hit: PassageHit, at: number): string {
+  const { path, headings, place, firstLine, lastLine, text, relevance } = hit;
+  const heading = headings.length > 0 ? ` — '${headings.at(-1)}'` : "";
+  const marks = [hit.retired && "retired", hit.mark].flatMap((mark) => (mark ? ` [${mark}]` : []));
   const lines = firstLine === lastLine ? `line ${firstLine}` : `lines ${firstLine}-${lastLine}`;
-  const title = `### ${at + 1}. ${path}${heading && ` — '${heading}'`}  (score: ${score.toFixed(2)})`;
-  return `${title}\n${lines}\n> ${clipLine(text, focus, focus, bytes)}`;
+  const quoted = text.length > QUOTED_CHARACTERS ? `${startOf(text, QUOTED_CHARACTERS)}…` : text;
+  const title = `### ${at + 1}. ${path}${heading}  (score: ${relevance.toFixed(2)})${marks.join("")}`;
+  return `${title}\n${place || lines}\n${quoted.replace(/[^\P{Cc}\n\t]/gu, " ").replace(/^/gm, "> ")}`;
 }
 
-function formatAnswer(question: string, answer: AskAnswer): string {
-  const { passages, synthesis } = answer;
+function formatAnswer(question: string, answer: AskAnswer, remarks: readonly string[]): string {
+  const { hits: passages, synthesis } = answer;
   return [
     `# vault_ask: '${clipLine(question, 0, 0, TITLE_BYTES)}'`,
+    ...remarks,
     ...notices(answer),
     ...(synthesis && "text" in synthesis ? [synthesis.text, "## Sources"] : []),
     ...(passages.length > 0 ? passages.map(formatPassage) : ["No passage matches. Ask in other words."]),
   ].join("\n\n");
 }
 
-export function askTool({ vault, ask }: Pick<Services, "vault" | "ask">): Tool {
+export function askTool(parts: Pick<Services, "settings" | "vault" | "index" | "worker">): Tool {
+  const { vault, index } = parts;
+  /** Why there is no search by meaning is said once. */
+  let advised: string | undefined;
+
   return defineTool({
     name: "vault_ask",
     toolset: "vault",
@@ -75,7 +88,11 @@ export function askTool({ vault, ask }: Pick<Services, "vault" | "ask">): Tool {
       }
       const folder = project ? vault.project(project, access).folder : "";
       const most = limit > 0 ? Math.min(limit, MAX_PASSAGES) : USUAL_PASSAGES;
-      return formatAnswer(text, await ask.ask({ text, folder, limit: most, access, signal }));
+      const answer = await ask(parts, { text, folder, limit: most, access, signal });
+      const obstacle = index.sources.vault.meaning?.encoder.obstacle();
+      const advice = obstacle && obstacle !== advised ? [`Keyword passages only. ${obstacle}`] : [];
+      advised = obstacle;
+      return formatAnswer(text, answer, [...advice, ...meaningNotices(answer, index, access)]);
     },
   });
 }

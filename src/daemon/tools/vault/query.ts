@@ -14,6 +14,8 @@ import { historyList } from "./history.ts";
 import { locateByName } from "./note-by-name.ts";
 import { page } from "./paging.ts";
 
+const RELATED_NOTES = 5;
+
 /** The headings that lie between two offsets. */
 function outlineText(text: string, start: number, end: number): string {
   const headings = scanOutline(text).filter((heading) => heading.start >= start && heading.start < end);
@@ -31,13 +33,21 @@ function linkList(title: string, links: { label: string; line: number }[], budge
 }
 
 async function linksText(index: SearchIndex, path: string, { access, signal }: Call, budget: number): Promise<string> {
-  const back = (await index.backlinks(path, access, signal)).map(({ path, line }) => ({ label: path, line }));
-  const out = (await index.outgoing(path, access, signal)).map(({ path, target, anchor, line }) => {
+  const backlinks = await index.backlinks(path, access, signal);
+  const outgoing = await index.outgoing(path, access, signal);
+  const back = backlinks.map(({ path, line }) => ({ label: path, line }));
+  const out = outgoing.map(({ path, target, anchor, line }) => {
     const place = anchor ? `#${anchor}` : "";
     return { label: path === undefined ? `${target}${place} [broken]` : path + place, line };
   });
+  const linked = new Set([...backlinks, ...outgoing].map((link) => link.path));
+  const near = (await index.related(path, access, signal))
+    .filter((other) => !linked.has(other))
+    .slice(0, RELATED_NOTES);
+  const related = near.length > 0 ? [["## Related notes", ...near.map((other) => `- ${other}`)].join("\n")] : [];
   const partial = index.status().indexing ? ["The vault is still being indexed, so links may be missing."] : [];
-  return [linkList("Backlinks", back, budget / 2), linkList("Outgoing links", out, budget / 2), ...partial].join(
+  const share = (budget - Buffer.byteLength(related.join())) / 2;
+  return [linkList("Backlinks", back, share), linkList("Outgoing links", out, share), ...related, ...partial].join(
     "\n\n",
   );
 }
@@ -58,7 +68,7 @@ const input = {
   column: z.int().min(0).default(0).describe("Characters to skip too, when a reply says so."),
   max_lines: z.int().default(0).describe("0 means all."),
   include_metadata: z.boolean().default(false).describe("Start with type, status, tags and date."),
-  include_links: z.boolean().default(false).describe("Add backlinks and outgoing links."),
+  include_links: z.boolean().default(false).describe("Add links and related notes."),
   outline: z.boolean().default(false).describe("Only the headings, with their lines."),
   history: z.boolean().default(false).describe("Only list its versions."),
 };

@@ -1,11 +1,11 @@
 /** The text of vault_search's replies. */
 
-import { startOf } from "../../../common/wording.ts";
-import type { FoundLesson, LessonFiles } from "../../memory/lessons.ts";
-import type { Hit } from "../../search/keyword/rank.ts";
+import { counted, startOf } from "../../../common/wording.ts";
+import type { FoundLesson } from "../../memory/lessons.ts";
 import type { RecentNote } from "../../search/keyword/recent.ts";
+import type { Hit } from "../../search/ranking/notes.ts";
 import type { SearchRequest, SearchResult } from "../../search/search-index.ts";
-import { formatMeta, type NoteProperties } from "../../text/frontmatter/properties.ts";
+import type { NoteProperties } from "../../text/frontmatter/properties.ts";
 import { truncationMark } from "../pipeline/reply-budget.ts";
 
 interface Room {
@@ -14,7 +14,7 @@ interface Room {
   lines: number;
 }
 
-const PARTIAL = "[Partial results: the vault is still being indexed. Search again in a few seconds.]";
+export const PARTIAL = "[Partial results: the vault is still being indexed. Search again in a few seconds.]";
 const NARROW = "narrow the search with project or a filter";
 /** Kept free for the line that says what was left out. */
 const TRUNCATION_BYTES = 140;
@@ -25,17 +25,21 @@ export function shorten(text: string, length: number): string {
   return line.length > length ? `${startOf(line, length)}…` : line;
 }
 
-/** Nothing for a note without properties, where it would only be noise. */
-function meta(properties: NoteProperties): string {
-  const { type, status, created, tags } = properties;
-  if (!(type || status || created || tags.length > 0)) return "";
+/** Only the properties that the note has. */
+function meta({ type, status, created, tags }: NoteProperties): string {
   const shown = tags.length > MAX_TAGS ? [...tags.slice(0, MAX_TAGS), "…"] : tags;
-  return ` [${shorten(formatMeta({ ...properties, tags: shown }), 240)}]`;
+  const given = Object.entries({ type, status, tags: tags.length > 0 ? `[${shown.join(", ")}]` : "", created });
+  const fields = given.flatMap(([name, value]) => (value ? `${name}=${value}` : []));
+  return fields.length > 0 ? ` [${shorten(fields.join(", "), 240)}]` : "";
 }
 
-function hitLines({ path, score, properties, lines }: Hit): string[] {
+function hitLines({ path, score, properties, mark, place, lines, moreLines }: Hit): string[] {
   const scored = score === undefined ? "" : ` (score: ${score.toFixed(1)})`;
-  return [`### ${path}${scored}${meta(properties)}`, ...lines.map(({ line, text }) => `  - ${line}: ${text}`)];
+  return [
+    `### ${path}${scored}${meta(properties)}${mark ? ` [${mark}]` : ""}`,
+    ...lines.map(({ line, text }) => `  - ${place ?? line}: ${text}`),
+    ...(moreLines ? [`  [${counted(moreLines, "more matching line")}: read the note with vault_query.]`] : []),
+  ];
 }
 
 /** As many whole entries as fit. Only the first is ever cut short. `lines` counts those of the entries that were kept. */
@@ -65,7 +69,7 @@ function withinRoom(head: string, entries: string[][], notices: string[], room: 
 /** `shown` is the hits with only those of their lines that fitted. */
 export function formatSearch(
   asked: { text: string; mode: SearchRequest["mode"]; narrowed: boolean },
-  { hits, mode, more, cut, partial }: SearchResult,
+  { hits, mode, more, cut, excluded = [], partial }: SearchResult,
   room: Room,
 ): { text: string; shown: Hit[] } {
   const query = shorten(asked.text, 100);
@@ -73,6 +77,8 @@ export function formatSearch(
     mode !== asked.mode && "[No whole word matched; these notes contain the text.]",
     more && `[More notes match: raise limit, or ${NARROW}.]`,
     cut && "[The query is long; only its first words were used.]",
+    excluded.length > 0 &&
+      `[A leading - was read as an exclusion, so notes with '${shorten(excluded.join("', '"), 100)}' are left out. To look for it, put it in quotes.]`,
     partial && PARTIAL,
   ].flatMap((notice) => notice || []);
   if (hits.length === 0) {
@@ -90,25 +96,20 @@ export function formatSearch(
   for (const hit of hits) {
     if (left <= 0) break;
     shown.push({ ...hit, lines: hit.lines.slice(0, left - 1) });
-    left -= hit.lines.length + 1;
+    left -= hitLines(hit).length;
   }
   return { text, shown };
-}
-
-export function lessonNotices({ unreadable, partial }: LessonFiles): string[] {
-  const skipped = unreadable.length > 0 && `[Could not be read: ${shorten(unreadable.join(", "), 500)}]`;
-  return [skipped, partial && PARTIAL].flatMap((notice) => notice || []);
 }
 
 /** The best `limit` lessons, grouped by file. The file with the best lesson comes first. */
 export function formatLessonSearch(
   asked: { text: string; order: string; limit: number },
   found: readonly FoundLesson[],
-  files: LessonFiles,
+  partial: boolean,
   room: Room,
 ): string {
   const query = shorten(asked.text, 100);
-  const notices = lessonNotices(files);
+  const notices = partial ? [PARTIAL] : [];
   if (found.length === 0) return [`No lessons found for '${query}'. Try other words.`, ...notices].join("\n");
   if (found.length > asked.limit) notices.unshift(`[${found.length - asked.limit} more: raise limit, or ${NARROW}.]`);
   const groups = new Map<string, string[]>();

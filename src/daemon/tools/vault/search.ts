@@ -74,10 +74,10 @@ export function searchTool({ vault, index, commits, lessons, settings }: Parts):
           text,
           order: args.rank_by,
           limit: args.limit && args.limit > 0 ? args.limit : Number.POSITIVE_INFINITY,
-          weighText: true,
         };
-        const files = await lessons.files(filter, access, signal);
-        return formatLessonSearch(query, lessons.find(files.notes, query), files, room);
+        const { found, partial } = await lessons.find(query, { ...filter, access }, signal);
+        lessons.told(found.slice(0, query.limit));
+        return formatLessonSearch(query, found, partial, room);
       }
       const wordMode = args.ranked ? "ranked" : "literal";
       const mode = args.use_regex ? "regex" : wordMode;

@@ -1,6 +1,7 @@
 import { readdirSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
+import { PROBES } from "../../../../src/daemon/search/semantic/embedder.ts";
 import { bagOfWords, modelServer } from "../../../support/model-server.ts";
 import { hive } from "../../../support/parts.ts";
 
@@ -12,7 +13,7 @@ const FILES = {
 };
 const many = (count) => Object.fromEntries(Array.from({ length: count }, (_, n) => [`bulk/${n}.md`, `item${n}\n`]));
 const until = (read) => expect.poll(read, { timeout: 20_000 });
-const isBatch = (request) => request.body.input.length > 1;
+const isBatch = ({ body }) => body.input.length > 1 && body.input[0] !== PROBES[0].input;
 
 async function withModel({ files = FILES, env = {} } = {}) {
   const model = await modelServer({ embed: (text) => bagOfWords(text.replace(/\bcar\b/g, "automobile"), 1024) });
@@ -24,11 +25,14 @@ async function withModel({ files = FILES, env = {} } = {}) {
 }
 
 describe("without embeddings", () => {
-  test("passages cite path, heading and lines, and the reply says how to get more", async () => {
+  test("passages cite path, heading and lines, and the reply says once how to get more", async () => {
     const { call, settings } = await hive({ files: FILES });
     const { text } = await call("vault_ask", { question: "When do we ship?" });
-    expect(text).toContain("### 1. shop/ops.md — 'Deploys'  (score: 1.00)\nlines 6-7\n> ## Deploys Ship on Tuesdays.");
-    expect(text).toContain("HIVE_EMBED_BASE_URL");
+    expect(text).toMatch(
+      /### 1. shop.ops.md — 'Deploys' {2}\(score: [\d.]+\)\nlines 6-7\n> ## Deploys\n> Ship on Tuesdays./,
+    );
+    expect(text).toContain("hive model get");
+    expect((await call("vault_ask", { question: "When do we ship?" })).text).not.toContain("hive model get");
     expect(text).not.toContain("Backups");
     expect(readdirSync(settings.cacheDir)).not.toContain("vectors");
   });
@@ -37,7 +41,9 @@ describe("without embeddings", () => {
     const { call } = await hive({
       files: { "a/long.md": `# Long\n${"filler words\n".repeat(470)}the walrus sleeps\n` },
     });
-    expect((await call("vault_ask", { question: "walrus" })).text).toMatch(/lines \d+-472\n> ….*the walrus sleeps/);
+    expect((await call("vault_ask", { question: "walrus" })).text).toMatch(
+      /lines \d+-472\n(> filler words\n)+> the walrus sleeps/,
+    );
   });
 
   test("project and limit narrow the passages, and a blank or huge question is refused", async () => {

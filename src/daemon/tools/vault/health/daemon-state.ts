@@ -45,12 +45,13 @@ function indexBlocks({ index }: Pick<Services, "index">, access: Access): string
 }
 
 export function stateBlocks(
-  parts: Pick<Services, "watcher" | "commits" | "ask" | "metrics" | "index" | "sharing">,
+  parts: Pick<Services, "watcher" | "commits" | "metrics" | "index" | "sharing">,
   access: Access,
 ): string[] {
   const watcher = parts.watcher.status();
   const { repository, queued, held, oldest_age_s, problem, external_committer } = parts.commits.status();
-  const { enabled, embedded, total, problem: embeddingProblem } = parts.ask.status();
+  const { state, model, embedded, total, problem: embeddingProblem } = parts.index.sources.status();
+  const enabled = state === "ready" || state === "endpoint";
   const ghosts = parts.metrics.report().ghost_responses;
   // What the daemon's own policy hides is never embedded, so only a caller's policy counts there.
   const hidesEmbedded = access.layers.slice(1).some(({ hiddenPaths }) => hiddenPaths.length > 0);
@@ -66,8 +67,9 @@ export function stateBlocks(
     }),
     block("embeddings", {
       enabled,
+      ...(model && { model }),
       ...(enabled && !hidesEmbedded && { embedded: `${embedded} of ${total}` }),
-      ...guardedProblem(embeddingProblem, hidesEmbedded),
+      ...guardedProblem(embeddingProblem, enabled && hidesEmbedded),
     }),
   ];
   const shares = shareReports(parts.sharing, access).flatMap((share) => shareItems(share, LISTED));

@@ -19,10 +19,7 @@ import { type Call, defineTool, type Tool } from "../../tool.ts";
 import { runtimeBlock, serverBlock, stateBlocks, usageBlock } from "./daemon-state.ts";
 import { block, fitting, withoutControls } from "./format.ts";
 
-type Parts = Pick<
-  Services,
-  "settings" | "vault" | "index" | "worker" | "metrics" | "watcher" | "commits" | "ask" | "sharing"
->;
+type Parts = Pick<Services, "settings" | "vault" | "index" | "worker" | "metrics" | "watcher" | "commits" | "sharing">;
 
 const LISTED_NAMES = 10;
 const LISTED_FOLDERS = 3;
