@@ -90,6 +90,23 @@ test("an export gives the branch that the user kept, from JSON or from its archi
   expect(await imported(box, "Export.ZIP")).toMatchObject({ known: 2, conversations: 0 });
 });
 
+test("dates in milliseconds are kept, and what is left out is counted with its cause", async () => {
+  const { box, cwd } = await workplace();
+  writeFiles(box.home, {
+    "ms.jsonl": ` \t\n${lines(said("user", "hello", 1_700_000_000_000, cwd))}`,
+    "mute.jsonl": lines(said("assistant", "Nobody asked.")),
+    "CLAUDE.md": Buffer.from("\uFEFFUse tabs.", "utf16le"),
+  });
+  expect(await imported(box, "ms.jsonl", "mute.jsonl", "CLAUDE.md")).toMatchObject({
+    first: "2023-11-14T22:13:20.000Z",
+    empty: 1,
+    context: [],
+    skipped: [{ reason: expect.stringContaining("not UTF-8") }],
+  });
+  expect((await box.run(["import", "opencode"])).stderr).toContain("cannot read the transcripts of opencode");
+  expect((await box.run(["import", "codex"])).stderr).toContain("Codex has no transcripts on this machine");
+});
+
 test("CLAUDE.md and a memory folder become the project's context, once, and follow their changes", async () => {
   const { box, cwd, hook } = await workplace();
   writeFiles(cwd, { "CLAUDE.md": "# Rules\n\nUse tabs.\n", "AGENTS.md": "\uFEFF# Rules\r\n\r\nUse tabs.\r\n" });

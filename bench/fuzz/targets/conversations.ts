@@ -50,7 +50,8 @@ async function checkReader(read: typeof fromLines, input: string, random: Random
   const bytes = Buffer.from(input);
   const all = async (chunks: Buffer[]) => {
     const found: ImportedConversation[] = [];
-    for await (const conversation of read(chunks, { limit: LIMIT, skip() {}, onBytes() {} })) found.push(conversation);
+    for await (const conversation of read(chunks, { limit: LIMIT, skip() {}, onEmpty() {}, onBytes() {} }))
+      found.push(conversation);
     return found;
   };
   const said = (turns: ImportedConversation["turns"] = []) => turns.map(({ prompt, answer }) => [prompt, answer]);

@@ -42,6 +42,7 @@ function describe(report: ImportReport): string {
     report.context.length > context.length &&
       `Already there: ${counted(report.context.length - context.length, "file")} of context.`,
     unrecorded > 0 && `Left out, since recording is off there: ${counted(unrecorded, "conversation")}.`,
+    report.empty > 0 && `Left out, with no prompt of yours: ${counted(report.empty, "conversation")}.`,
     skipped.length > 0 && `Skipped: ${skipped.reduce((sum, { count }) => sum + count, 0)}`,
     ...skipped
       .slice(0, LISTED)

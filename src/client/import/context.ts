@@ -1,4 +1,5 @@
 /** Reads a file of standing context, and works out which folder it speaks of. */
+import { isUtf8 } from "node:buffer";
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { basename, dirname, join, relative } from "node:path";
 import { scanLines } from "../../common/markdown/scanner.ts";
@@ -15,15 +16,18 @@ export interface ContextFile {
 
 /** Claude Code's name for a project's folder cannot be turned back into a path, but its transcripts hold one. */
 async function claudeProject(folder: string, reading: Reading): Promise<string> {
+  const quiet = { onBytes() {}, onEmpty() {}, skip() {} };
   for (const name of readdirSync(folder).filter((file) => file.endsWith(".jsonl"))) {
     const transcript: Source = { file: join(folder, name), kind: "lines", bytes: 0 };
-    for await (const { cwd } of conversationsIn(transcript, { ...reading, onBytes() {}, skip() {} })) return cwd;
+    for await (const { cwd } of conversationsIn(transcript, { ...reading, ...quiet })) return cwd;
   }
   return "";
 }
 
 export async function readContext({ file, kind }: Source, reading: Reading): Promise<ContextFile> {
-  const whole = new TextDecoder().decode(readFileSync(file));
+  const bytes = readFileSync(file);
+  if (!isUtf8(bytes)) throw new Error("it is not UTF-8, so save it as that");
+  const whole = new TextDecoder().decode(bytes);
   const lines = [...scanLines(whole)].filter((line) => line.kind !== "frontmatter");
   const text = lines
     .map((line) => line.text)

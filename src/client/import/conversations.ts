@@ -16,6 +16,8 @@ export interface Reading {
   /** The bytes of the largest record. */
   limit: number;
   skip(reason: string): void;
+  /** A conversation in which the user said nothing is left out, but is no fault. */
+  onEmpty(): void;
   onBytes(count: number): void;
 }
 
@@ -30,12 +32,11 @@ function readersFor(readers: Record<string, RecordReader>) {
     read(record: Fields): void {
       for (const { read, transcript } of all) read(record, transcript);
     },
-    /** A conversation in which the user said nothing is left out, but is no fault. */
-    *found(onUnknown: () => void): Generator<ImportedConversation> {
+    *found(reading: Reading, unknown: string): Generator<ImportedConversation> {
       const named = all.filter(({ transcript }) => transcript.session);
       const said = named.find(({ transcript }) => transcript.turns.length > 0);
-      if (named.length === 0) onUnknown();
-      if (!said || said.transcript.delegated) return;
+      if (named.length === 0) return reading.skip(unknown);
+      if (!said || said.transcript.delegated) return reading.onEmpty();
       const { session, cwd, title, turns } = said.transcript;
       yield { host: said.host, session, cwd, title, turns };
     },
@@ -43,6 +44,7 @@ function readersFor(readers: Record<string, RecordReader>) {
 }
 
 const decoder = new TextDecoder();
+const SPACE = 0x20;
 
 function recordIn(bytes: Buffer | undefined, { skip }: Reading): Fields | undefined {
   const record = bytes && parseJson(decoder.decode(bytes));
@@ -58,13 +60,13 @@ export async function* fromLines(chunks: Chunks, reading: Reading): Found {
   function take(lines: ReturnType<LineSplitter["push"]>): void {
     for (const line of lines) {
       const bytes = Buffer.isBuffer(line) ? line : undefined;
-      const record = bytes?.length === 0 ? undefined : recordIn(bytes, reading);
+      const record = bytes?.every((byte) => byte <= SPACE) ? undefined : recordIn(bytes, reading);
       if (record) readers.read(record);
     }
   }
   for await (const chunk of chunks) take(splitter.push(chunk));
   take(splitter.end());
-  yield* readers.found(() => reading.skip("it is no transcript of a host that Hive knows"));
+  yield* readers.found(reading, "it is no transcript of a host that Hive knows");
 }
 
 /** An export is a list, with a conversation in each item. */
@@ -76,7 +78,7 @@ export async function* fromItems(chunks: Chunks, reading: Reading): Found {
     if (!record) continue;
     const readers = readersFor({ ...EXPORT_READERS, gemini: RECORD_READERS.gemini });
     readers.read(record);
-    yield* readers.found(() => reading.skip("a record is no conversation of ChatGPT, Claude or Gemini"));
+    yield* readers.found(reading, "a record is no conversation of ChatGPT, Claude or Gemini");
   }
   if (isEmpty) reading.skip("it holds no conversation");
 }

@@ -21,6 +21,8 @@ const TITLES = 3;
 
 export interface ImportReport extends ImportTally {
   preview: boolean;
+  /** Conversations without a prompt of the user's, such as a subagent's. */
+  empty: number;
   /** The times of the earliest and the latest turn that was read. */
   first: string;
   last: string;
@@ -43,7 +45,16 @@ interface Terms {
 export async function importSources(sources: readonly Source[], terms: Terms): Promise<ImportReport> {
   const { preview, project, limit } = terms;
   const tally: ImportTally = { conversations: 0, turns: 0, known: 0, unrecorded: 0 };
-  const report: ImportReport = { preview, ...tally, first: "", last: "", titles: [], context: [], skipped: [] };
+  const report: ImportReport = {
+    preview,
+    ...tally,
+    empty: 0,
+    first: "",
+    last: "",
+    titles: [],
+    context: [],
+    skipped: [],
+  };
   const total = sources.reduce((sum, { bytes }) => sum + bytes, 0);
   const progress = { bytes: 0, conversations: 0 };
   let batch: string[] = [];
@@ -98,6 +109,7 @@ export async function importSources(sources: readonly Source[], terms: Terms): P
     const reading: Reading = {
       limit,
       skip: (reason) => void reasons.set(reason, (reasons.get(reason) ?? 0) + 1),
+      onEmpty: () => void report.empty++,
       onBytes(bytes) {
         progress.bytes += bytes;
         terms.onProgress(Math.min(1, progress.bytes / total), progress.conversations);

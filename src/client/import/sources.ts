@@ -49,10 +49,14 @@ function filesIn(folder: string, isNamed: boolean): string[] {
 /** A host's name stands for the folder of its transcripts. */
 export function sourcesNamed(names: readonly string[], machine: Machine): Source[] {
   const files = names.flatMap((name) => {
-    const transcripts = HOSTS_BY_NAME.get(name.toLowerCase())?.hooks?.transcripts;
+    const host = HOSTS_BY_NAME.get(name.toLowerCase());
+    const transcripts = host?.hooks?.transcripts;
     const path = transcripts ? pathOn(machine, transcripts(machine)) : resolve(name);
     if (!existsSync(path)) {
-      throw new HiveError("NOT_FOUND", `${path} does not exist. \`hive import --help\` says what can be named.`);
+      let problem = `${path} does not exist`;
+      if (host && transcripts) problem = `${host.title} has no transcripts on this machine: ${problem}`;
+      else if (host) problem = `Hive cannot read the transcripts of ${host.title}`;
+      throw new HiveError("NOT_FOUND", `${problem}. \`hive import --help\` says what can be named.`);
     }
     return statSync(path).isDirectory() ? filesIn(path, true).sort() : [path];
   });

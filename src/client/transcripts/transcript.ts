@@ -15,9 +15,12 @@ export function textOf(content: unknown): string {
     .join("\n");
 }
 
-/** A date as text, or in seconds since the epoch. Undefined for one that no conversation can have. */
+/** In seconds this is the year 5138, and in milliseconds 1973, so no conversation's date is in doubt. */
+const LEAST_MILLISECONDS = 1e11;
+
+/** A date as text, or in seconds or milliseconds since the epoch. Undefined for one that no conversation can have. */
 export function timeOf(value: unknown): string | undefined {
-  const date = new Date(typeof value === "number" ? value * 1000 : stringOf(value));
+  const date = new Date(typeof value === "number" ? value * (value < LEAST_MILLISECONDS ? 1000 : 1) : stringOf(value));
   return date.getUTCFullYear() > 1970 && date.getUTCFullYear() < 10_000 ? date.toISOString() : undefined;
 }
 
