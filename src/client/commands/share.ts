@@ -135,7 +135,14 @@ async function carryOut(context: CommandContext, folder: string | undefined, opt
   }
   if (folder === undefined && !resume && !options.remove) {
     const answer = await askSharing(context, { action: "list" });
-    return answer.shares.length > 0 ? { answer } : { answer, said: "Nothing is shared. Run `hive share <folder>`." };
+    const { shares, offered = [] } = answer;
+    const said = [
+      ...(shares.length > 0 ? [] : ["Nothing is shared. Run `hive share <folder>`."]),
+      ...(offered.length > 0
+        ? [`The store has folders that you can join: ${firstOf(offered, LISTED, "folders").join(", ")}`]
+        : []),
+    ];
+    return { answer, said: said.join("\n") };
   }
   if (!folder) throw new UsageError("Name the folder, such as 10_projects/api. `hive share` lists the shared ones.");
   if (!resume) return options.remove ? remove(context, folder) : add(context, folder, options);
@@ -147,7 +154,7 @@ export const define: DefineCommand = (command, context) => {
     .argument("[folder]", "A folder of the vault, such as 10_projects/api. Without one, the shared folders are listed")
     .addOption(new Option("--remove", "Stop sharing it, and leave its files").conflicts(["resume", "allow"]))
     .addOption(
-      new Option("--resume <choice>", "Answer a pause: bring back what went missing, or let the change through")
+      new Option("--resume <choice>", "Answer a pause: take the change back, or let it through")
         .choices(["restore", "accept"])
         .conflicts("allow"),
     )

@@ -110,6 +110,8 @@ export interface ShareAnswer {
   /** Absent for a folder that is already shared. */
   preview?: SharePreview;
   removed?: boolean;
+  /** With the list: the store's folders that this vault does not share. */
+  offered?: string[];
 }
 
 /** How far search by meaning has got. */

@@ -9,89 +9,31 @@ import { makePrivateFolder } from "../../common/security/private-files.ts";
 import type { Settings } from "../../common/settings/load.ts";
 import { DAY_MS } from "../../common/time.ts";
 import type { ObjectId } from "../notebook/git/objects.ts";
+import type { HistoryPoint } from "../notebook/remote/ancestry.ts";
 import { StateDatabase } from "../storage/state-database.ts";
-import { idOf } from "./plain-text.ts";
+import type { SeenChange } from "./local-changes.ts";
+import { hasText, idOf } from "./plain-text.ts";
+import type { BaseChange, Facts, LocalChange, Loss, News, SeenFile, Sent, SharedBase, Suspect } from "./records.ts";
+import { MIGRATIONS } from "./schema.ts";
 
-const SCHEMA = `
-  CREATE TABLE bases (path TEXT PRIMARY KEY, local TEXT NOT NULL, remote TEXT NOT NULL, text TEXT NOT NULL);
-  CREATE TABLE news (path TEXT PRIMARY KEY, kind TEXT NOT NULL, author TEXT NOT NULL, time TEXT NOT NULL);
-  CREATE TABLE allowed (path TEXT NOT NULL, digest TEXT NOT NULL, PRIMARY KEY (path, digest));
-  CREATE TABLE facts (name TEXT PRIMARY KEY, value TEXT NOT NULL);`;
-
-const LOSSES_AND_PAST = `
-  CREATE TABLE losses (path TEXT PRIMARY KEY, time INTEGER NOT NULL, held INTEGER NOT NULL, text TEXT NOT NULL);
-  CREATE TABLE past (path TEXT NOT NULL, id TEXT NOT NULL, time INTEGER NOT NULL, PRIMARY KEY (path, id));
-  CREATE INDEX past_by_time ON past (time);
-  INSERT OR REPLACE INTO losses
-    SELECT loss.value ->> 'path', loss.value ->> 'time',
-      (SELECT count(*) FROM bases) + json_array_length(facts.value), loss.value ->> 'text'
-    FROM facts, json_each(facts.value) AS loss WHERE name = 'losses';
-  DELETE FROM facts WHERE name = 'losses';`;
-
-/** How long the ids of earlier baselines are kept. */
+/** How long the ids of a file's earlier texts are kept. */
 const PAST_MS = 90 * DAY_MS;
-
-/** The newest text of a file that both sides have taken in. The ids differ where the notebook's copy has CRLF or a BOM. */
-export interface SharedBase {
-  local: ObjectId;
-  remote: ObjectId;
-}
-
-export interface News {
-  path: string;
-  kind: "added" | "changed" | "deleted";
-  author: string;
-  time: string;
-}
-
-/** A local change. A null text is a deletion. */
-export interface LocalChange {
-  path: string;
-  text: string | null;
-}
-
-/** A publication whose fate is not known yet, and the generation that it stood on. */
-export interface Sent {
-  publication: string;
-  generation: number;
-  changes: LocalChange[];
-}
-
-export type SharingSide = "local" | "remote";
-
-/** A file that was lately deleted or emptied, which may turn out to be the start of a wipe. */
-export interface Loss {
-  path: string;
-  /** How many files the folder had before. */
-  held: number;
-}
-
-export interface PauseQuestion {
-  about: SharingSide | "git" | "store";
-  text: string;
-}
-
-interface Facts {
-  generation: number;
-  gitMark: string | null;
-  /** Where git stood when its pulls were last looked through for outdated notes. */
-  pullMark: string | null;
-  question: PauseQuestion | null;
-  sent: Sent[];
-  lastSync: string | null;
-}
 
 export class SharingDatabase {
   private readonly db: StateDatabase;
   private readonly file: string;
   private readonly known = new Map<string, SharedBase>();
+  private readonly scanned = new Map<string, SeenFile>();
   private readonly values: Facts = {
     generation: 0,
-    gitMark: null,
-    pullMark: null,
+    point: null,
     question: null,
     sent: [],
     lastSync: null,
+    lastChange: null,
+    newestFile: 0,
+    folderIdentity: null,
+    git: null,
   };
 
   constructor(settings: Settings, folder: string, log: Logger) {
@@ -101,18 +43,23 @@ export class SharingDatabase {
     this.file = join(home, `${createHash("sha256").update(identity).digest("hex").slice(0, 16)}.db`);
     this.db = new StateDatabase({
       file: this.file,
-      migrations: [SCHEMA, LOSSES_AND_PAST],
+      migrations: MIGRATIONS,
       synchronous: "FULL",
       onDamage: (keptAs) => log.warn({ keptAs }, "a shared folder's records are damaged; both sides are merged afresh"),
     });
-    const bases = this.db.prepare<[], SharedBase & { path: string }>("SELECT path, local, remote FROM bases");
-    for (const { path, ...base } of bases.all()) this.known.set(path, base);
-    const facts = this.db.prepare<[], { name: string; value: string }>("SELECT * FROM facts");
-    for (const { name, value } of facts.all()) Object.assign(this.values, { [name]: JSON.parse(value) });
+    this.load();
   }
 
   get bases(): ReadonlyMap<string, SharedBase> {
     return this.known;
+  }
+
+  get seen(): ReadonlyMap<string, SeenFile> {
+    return this.scanned;
+  }
+
+  get point(): HistoryPoint {
+    return this.values.point ?? { generation: this.values.generation };
   }
 
   get facts(): Readonly<Facts> {
@@ -135,31 +82,103 @@ export class SharingDatabase {
   }
 
   /** Moves baselines, and notes `facts` in the same transaction. */
-  advance(changes: readonly (LocalChange & { remote?: ObjectId | undefined })[], facts: Partial<Facts> = {}): void {
-    const moved = new Map<string, SharedBase | undefined>();
-    const put = this.db.prepare("INSERT OR REPLACE INTO bases VALUES (?, ?, ?, ?)");
-    const drop = this.db.prepare("DELETE FROM bases WHERE path = ?");
-    const retire = this.db.prepare("INSERT OR REPLACE INTO past SELECT path, local, ? FROM bases WHERE path = ?");
-    this.db.transaction(() => {
-      this.db.run("DELETE FROM past WHERE time < ?", Date.now() - PAST_MS);
+  advance(changes: readonly BaseChange[], facts: Partial<Facts> = {}): void {
+    this.inTransaction(() => {
+      this.retire(changes);
       for (const { path, text, remote } of changes) {
-        retire.run(Date.now(), path);
         const local = text === null ? undefined : idOf(text);
-        const base = local === undefined ? undefined : { local, remote: remote ?? local };
-        if (base) put.run(path, base.local, base.remote, text);
-        else drop.run(path);
-        moved.set(path, base);
+        if (local === undefined) {
+          this.db.run("DELETE FROM bases WHERE path = ?", path);
+          this.known.delete(path);
+        } else {
+          this.db.run("INSERT OR REPLACE INTO bases VALUES (?, ?, ?, ?)", path, local, remote ?? local, text);
+          this.known.set(path, { local, remote: remote ?? local });
+        }
+        this.setSeen(path, this.scanned.get(path)?.id ?? null, false);
       }
       this.note(facts);
     });
-    for (const [path, base] of moved) {
-      if (base) this.known.set(path, base);
-      else this.known.delete(path);
-    }
   }
 
-  hadBase(path: string, id: ObjectId): boolean {
+  /** The notebook's text is now the file's, and its baseline. */
+  received(change: BaseChange): void {
+    this.inTransaction(() => {
+      this.advance([change]);
+      this.setSeen(change.path, this.known.get(change.path)?.local ?? null, false);
+    });
+  }
+
+  /** Notes publications that may have landed. What they replace is the past from here on. */
+  expect(sent: Sent[]): void {
+    this.inTransaction(() => {
+      this.retire(sent.at(-1)?.changes ?? []);
+      this.note({ sent });
+    });
+  }
+
+  /** The text that this machine last sent or received. */
+  lastShared(path: string): ObjectId | null {
+    const sent = this.values.sent.at(-1)?.changes.find((change) => change.path === path);
+    if (!sent) return this.known.get(path)?.local ?? null;
+    return sent.text === null ? null : idOf(sent.text);
+  }
+
+  /** True if the file had this text at some time before it was last shared. */
+  hadShared(path: string, id: ObjectId): boolean {
     return this.db.get("SELECT 1 FROM past WHERE path = ? AND id = ?", path, id) !== undefined;
+  }
+
+  /** True for a state that needs no judging: the shared one, or the one that a suspect had before. */
+  isTrusted(path: string, id: ObjectId | null): boolean {
+    const sql = "SELECT 1 FROM suspects WHERE path = ? AND trusted IS ?";
+    return id === this.lastShared(path) || this.db.get(sql, path, id) !== undefined;
+  }
+
+  /** Records a scan in one step, so that no change is ever seen without being judged. */
+  see(changes: readonly SeenChange[], suspects: readonly Suspect[], facts: Partial<Facts>): void {
+    this.inTransaction(() => {
+      for (const { path, now, outside, passed } of changes) {
+        if ([now, outside ?? now].some(({ id }) => this.isTrusted(path, id))) this.clearSuspects([path]);
+        const lost = outside ? !hasText(outside.id) : this.scanned.get(path)?.lost;
+        this.setSeen(path, now.id, Boolean(lost) && this.known.has(path));
+        for (const id of now.id === null ? passed : [...passed, now.id]) {
+          this.db.run("INSERT OR REPLACE INTO unsent VALUES (?, ?, ?)", path, id, Date.now());
+        }
+      }
+      this.addSuspects(suspects);
+      this.note(facts);
+    });
+  }
+
+  suspects(): Suspect[] {
+    return this.db.all<Suspect>("SELECT * FROM suspects");
+  }
+
+  addSuspects(suspects: readonly Suspect[]): void {
+    const put = this.db.prepare(`
+      INSERT INTO suspects VALUES (@path, @change, @text, @trusted)
+      ON CONFLICT DO UPDATE SET change = @change, text = @text WHERE @change <> 'pulled'`);
+    this.db.transaction(() => {
+      for (const suspect of suspects) put.run(suspect);
+    });
+  }
+
+  /** These files count as edited from here on. */
+  clearSuspects(paths: readonly string[]): void {
+    this.inTransaction(() => {
+      for (const path of paths) {
+        this.db.run("DELETE FROM suspects WHERE path = ?", path);
+        this.setSeen(path, this.scanned.get(path)?.id ?? null, false);
+      }
+    });
+  }
+
+  /** Makes the state in which each suspect was found its baseline. */
+  rebaseOnSuspects(): void {
+    this.inTransaction(() => {
+      this.advance(this.suspects());
+      this.db.run("DELETE FROM suspects");
+    });
   }
 
   /** Keeps the texts that these files' baselines have now. */
@@ -214,5 +233,53 @@ export class SharingDatabase {
   /** Deletes the database's files. Call it after `close`. */
   erase(): void {
     for (const suffix of ["", "-wal", "-shm"]) rmSync(this.file + suffix, { force: true });
+  }
+
+  private load(): void {
+    this.known.clear();
+    this.scanned.clear();
+    for (const { path, ...base } of this.db.all<SharedBase & { path: string }>(
+      "SELECT path, local, remote FROM bases",
+    )) {
+      this.known.set(path, base);
+    }
+    for (const { path, id, lost } of this.db.all<{ path: string; id: ObjectId | null; lost: number }>(
+      "SELECT * FROM seen",
+    )) {
+      this.scanned.set(path, { id, lost: lost === 1 });
+    }
+    for (const { name, value } of this.db.all<{ name: string; value: string }>("SELECT * FROM facts")) {
+      Object.assign(this.values, { [name]: JSON.parse(value) });
+    }
+  }
+
+  /** What is held in memory follows a transaction that fails. */
+  private inTransaction(work: () => void): void {
+    try {
+      this.db.transaction(work);
+    } catch (error) {
+      this.load();
+      throw error;
+    }
+  }
+
+  private setSeen(path: string, id: ObjectId | null, lost: boolean): void {
+    if (id === null && !lost) {
+      this.db.run("DELETE FROM seen WHERE path = ?", path);
+      this.scanned.delete(path);
+    } else {
+      this.db.run("INSERT OR REPLACE INTO seen VALUES (?, ?, ?)", path, id, Number(lost));
+      this.scanned.set(path, { id, lost });
+    }
+  }
+
+  /** Adds these files' baselines, and the texts that they have had since, to their past. */
+  private retire(changes: readonly LocalChange[]): void {
+    for (const table of ["past", "unsent"]) this.db.run(`DELETE FROM ${table} WHERE time < ?`, Date.now() - PAST_MS);
+    for (const { path } of changes) {
+      this.db.run("INSERT OR REPLACE INTO past SELECT path, local, ? FROM bases WHERE path = ?", Date.now(), path);
+      this.db.run("INSERT OR REPLACE INTO past SELECT * FROM unsent WHERE path = ?", path);
+      this.db.run("DELETE FROM unsent WHERE path = ?", path);
+    }
   }
 }

@@ -9,15 +9,17 @@ import type { ObjectId } from "../notebook/git/objects.ts";
 import { newPathProblem } from "../notebook/names.ts";
 import { findMarkerBlocks } from "../notebook/workspace/conflict-markers.ts";
 import { ignoresOf } from "../notebook/workspace/ignore-rules.ts";
+import { identityOf } from "../notebook/workspace/location.ts";
 import { stampOf } from "../storage/file-stamp.ts";
 import { foldName } from "../text/characters.ts";
 import { foldersAbove } from "../text/paths.ts";
 import { findOnDisk } from "../vault/paths.ts";
 import { type Found, isGenerated, isUnscanned, walk } from "../vault/walk.ts";
-import type { LocalChange, SharingDatabase } from "./database.ts";
+import type { SharingDatabase } from "./database.ts";
 import { hasGitMarkers, heldSecrets } from "./guards/content.ts";
 import type { FolderParts, Skipped } from "./parts.ts";
 import { idOf, plainText } from "./plain-text.ts";
+import type { LocalChange } from "./records.ts";
 
 const ATTACHMENT =
   /\.(?:png|jpe?g|gif|webp|avif|bmp|svg|heic|pdf|mp[34]|m4a|wav|ogg|flac|mov|mkv|webm|zip|gz|docx|xlsx|pptx)$/i;
@@ -26,12 +28,19 @@ const READS_PER_SLICE = 32;
 interface Reading {
   /** The file's stat when it was read. */
   stamp: string;
+  /** Stays the same while the file is saved in place. */
+  identity: string;
+  changedAt: number;
   id: ObjectId;
   /** Kept only while it differs from the baseline. */
   text: string | undefined;
 }
 
 export interface FolderScan {
+  /** Tells the folder from another that takes its place. Undefined if there is none. */
+  identity: string | undefined;
+  /** Every file that was read, also those that are held back for their text. */
+  readings: Map<string, Reading>;
   /** The files that take part. */
   files: Map<string, ObjectId>;
   changes: LocalChange[];
@@ -50,6 +59,23 @@ type Parts = Pick<FolderParts, "settings" | "vault" | "access" | "folder"> & {
 export function nameProblem(path: string): string | undefined {
   if (ATTACHMENT.test(path)) return "is an attachment, and the notebook holds text only";
   return posix.basename(path).startsWith(".") ? "is a dot-file" : newPathProblem(path);
+}
+
+/** Why a changed text does not leave the machine. The digest is that of its secrets. */
+export function objectionTo(
+  { settings, database }: Parts,
+  path: string,
+  text: string,
+): { reason: string; digest?: string } | undefined {
+  if (Buffer.byteLength(text) > settings.maxNotebookFileBytes) {
+    return { reason: "is larger than HIVE_MAX_NOTEBOOK_FILE_BYTES" };
+  }
+  if (hasGitMarkers(text) || findMarkerBlocks(text).length > 0) return { reason: "holds conflict markers" };
+  const secret = heldSecrets(text);
+  if (!secret || database.isAllowed(path, secret.digest)) return undefined;
+  // A secret that came from the notebook is there already.
+  if (heldSecrets(database.baseText(path) ?? "")?.digest === secret.digest) return undefined;
+  return { reason: `appears to hold a secret (${secret.kind}, line ${secret.line})`, digest: secret.digest };
 }
 
 export class LocalFolder {
@@ -75,6 +101,8 @@ export class LocalFolder {
     }
     const shut = new Set<string>();
     const scan: FolderScan = {
+      identity: identityOf(join(root, top.path)),
+      readings: new Map(),
       files: new Map(),
       changes: [],
       skipped: new Map(),
@@ -102,15 +130,14 @@ export class LocalFolder {
     };
     await inSlices(walk(root, top.path, this.isPrivate), visit, signal);
 
-    const readings = new Map<string, Reading>();
     for (const [index, [path, onDisk]] of unread.entries()) {
       if (index % READS_PER_SLICE === READS_PER_SLICE - 1) await setImmediate(undefined, { signal });
       if (scan.isHeld(path)) continue;
       try {
         const reading = await this.read(path, onDisk, announced.has(path));
         if (!reading) continue;
-        readings.set(path, reading);
-        const objection = reading.text === undefined ? undefined : this.objection(path, reading.text);
+        scan.readings.set(path, reading);
+        const objection = reading.text === undefined ? undefined : objectionTo(this.parts, path, reading.text);
         if (objection) scan.skipped.set(path, { path, allowable: "digest" in objection, ...objection });
         else {
           scan.files.set(path, reading.id);
@@ -120,7 +147,7 @@ export class LocalFolder {
         if (!isAbsent(error)) skip(path, `is not shared. ${errorMessage(error)}`);
       }
     }
-    this.readings = readings;
+    this.readings = scan.readings;
     for (const path of database.bases.keys()) {
       if (!scan.files.has(path) && !scan.isHeld(path)) scan.changes.push({ path, text: null });
     }
@@ -142,19 +169,7 @@ export class LocalFolder {
     if (!file) return undefined;
     const text = plainText(file.bytes, path);
     const id = idOf(text);
-    return { stamp, id, text: id === base ? undefined : text };
-  }
-
-  private objection(path: string, text: string): { reason: string; digest?: string } | undefined {
-    const { settings, database } = this.parts;
-    if (Buffer.byteLength(text) > settings.maxNotebookFileBytes) {
-      return { reason: "is larger than HIVE_MAX_NOTEBOOK_FILE_BYTES" };
-    }
-    if (hasGitMarkers(text) || findMarkerBlocks(text).length > 0) return { reason: "holds conflict markers" };
-    const secret = heldSecrets(text);
-    if (!secret || database.isAllowed(path, secret.digest)) return undefined;
-    // A secret that came from the notebook is there already.
-    if (heldSecrets(database.baseText(path) ?? "")?.digest === secret.digest) return undefined;
-    return { reason: `appears to hold a secret (${secret.kind}, line ${secret.line})`, digest: secret.digest };
+    const identity = `${stats.ino}-${stats.birthtimeMs}`;
+    return { stamp, identity, changedAt: stats.ctimeMs, id, text: id === base ? undefined : text };
   }
 }

@@ -14,8 +14,8 @@ export function idOf(text: string): ObjectId {
 
 export const EMPTY = idOf("");
 
-export function hasText(id: ObjectId | undefined): boolean {
-  return id !== undefined && id !== EMPTY;
+export function hasText(id: ObjectId | null | undefined): boolean {
+  return Boolean(id) && id !== EMPTY;
 }
 
 export function remoteText(remote: Remote, id: ObjectId, path: string): string {

@@ -1,11 +1,13 @@
 /** The notebook's latest commits, as far as they tell who changed a file and which texts it has had. */
 import type { ObjectId } from "../notebook/git/objects.ts";
 import type { LogEntry, Remote } from "../notebook/remote/remote.ts";
+import { idOf } from "./plain-text.ts";
 
 const MAX_COMMITS = 500;
 
 interface Version {
   id: ObjectId | undefined;
+  created: boolean;
   entry: LogEntry;
 }
 
@@ -17,9 +19,9 @@ export class RemoteHistory {
     const remoteHistory = new RemoteHistory();
     // A few more, as others may have published since the commits were counted.
     for (const entry of await remote.log(Math.min(commits + 8, MAX_COMMITS), signal)) {
-      for (const { path, after } of entry.changes) {
+      for (const { path, before, after } of entry.changes) {
         const versions = remoteHistory.versions.get(path) ?? [];
-        versions.push({ id: after, entry });
+        versions.push({ id: after, created: before === undefined, entry });
         remoteHistory.versions.set(path, versions);
       }
     }
@@ -32,13 +34,19 @@ export class RemoteHistory {
     return found?.id === id;
   }
 
-  everHad(path: string, id: ObjectId): boolean {
+  everHad(path: string, text: string): boolean {
+    const id = idOf(text);
     return this.versions.get(path)?.some((version) => version.id === id) ?? false;
   }
 
-  /** The latest commit to a file. This machine's merge of another's change does not make the change its own. */
-  lastChange(path: string, self: string): LogEntry | undefined {
-    const entries = this.versions.get(path)?.map(({ entry }) => entry) ?? [];
-    return entries.find(({ author }) => author !== self) ?? entries[0];
+  /**
+   * Who is behind an arrival, and when. A new note is its creator's, whoever has changed it since.
+   * This machine's merge of another's change does not make the change its own.
+   */
+  credit(path: string, self: string, isNew: boolean): { author: string; time: number } {
+    const versions = this.versions.get(path) ?? [];
+    const latest = versions.find(({ entry }) => entry.author !== self) ?? versions[0];
+    const credited = isNew ? versions.find(({ created }) => created) : latest;
+    return { author: credited?.entry.author ?? "another machine", time: latest?.entry.time ?? Date.now() / 1000 };
   }
 }

@@ -4,12 +4,14 @@ import { inSlices } from "../async/slices.ts";
 import { NotebookError, Overtaken } from "../notebook/failure.ts";
 import type { ObjectId } from "../notebook/git/objects.ts";
 import type { Tree } from "../notebook/git/tree.ts";
+import { foldPath } from "../notebook/names.ts";
+import { pointOf } from "../notebook/remote/ancestry.ts";
 import type { Head } from "../notebook/remote/remote.ts";
-import { conflictCopyPath } from "../vault/conflict-copy.ts";
-import type { LocalChange, Sent } from "./database.ts";
+import { conflictCopyPath, isConflictCopy } from "../vault/conflict-copy.ts";
 import { mergeNote } from "./merge/note.ts";
 import type { FolderParts, Skipped } from "./parts.ts";
 import { idOf, remoteText } from "./plain-text.ts";
+import type { LocalChange, Sent } from "./records.ts";
 import type { RemoteHistory } from "./remote-history.ts";
 
 interface Merge {
@@ -26,7 +28,7 @@ export interface Delivery {
 }
 
 /**
- * Settles publications that lost their answer. True if baselines moved.
+ * Settles publications that lost their answer. If one has landed, the baselines move and it gives the present head.
  * One that is absent can still arrive until the notebook has moved past the head that it stood on. One whose fate
  * cannot be known is merged again, which loses nothing and takes identical additions once.
  */
@@ -34,45 +36,85 @@ export async function settleSent(
   { database, notebook }: FolderParts,
   head: Head,
   signal: AbortSignal,
-): Promise<boolean> {
+): Promise<Head | undefined> {
   const { sent } = database.facts;
-  if (sent.length === 0) return false;
+  if (sent.length === 0) return undefined;
   const publications = sent.map(({ publication }) => publication);
   const outcome = await notebook.remote.outcome(publications, signal);
   const landed = typeof outcome === "object" && sent.find(({ publication }) => publication === outcome.landed);
-  if (landed) database.advance(landed.changes, { sent: [], generation: landed.generation + 1 });
-  else database.note({ sent: sent.filter(({ generation }) => generation >= head.generation) });
-  return Boolean(landed);
+  if (!landed) {
+    database.note({ sent: sent.filter(({ generation }) => generation >= head.generation) });
+    return undefined;
+  }
+  const later = await notebook.remote.load({ signal, after: database.point });
+  database.advance(landed.changes, { sent: [], generation: landed.generation + 1, point: pointOf(later) });
+  return later;
 }
 
+/** What a local change makes of the notebook's file at `target`, which is the same note as the baseline at `path`. */
 function editsFor(
   { database, notebook }: FolderParts,
-  change: LocalChange,
+  { path, text }: LocalChange,
+  target: string,
   tree: Tree,
   remoteHistory: RemoteHistory | undefined,
 ): LocalChange[] {
-  const { path, text } = change;
+  const change = { path: target, text };
   const base = database.bases.get(path);
-  const theirs = tree.get(path);
+  const theirs = tree.get(target);
   if (theirs === base?.remote) return [change];
   // The same change came another way, such as by git, and the notebook has built on it since.
   if (text !== null && theirs !== undefined && remoteHistory?.had(path, idOf(text), base?.remote)) return [];
   // An edit beats a delete, on either side.
   if (theirs === undefined) return text === null ? [] : [change];
-  const remote = remoteText(notebook.remote, theirs, path);
+  const remote = remoteText(notebook.remote, theirs, target);
   if (remote === text) return [];
   const before = database.baseText(path);
   if (remote === before) return [change];
   if (text === null) return [];
   const merged = mergeNote(path, before, text, remote);
-  const edits = merged.text === remote ? [] : [{ path, text: merged.text }];
+  const edits = merged.text === remote ? [] : [{ path: target, text: merged.text }];
   if (merged.copy === undefined) return edits;
-  let copy = conflictCopyPath(path, merged.copy);
+  let copy = conflictCopyPath(target, merged.copy);
   // A copy that somebody has edited is not overwritten.
   for (let n = 1; ![undefined, idOf(merged.copy)].includes(tree.get(copy)); n++) {
-    copy = conflictCopyPath(path, `${merged.copy}${n}`);
+    copy = conflictCopyPath(target, `${merged.copy}${n}`);
   }
   return [...edits, { path: copy, text: merged.copy }];
+}
+
+/**
+ * Merges each change with the notebook's note. Two names that differ only in letter case cannot both stay, so a note
+ * that one side has respelt and the other edited is merged as one note.
+ */
+async function mergeAll(
+  parts: FolderParts,
+  changes: readonly LocalChange[],
+  tree: Tree,
+  remoteHistory: RemoteHistory | undefined,
+  signal: AbortSignal,
+): Promise<Merge[]> {
+  const { database, folder } = parts;
+  const byFoldedPath = (paths: string[]) => new Map(paths.map((path) => [foldPath(path), path]));
+  const theirNew = byFoldedPath(tree.files(folder).flatMap(([path]) => (database.bases.has(path) ? [] : path)));
+  const removed = byFoldedPath(changes.flatMap(({ path, text }) => (text === null ? path : [])));
+  const merges: Merge[] = [];
+  await inSlices(
+    changes,
+    (change) => {
+      const { path, text } = change;
+      let [from, target] = [path, path];
+      if (text !== null && tree.get(path) === undefined) {
+        const old = removed.get(foldPath(path));
+        const isEdited = old !== undefined && ![undefined, database.bases.get(old)?.remote].includes(tree.get(old));
+        if (database.bases.has(path)) target = theirNew.get(foldPath(path)) ?? path;
+        else if (isEdited) [from, target] = [old, old];
+      }
+      merges.push({ change, edits: editsFor(parts, { path: from, text }, target, tree, remoteHistory) });
+    },
+    signal,
+  );
+  return merges;
 }
 
 /** The tree with all the merges that it can hold. */
@@ -122,14 +164,11 @@ export async function send(
 
   async function propose({ tree, generation }: Head): Promise<Tree> {
     if (unsettled.some((sent) => sent.generation < generation)) throw new Overtaken();
-    const all: Merge[] = [];
-    await inSlices(
-      changes,
-      (change) => all.push({ change, edits: editsFor(parts, change, tree, remoteHistory) }),
-      signal,
-    );
+    const all = await mergeAll(parts, changes, tree, remoteHistory, signal);
     const { merges, refused, tree: proposed } = await build(parts, tree, all);
-    const copies = merges.flatMap(({ change, edits }) => edits.filter(({ path }) => path !== change.path));
+    const copies = merges.flatMap(({ change, edits }) =>
+      edits.filter(({ path }) => path !== change.path && isConflictCopy(path)),
+    );
     last = {
       generation,
       refused,
@@ -143,11 +182,14 @@ export async function send(
     message: `Share ${changes.length === 1 ? changes[0]?.path : `${changes.length} files in ${folder}`}`,
     author,
     signal,
-    after: database.facts,
+    after: database.point,
     propose,
     record: (publication) =>
-      database.note({ sent: [...unsettled, { publication, generation: last.generation, changes: last.changes }] }),
+      database.expect([...unsettled, { publication, generation: last.generation, changes: last.changes }]),
   });
-  database.advance(last.changes, published ? { sent: [], generation: head.generation } : { sent: unsettled });
+  database.advance(last.changes, {
+    point: pointOf(head),
+    ...(published ? { sent: [], generation: head.generation } : { sent: unsettled }),
+  });
   return { head, refused: last.refused, copies: last.copies };
 }

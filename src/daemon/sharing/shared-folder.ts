@@ -2,13 +2,15 @@
 
 import { backoffMs } from "../../common/backoff.ts";
 import { errorCode, errorMessage, HiveError } from "../../common/errors.ts";
+import type { SharePause } from "../../common/protocol/daemon.ts";
 import { withDeadline } from "../async/abort.ts";
 import { Queue } from "../async/queue.ts";
-import { Overtaken } from "../notebook/failure.ts";
+import { Overtaken, StoreWentBack } from "../notebook/failure.ts";
 import { isWithin } from "../text/paths.ts";
 import { isConflictCopy } from "../vault/conflict-copy.ts";
+import { Pause, type PauseChoice } from "./guards/pause.ts";
 import { type FolderParts, reported, type Skipped } from "./parts.ts";
-import { FolderSync, Pause, type PauseChoice } from "./sync.ts";
+import { FolderSync, type PauseAnswer } from "./sync.ts";
 
 /** Long enough for the steps of one save or rename to be seen together. */
 const SETTLE_MS = 150;
@@ -21,6 +23,7 @@ export interface Share {
   problem: string | null;
   /** Set while it waits for the user's decision. */
   question: string | null;
+  pause: SharePause | null;
   files: number;
   pending: number;
   lastSync: string | null;
@@ -46,11 +49,13 @@ export class SharedFolder {
     private readonly isActive: () => boolean,
   ) {
     this.folderSync = new FolderSync(parts);
+    const { review } = this.folderSync;
     this.unlisten = parts.vault.changes.listen((change) => {
       const path = change.path.normalize("NFC");
       const [changed, folder] = [path.toLowerCase(), parts.folder.toLowerCase()];
       if (!isWithin(changed, folder) && !isWithin(folder, changed)) return;
-      this.folderSync.announced.add(path);
+      review.announced.add(path);
+      if (change.origin === "outside") review.disturbedAt = performance.now();
       this.runWithin(this.failures > 0 ? RETRY_MS : SETTLE_MS);
     });
   }
@@ -66,6 +71,7 @@ export class SharedFolder {
       state: question ? "paused" : this.state === "in step" && pending > 0 ? "sending" : this.state,
       problem: this.problem,
       question: question?.text ?? null,
+      pause: question?.pause ?? null,
       files: files.length,
       pending,
       lastSync,
@@ -85,15 +91,17 @@ export class SharedFolder {
 
   /** Like `run`, but it does not wait for the watcher to announce outside edits. */
   refresh(): Promise<void> {
-    this.folderSync.announced.add(this.parts.folder);
+    this.folderSync.review.announced.add(this.parts.folder);
     return this.run();
   }
 
   /** The answer counts only for the question that was open when it was given. */
-  resume(choice: PauseChoice): Promise<void> {
-    const open = () => this.parts.database.facts.question?.about;
-    const about = open();
-    return this.enqueue(() => this.pass(open() === about ? choice : undefined));
+  resume(choice: PauseChoice, id: string | undefined): Promise<void> {
+    const { question } = this.parts.database.facts;
+    if (id !== undefined && id !== question?.pause?.id) {
+      throw new HiveError("STALE", "Sharing's question has changed since it was shown. Read it again, then answer.");
+    }
+    return this.enqueue(() => this.pass(question ? { choice, about: question.about, id } : undefined));
   }
 
   async allow(path: string): Promise<void> {
@@ -129,16 +137,16 @@ export class SharedFolder {
     return this.queue.run(work).catch((error) => this.parts.log.error({ err: error }, "sharing failed"));
   }
 
-  private async pass(choice?: PauseChoice): Promise<void> {
+  private async pass(answer?: PauseAnswer): Promise<void> {
     if (this.stop.signal.aborted) return;
     clearTimeout(this.timer);
     this.due = Infinity;
     const late = () => new HiveError("DEADLINE", "The store took too long (HIVE_NOTEBOOK_TIMEOUT_S).");
     try {
       await withDeadline(this.parts.settings.notebookTimeoutS * 1000, late, [this.stop.signal], (signal) =>
-        this.folderSync.run(signal, choice).catch((error) => {
-          if (!(error instanceof Overtaken)) throw error;
-          return this.folderSync.run(signal, choice);
+        this.folderSync.run(signal, answer).catch((error) => {
+          if (!(error instanceof Overtaken || error instanceof StoreWentBack)) throw error;
+          return this.folderSync.run(signal, answer);
         }),
       );
       this.state = "in step";

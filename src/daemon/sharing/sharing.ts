@@ -3,20 +3,23 @@
 import { isAbsolute, join } from "node:path";
 import { errorMessage, HiveError } from "../../common/errors.ts";
 import { storeName } from "../../common/instance.ts";
+import type { Settings } from "../../common/settings/load.ts";
 import { unlessAborted } from "../async/abort.ts";
 import { thisMachine } from "../notebook/author.ts";
 import { newPathProblem } from "../notebook/names.ts";
 import { foldName } from "../text/characters.ts";
-import { isWithin } from "../text/paths.ts";
+import { foldersAbove, isWithin } from "../text/paths.ts";
 import { Access } from "../vault/access.ts";
 import { findOnDisk, joinTyped, pathWithin } from "../vault/paths.ts";
 import { isUnscanned } from "../vault/walk.ts";
-import { type News, SharingDatabase } from "./database.ts";
+import { SharingDatabase } from "./database.ts";
 import { heldSecrets } from "./guards/content.ts";
-import { LocalFolder } from "./local-folder.ts";
+import type { PauseChoice } from "./guards/pause.ts";
+import { LocalFolder, nameProblem, objectionTo } from "./local-folder.ts";
 import { reported, type SharingParts, type Skipped } from "./parts.ts";
+import { plainText } from "./plain-text.ts";
+import type { News } from "./records.ts";
 import { type Share, SharedFolder } from "./shared-folder.ts";
-import type { PauseChoice } from "./sync.ts";
 
 export type { Share };
 
@@ -28,6 +31,10 @@ interface Preview {
   outgoing: string[];
   incoming: number;
   skipped: Skipped[];
+}
+
+function usesDefaultStore({ bucket, notebookStore, stateDir }: Settings): boolean {
+  return !bucket && notebookStore === join(stateDir, "notebook-store");
 }
 
 export class Sharing {
@@ -54,7 +61,7 @@ export class Sharing {
   }
 
   list(): Share[] {
-    const idle = { question: null, files: 0, pending: 0, lastSync: null, conflicts: [], skipped: [] };
+    const idle = { question: null, pause: null, files: 0, pending: 0, lastSync: null, conflicts: [], skipped: [] };
     return [
       ...[...this.folders.values()].map((shared) => shared.describe()),
       ...[...this.unusable].map(([folder, problem]): Share => ({ folder, state: "paused", problem, ...idle })),
@@ -100,10 +107,10 @@ export class Sharing {
     shared.parts.database.erase();
   }
 
-  /** Answers a pause. `restore` brings back what went missing and deletes nothing; `accept` lets the change through. */
-  async resume(typed: string, choice: PauseChoice, signal: AbortSignal, _pauseId?: string): Promise<Share> {
+  /** Answers a pause. `restore` takes the change back, and `accept` lets it through. With an id, only that pause is answered. */
+  async resume(typed: string, choice: PauseChoice, signal: AbortSignal, pauseId?: string): Promise<Share> {
     const shared = this.find(typed);
-    await unlessAborted(shared.resume(choice), signal);
+    await unlessAborted(shared.resume(choice, pauseId), signal);
     return shared.describe();
   }
 
@@ -123,6 +130,35 @@ export class Sharing {
       "INVALID_REQUEST",
       `Nothing was saved: the text appears to hold ${secret.kind}, and ${path} is shared with others. Leave the secret out, or say where it is kept, and try again.`,
     );
+  }
+
+  /** Why a file with these bytes stays on this machine although its folder is shared. */
+  whyNotShared(onDisk: string, bytes: Uint8Array): Skipped | undefined {
+    const path = onDisk.normalize("NFC");
+    const parts = this.holding(path)?.parts;
+    if (!parts) return undefined;
+    const problem = nameProblem(path);
+    try {
+      const objection = problem ? { reason: problem } : objectionTo(parts, path, plainText(bytes, path));
+      return objection && { path, reason: objection.reason, allowable: "digest" in objection };
+    } catch (error) {
+      return { path, reason: errorMessage(error), allowable: false };
+    }
+  }
+
+  /** The notebook's projects and other top folders that this vault does not share. The default store offers none. */
+  async offered(access: Access, signal: AbortSignal): Promise<string[]> {
+    const { settings, notebook } = this.parts;
+    if (usesDefaultStore(settings)) return [];
+    const { tree } = await notebook.remote.load({ signal });
+    const scopes = [...settings.vaultScopes.values()];
+    const folders = new Set<string>();
+    for (const [path] of tree.files()) {
+      const above = foldersAbove(path);
+      const folder = above.find((name) => !scopes.some((scope) => isWithin(scope, name))) ?? above.at(-1);
+      if (folder && !this.holding(path) && access.canSee(path)) folders.add(folder);
+    }
+    return [...folders].sort();
   }
 
   /** Syncs now. Resolves after at most `ms`, and never rejects. */
@@ -198,7 +234,7 @@ export class Sharing {
   private admit(typed: string): string {
     const { settings } = this.parts;
     const refusal = (message: string) => new HiveError("INVALID_REQUEST", message);
-    if (!settings.bucket && settings.notebookStore === join(settings.stateDir, "notebook-store")) {
+    if (usesDefaultStore(settings)) {
       throw refusal(
         "The notebook is in its default store, which reaches nobody else. Set HIVE_NOTEBOOK_BUCKET, or HIVE_NOTEBOOK_STORE to a folder that the others use too, and run `hive restart`.",
       );

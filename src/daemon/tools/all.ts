@@ -6,6 +6,7 @@ import { captureTool } from "./memory/capture.ts";
 import { recallTool } from "./memory/recall.ts";
 import { notesTools } from "./notes/tools.ts";
 import type { Services } from "./parts.ts";
+import { tellingWhatIsHeldBack } from "./sharing/held-back.ts";
 import { awaitingPendingProject } from "./sharing/pending-project.ts";
 import { shareTool } from "./sharing/share.ts";
 import type { Tool } from "./tool.ts";
@@ -48,5 +49,7 @@ export function allTools(parts: Services): Tool[] {
     shareTool,
     activityTool,
     conversationCommands,
-  ].flatMap((tool) => tool(parts));
+  ]
+    .flatMap((tool) => tool(parts))
+    .map((tool) => tellingWhatIsHeldBack(parts, tool));
 }

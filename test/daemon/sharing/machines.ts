@@ -1,7 +1,7 @@
 /** Machines with real vaults and writers around one folder store. No watcher runs, so a test decides when passes do. */
-import { existsSync, readdirSync, readFileSync } from "node:fs";
-import { join, relative } from "node:path";
-import { onTestFinished } from "vitest";
+import { cpSync, existsSync, readdirSync, readFileSync, rmSync } from "node:fs";
+import { delimiter, dirname, join, relative } from "node:path";
+import { onTestFinished, vi } from "vitest";
 import { Notebook } from "../../../src/daemon/notebook/notebook.ts";
 import { FolderStore } from "../../../src/daemon/notebook/store/folder.ts";
 import { Sharing } from "../../../src/daemon/sharing/sharing.ts";
@@ -76,6 +76,18 @@ export function machine(storeFolder, name, { files = {}, env = {}, faults = {} }
       return Object.fromEntries(paths.map((path) => [relative(top, path), readFileSync(path, "utf8")]));
     },
     published: async () => (await parts.notebook.remote.load({ signal })).tree.files().map(([path]) => path),
+    remote: () => parts.notebook.remote,
+    answer: (choice, id) => parts.sharing.resume("team", choice, signal, id),
+    /** Every text that the change log holds of a note, or of all. */
+    history: (file) =>
+      parts.writer.changeLog.read((reader) => {
+        const last = reader.idRange()?.[1] ?? 0;
+        const rows = Array.from({ length: last }, (_, at) => reader.ofChange(at + 1)).flat();
+        const texts = rows
+          .filter(({ path }) => !file || path === `team/${file}`)
+          .flatMap((row) => [row.before, row.after]);
+        return [...new Set(texts)].filter((text) => text !== null).map((text) => `${reader.text(text)}`);
+      }),
     async restart(meanwhile = () => {}) {
       await stop();
       await meanwhile();
@@ -83,6 +95,28 @@ export function machine(storeFolder, name, { files = {}, env = {}, faults = {} }
       start();
     },
   };
+}
+
+/** Copies a folder now, and gives the way to put that copy in its place. */
+export function backUp(folder) {
+  const copy = tempFolder();
+  cpSync(folder, copy, { recursive: true });
+  return () => {
+    rmSync(folder, { recursive: true, force: true });
+    cpSync(copy, folder, { recursive: true });
+  };
+}
+
+/** Git's formats for refs. `.ci/tools.sh` installs a git that knows the second. */
+export const REF_FORMATS = process.env.REFTABLE_GIT ? ["files", "reftable"] : ["files"];
+if (!process.env.REFTABLE_GIT) console.warn("Without REFTABLE_GIT, sharing is not tested on a reftable repository.");
+
+/** The repositories that the test makes from here on keep their refs in this format. */
+export function useRefFormat(format) {
+  if (format === "files") return;
+  vi.stubEnv("PATH", dirname(process.env.REFTABLE_GIT) + delimiter + process.env.PATH);
+  vi.stubEnv("GIT_DEFAULT_REF_FORMAT", format);
+  onTestFinished(() => vi.unstubAllEnvs());
 }
 
 export async function sync(...machines) {

@@ -2,10 +2,10 @@ import { renameSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { git, initRepository } from "../../support/files.ts";
-import { pair, signal, sync } from "./machines.ts";
+import { pair, sync } from "./machines.ts";
 
 const SIX = Object.fromEntries([..."abcdef"].map((name) => [`${name}.md`, `note ${name}\n`]));
-const answer = (one, choice) => one.sharing().resume("team", choice, signal);
+const answer = (one, choice) => one.answer(choice);
 
 test("a folder that vanishes pauses, also across a restart, and restore brings it back", async () => {
   const { ann } = await pair(SIX);
@@ -180,44 +180,64 @@ test("sharing waits while git merges, and goes on by itself", async () => {
   await expect.poll(ann.published, { timeout: 10_000 }).toHaveLength(7);
 });
 
-test.each([
-  ["restore", "newer\n"],
-  ["accept", "note a\n"],
-])("a reset while Hive is stopped asks, and %s decides whose text stands", async (choice, text) => {
-  const { ann, bob } = await pair(SIX);
-  initRepository(ann.root);
-  bob.save({ "a.md": "newer\n" });
-  await sync(bob, ann);
-  await ann.restart(() => git(ann.root, "reset", "--hard"));
+test("a note that is written to an empty mount point does not end the pause", async () => {
+  const two = { "a.md": "a\n", "b.md": "b\n" };
+  const { ann, bob } = await pair(two);
+  for (const name of Object.keys(two)) rmSync(ann.path(name));
+  await ann.sync();
+  await ann.change(["new.md"], () => ["new\n"]);
   await sync(ann, bob);
-  expect(ann.share().question).toContain("reset");
-  expect(bob.files()["a.md"]).toBe("newer\n");
-  await answer(ann, choice);
+  expect([ann.share().pause.reason, bob.files()]).toEqual(["lost-in-vault", two]);
+  await answer(ann, "restore");
   await bob.sync();
-  for (const one of [ann, bob]) expect(one.files()).toEqual({ ...SIX, "a.md": text });
+  for (const one of [ann, bob]) expect(one.files()).toEqual({ ...two, "new.md": "new\n" });
 });
 
-test("a checkout that is still writing files is not taken for edits", async () => {
+test.each([
+  ["after the pause began", true],
+  ["before Hive saw the loss", false],
+])("an append to a vanished note %s does not replace the note", async (_, isSeen) => {
   const { ann, bob } = await pair(SIX);
-  initRepository(ann.root);
+  rmSync(ann.path(""), { recursive: true });
+  if (isSeen) await ann.sync();
+  await ann.change(["a.md"], () => ["appended\n"]);
+  await ann.restart();
   await ann.sync();
-  const lock = join(ann.root, ".git/index.lock");
-  writeFileSync(lock, "");
-  ann.save({ "a.md": "from another branch\n" });
-  const pass = ann.sync();
-  await expect.poll(() => ann.share().pending, { interval: 1 }).toBe(1);
-  writeFileSync(join(ann.root, ".git/HEAD"), "ref: refs/heads/other\n");
-  rmSync(lock);
-  await pass;
+  await answer(ann, "restore");
   await bob.sync();
-  expect(ann.share().question).toContain("switched");
+  expect(bob.files()).toEqual(ann.files());
+  expect(bob.files()).toMatchObject(SIX);
+  expect(Object.values(bob.files())).toContain("appended\n");
+});
+
+test("what is deleted through Hive is no accident on that machine, and the teammate still decides", async () => {
+  const { ann, bob } = await pair(SIX);
+  await ann.change(Object.keys(SIX), () => Object.keys(SIX).map(() => undefined));
+  await sync(ann, bob);
+  expect([ann.share().state, bob.share().pause.reason]).toEqual(["in step", "lost-in-notebook"]);
+  await ann.change(["new.md"], () => ["new\n"]);
+  await sync(ann, bob);
   expect(bob.files()).toEqual(SIX);
 });
 
-test("a store that was wiped deletes nothing", async () => {
-  const { ann, store } = await pair(SIX);
-  await ann.restart(() => rmSync(store, { recursive: true }));
+test("without git, what a teammate empties, cuts short or removes stays in history", async () => {
+  const { ann, bob } = await pair({}, { files: { ...SIX, "b.md": "one\ntwo\n" } });
+  ann.save({ "a.md": "", "b.md": "one\n" });
+  rmSync(ann.path("c.md"));
+  await sync(ann, bob);
+  expect(bob.files()).toEqual(ann.files());
+  expect(bob.history()).toEqual(expect.arrayContaining(["note a\n", "one\ntwo\n", "note c\n"]));
+});
+
+test("an answer with an id holds only for the notes that were shown", async () => {
+  const { ann } = await pair(SIX);
+  for (const name of "abcd") rmSync(ann.path(`${name}.md`));
   await ann.sync();
-  expect(ann.share()).toMatchObject({ state: "paused", problem: expect.stringContaining("wiped") });
-  expect(ann.files()).toEqual(SIX);
+  const { id } = ann.share().pause;
+  rmSync(ann.path("e.md"));
+  expect((await ann.answer("accept", id)).pause.notes).toHaveLength(5);
+  await expect(ann.answer("accept", id)).rejects.toMatchObject({ code: "STALE" });
+  expect(await ann.published()).toHaveLength(6);
+  expect(await ann.answer("accept", ann.share().pause.id)).toMatchObject({ state: "in step", pause: null });
+  expect(await ann.published()).toEqual(["team/f.md"]);
 });

@@ -165,3 +165,37 @@ test("removing a share leaves its files, and sharing it again deletes nothing", 
   await ann.sharing().add("team", signal);
   expect(ann.files()).toEqual(NOTES);
 });
+
+test.each([
+  ["the rename", "Plan.md"],
+  ["the edit", "plan.md"],
+])("a rename of letter case and an edit make one note when %s is published first", async (_, name) => {
+  const { ann, bob } = await pair({ ...NOTES, "plan.md": "one\n" });
+  renameSync(ann.path("plan.md"), ann.path("Plan.md"));
+  bob.save({ "plan.md": "one\ntwo\n" });
+  await (name === "Plan.md" ? sync(ann, bob, ann) : sync(bob, ann, bob));
+  for (const one of [ann, bob]) expect([one.files(), skippedOf(one)]).toEqual([{ ...NOTES, [name]: "one\ntwo\n" }, []]);
+});
+
+test("a late joiner is told who wrote each note, and which folders the store has", async () => {
+  const { ann, bob, store } = await pair(NOTES);
+  bob.save({ "a.md": "one\ntwo\nthree\n", "d.md": "d\n" });
+  await bob.sync();
+  writeFiles(ann.root, { "10_projects/api/notes/x.md": "x\n" });
+  await ann.sharing().add("10_projects/api", signal);
+  const cy = machine(store, "cy");
+  await cy.sync();
+  const authors = Object.fromEntries(
+    cy
+      .sharing()
+      .takeNews("team", everything)
+      .map(({ path, author }) => [path, author]),
+  );
+  expect(authors).toEqual({ "team/a.md": "ann", "team/b.md": "ann", "team/c.md": "ann", "team/d.md": "bob" });
+  expect(await cy.sharing().offered(everything, signal)).toEqual(["10_projects/api"]);
+});
+
+test("a name that git takes for .git stays on this machine", async () => {
+  const { ann } = await pair({ ...NOTES, "git~1/x.md": "x\n" });
+  expect([skippedOf(ann), (await ann.published()).length]).toEqual([["git~1/x.md"], 3]);
+});

@@ -1,9 +1,9 @@
-import { renameSync, rmSync } from "node:fs";
-import { expect, onTestFinished, test, vi } from "vitest";
+import { renameSync, rmSync, writeFileSync } from "node:fs";
+import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { LocalFolder } from "../../../src/daemon/sharing/local-folder.ts";
 import { RemoteHistory } from "../../../src/daemon/sharing/remote-history.ts";
 import { git, initRepository } from "../../support/files.ts";
-import { pair, sync } from "./machines.ts";
+import { backUp, pair, REF_FORMATS, sync, useRefFormat } from "./machines.ts";
 
 const NOTES = { "a.md": "a\n", "b.md": "b\n", "c.md": "c\n" };
 
@@ -21,6 +21,13 @@ async function clones() {
   git(bob.root, "reset", "-q", "FETCH_HEAD");
   await sync(ann, bob);
   return { ann, bob, pull: (...how) => git(bob.root, "pull", "-q", "--no-edit", ...how, ann.root, "main") };
+}
+
+/** Bob's pull has brought these notes back, which he does not want. */
+async function dropAgain(bob, ...names) {
+  await bob.sync();
+  expect(bob.share().pause.notes).toEqual(names.map((name) => ({ path: `team/${name}`, change: "earlier" })));
+  await bob.answer("restore");
 }
 
 async function expectEverywhere(files, ann, bob) {
@@ -53,7 +60,7 @@ test.each([true, false])(
   },
 );
 
-test("a late pull brings back no note that was deleted or renamed, though the notebook's log has moved on", async () => {
+test("a late pull of notes that were deleted or renamed asks, though the notebook's log has moved on", async () => {
   const { ann, bob, pull } = await clones();
   ann.save({ "gone.md": "first\n", "old.md": "moved\n" });
   await sync(ann, bob);
@@ -70,10 +77,11 @@ test("a late pull brings back no note that was deleted or renamed, though the no
   const forgotten = vi.spyOn(RemoteHistory.prototype, "everHad").mockReturnValue(false);
   onTestFinished(() => forgotten.mockRestore());
   await bob.restart(() => pull("--no-rebase"));
+  await dropAgain(bob, "gone.md", "old.md");
   await expectEverywhere({ ...NOTES, "new.md": "moved\n" }, ann, bob);
 });
 
-test.each(["--ff-only", "--rebase"])("nor does pull %s bring back texts that this machine never saw", async (how) => {
+test.each(["--ff-only", "--rebase"])("so does a pull %s of texts that this machine never saw", async (how) => {
   const { ann, bob, pull } = await clones();
   ann.save({ "brief.md": "brief\n", "a.md": "last words\n" });
   await ann.sync();
@@ -85,10 +93,11 @@ test.each(["--ff-only", "--rebase"])("nor does pull %s bring back texts that thi
   bob.store.crashed = true;
   await bob.sync();
   bob.store.revive();
+  await dropAgain(bob, "a.md", "brief.md");
   await expectEverywhere({ "b.md": "b\n", "c.md": "c\n" }, ann, bob);
 });
 
-test("a deleted note comes back if it is restored by hand or in git, or pulled with a new text", async () => {
+test("a deleted note that is restored by hand or in git comes back once that is accepted", async () => {
   const { ann, bob, pull } = await clones();
   const more = { "d.md": "d\n", "e.md": "e\n", "f.md": "f\n" };
   bob.save(more);
@@ -107,6 +116,8 @@ test("a deleted note comes back if it is restored by hand or in git, or pulled w
   bob.save({ "a.md": "a\n" });
   pull("--ff-only");
   await bob.sync();
+  expect(bob.share().pause.notes.map(({ path }) => path)).toEqual(["team/a.md", "team/b.md"]);
+  await bob.answer("accept");
   expect(bob.files()).toEqual({ ...NOTES, ...more, "c.md": "unseen\n" });
   expect(await bob.published()).toHaveLength(6);
 });
@@ -124,6 +135,7 @@ test("a pull that renames a note back to a name that only sharing knew keeps the
   commit(ann, "rename");
   pull("--ff-only");
   await bob.sync();
+  await bob.answer("accept");
   expect(bob.files()).toEqual({ ...NOTES, "first.md": "words\n" });
   expect(await bob.published()).toContain("team/first.md");
 });
@@ -136,5 +148,123 @@ test("a late pull that renames a note which sharing has deleted since does not b
   rmSync(ann.path("moved.md"));
   await ann.sync();
   await bob.restart(() => pull("--ff-only"));
+  await dropAgain(bob, "moved.md");
   await expectEverywhere({ "b.md": "b\n", "c.md": "c\n" }, ann, bob);
+});
+
+test("an edit that was undone through sharing does not return with a late pull", async () => {
+  const { ann, bob, pull } = await clones();
+  ann.save({ "a.md": "a\nwrong\n" });
+  commit(ann, "edit");
+  await sync(ann, bob);
+  await ann.change(["a.md"], () => ["a\n"]);
+  await sync(ann, bob);
+  pull("--ff-only");
+  await dropAgain(bob, "a.md");
+  await expectEverywhere(NOTES, ann, bob);
+});
+
+test.each(["--no-rebase", "--rebase"])("what pull %s newly changes or deletes is an edit", async (how) => {
+  const { ann, bob, pull } = await clones();
+  await ann.sharing().remove("team");
+  bob.save({ "own.md": "own\n" });
+  commit(bob, "own");
+  await bob.sync();
+  ann.save({ "a.md": "reworded\n" });
+  rmSync(ann.path("b.md"));
+  commit(ann, "tidy");
+  pull(how);
+  await bob.sync();
+  expect(bob.share().state).toBe("in step");
+  expect(await bob.published()).toEqual(["team/a.md", "team/c.md", "team/own.md"]);
+});
+
+test("a checkout that is still writing files is not taken for edits", async () => {
+  const { ann, bob } = await pair(NOTES);
+  initRepository(ann.root);
+  git(ann.root, "branch", "other");
+  await ann.sync();
+  const lock = `${ann.root}/.git/index.lock`;
+  writeFileSync(lock, "");
+  rmSync(ann.path("a.md"));
+  const { scan } = LocalFolder.prototype;
+  const spy = vi.spyOn(LocalFolder.prototype, "scan").mockImplementationOnce(function (...args) {
+    return scan.apply(this, args).finally(() =>
+      setImmediate(() => {
+        rmSync(lock);
+        git(ann.root, "switch", "-q", "other");
+      }),
+    );
+  });
+  onTestFinished(() => spy.mockRestore());
+  await sync(ann, bob);
+  expect([ann.share().state, bob.files()]).toEqual(["paused", NOTES]);
+});
+
+describe.each(REF_FORMATS)("with refs kept as %s", (format) => {
+  const LATER = { ...NOTES, "a.md": "a\nfrom bob\n" };
+
+  /** The branch `old` is from before the folder was shared, so Hive has never seen its text of b.md. */
+  async function team(later = LATER) {
+    useRefFormat(format);
+    const { ann, bob } = await pair();
+    await ann.restart(() => {
+      ann.save({ ...NOTES, "b.md": "ancient\n" });
+      initRepository(ann.root);
+      git(ann.root, "branch", "old");
+      ann.save(NOTES);
+      commit(ann, "shared");
+    });
+    await sync(ann, bob);
+    const putBack = backUp(ann.root);
+    bob.save(later);
+    await sync(bob, ann);
+    commit(ann, "arrived");
+    return { ann, bob, putBack };
+  }
+
+  test.each([
+    ["switch -q old", ["a.md", "b.md"]],
+    ["checkout -q --detach old", ["a.md", "b.md"]],
+    ["checkout old -- .", ["a.md", "b.md"]],
+    ["checkout old -- team/b.md", ["b.md"]],
+    ["checkout HEAD~ -- team/a.md", ["a.md"]],
+    ["reset -q --hard HEAD~", ["a.md"]],
+    ["revert --no-edit HEAD", ["a.md"]],
+  ])("git %s asks, and restore brings the team's text back", async (command, names) => {
+    const { ann, bob } = await team();
+    await ann.sync();
+    git(ann.root, ...command.split(" "));
+    await sync(ann, bob);
+    expect(ann.share().pause.notes.map(({ path }) => path)).toEqual(names.map((name) => `team/${name}`));
+    expect(bob.files()).toEqual(LATER);
+    await ann.answer("restore");
+    await expectEverywhere(LATER, ann, bob);
+  });
+
+  test.each(["reset", "backup"])("a %s that only takes a teammate's new note away asks", async (how) => {
+    const { ann, putBack } = await team({ "new.md": "new\n" });
+    await ann.restart(how === "backup" ? putBack : () => git(ann.root, "reset", "-q", "--hard", "HEAD~"));
+    await ann.sync();
+    expect(ann.share().pause.notes).toEqual([{ path: "team/new.md", change: "missing" }]);
+  });
+
+  test("switching back ends the pause, and a new branch with the same notes begins none", async () => {
+    const { ann, bob } = await team();
+    git(ann.root, "switch", "-q", "old");
+    await ann.sync();
+    expect(ann.share().state).toBe("paused");
+    git(ann.root, "switch", "-q", "main");
+    await expectEverywhere(LATER, ann, bob);
+    git(ann.root, "switch", "-qc", "topic");
+    await expectEverywhere(LATER, ann, bob);
+  });
+
+  test("a note that an editor takes back to a committed text is an edit, also if it is committed at once", async () => {
+    const { ann, bob } = await team();
+    ann.save({ "a.md": NOTES["a.md"] });
+    commit(ann, "untick");
+    await ann.sync();
+    await expectEverywhere(NOTES, ann, bob);
+  });
 });

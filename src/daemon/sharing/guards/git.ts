@@ -1,139 +1,130 @@
-/** Tells a git checkout or reset, which swaps notes for other versions, from a commit or pull. Reads files only. */
-import { existsSync, readFileSync, statSync } from "node:fs";
+/** What git has done to a shared folder's files. It asks the git program, so the format of the refs does not matter. */
+import { existsSync, statSync } from "node:fs";
 import { join } from "node:path";
-import { errorMessage, isAbsent } from "../../../common/errors.ts";
-import type { Tree } from "../../notebook/git/tree.ts";
-import { GitLog } from "../../vault/git/log.ts";
-import { findRepository, operationInProgress, type Repository } from "../../vault/git/repository.ts";
+import { setTimeout } from "node:timers/promises";
+import { isAbsent } from "../../../common/errors.ts";
+import {
+  activityStamp,
+  findRepository,
+  isLocked,
+  operationInProgress,
+  type Repository,
+} from "../../vault/git/repository.ts";
 import { runGit } from "../../vault/git/run.ts";
-import type { LocalChange } from "../database.ts";
-import type { FolderScan } from "../local-folder.ts";
-import type { FolderParts } from "../parts.ts";
-import { idOf } from "../plain-text.ts";
-import { RemoteHistory } from "../remote-history.ts";
+import { Pause } from "./pause.ts";
 
-const BRANCH = "refs/heads/";
-/** A line of the reflog: old and new commit, who, when, zone, and after a tab what happened. */
-const ENTRY = /^[^\t]* (\d+) [+-]\d{4}(?:\t(.*))?$/;
-const COMMIT = /^commit(?: \((?:amend|initial)\))?:/;
-const PULL = /^(?:pull|merge|rebase|commit \(merge\))/;
+/** An older lock on git's index was left by a crash. */
+const LONGEST_CHECKOUT_MS = 60_000;
+const LOCK_WAIT_MS = 5000;
+const LOCK_POLL_MS = 25;
 
-/** HEAD went from one commit to another. */
-export interface HeadMove {
-  from: string;
-  to: string;
+/** Where git stood when Hive last looked at the folder. */
+export interface GitPosition {
+  stamp: string;
+  /** Empty on a detached HEAD. */
+  branch: string;
+  head: string | null;
+  /** ORIG_HEAD, which shows where a reset came from even if Hive never saw HEAD there. */
+  origin: string | null;
 }
 
-/** How git stood at one moment. */
-export interface GitState {
-  mark: string;
-  /** Differs once a merge or rebase has begun or ended, also without a reflog. */
-  operation: string;
+/** What git did between two positions. Paths are the vault's, in NFC. */
+export interface GitEffects {
+  /** The earlier commit is gone, so this is another copy of the repository. */
+  replaced: boolean;
+  switched: boolean;
+  /** The files that are exactly as git wrote or staged them. */
+  clean: ReadonlySet<string>;
+  /** What the commits touch that HEAD has gained, and those that it has lost. */
+  gained: ReadonlySet<string>;
+  lost: ReadonlySet<string>;
 }
 
-function read(repository: Repository | undefined, file: string): string {
-  try {
-    return repository ? readFileSync(join(repository.gitDir, file), "utf8").trimEnd() : "";
-  } catch (error) {
-    if (isAbsent(error)) return "";
-    throw error;
-  }
-}
-
-/** The branch that is checked out or being rebased; "detached" without one; "" without git. */
-function branchOf(repository: Repository | undefined): string {
-  const head =
-    read(repository, "rebase-merge/head-name") ||
-    read(repository, "rebase-apply/head-name") ||
-    read(repository, "HEAD").replace(/^ref: /, "");
-  return head === "" || head.startsWith(BRANCH) ? head : "detached";
-}
-
-/** The reflog's entries after a mark. Git prunes the reflog from time to time, which moves them. */
-function entriesAfter(repository: Repository | undefined, mark: string): string[] {
-  const [, length, last = ""] = mark.split("\n");
-  const log = read(repository, "logs/HEAD");
-  const lines = (text: string) => text.split("\n").filter(Boolean);
-  if (log.slice(0, Number(length)).endsWith(last)) return lines(log.slice(Number(length)));
-  const entries = lines(log);
-  const at = entries.indexOf(last);
-  const time = (entry: string) => Number(ENTRY.exec(entry)?.[1]);
-  return at >= 0 ? entries.slice(at + 1) : entries.filter((entry) => time(entry) > time(last));
-}
-
-function actionOf(entry: string): string {
-  return ENTRY.exec(entry)?.[2] ?? "";
-}
-
-function switchOrResetIn(entry: string): string | undefined {
-  const action = actionOf(entry);
-  // `git stash` and `git merge --abort` log a reset too, and like it they take notes back to an earlier text.
-  if (action.startsWith("reset: ")) return "git reset the vault";
-  const [, from, to] = /^checkout: moving from (\S+) to (\S+)/.exec(action) ?? [];
-  return from === to || to === "HEAD" ? undefined : `git switched the vault from ${from} to ${to}`;
-}
+const pathsIn = (listing: string) => listing.normalize("NFC").split("\0").filter(Boolean);
 
 export class GitWatch {
   constructor(private readonly vaultPath: string) {}
 
-  /** Why the files cannot be trusted just now. The index's lock is no reason: Hive's own commits take it. */
-  operationInProgress(): string | undefined {
+  /** Differs once git has run. Empty without a repository. */
+  stamp(): string {
     const repository = this.repository();
-    if (!repository) return undefined;
+    return repository ? activityStamp(repository) : "";
+  }
+
+  /** The files cannot be trusted during a merge or the like. The index's lock is no reason: Hive's own commits take it. */
+  requireNoOperation(): void {
+    const repository = this.repository();
+    if (!repository) return;
     // `git pull --autostash` takes uncommitted edits away before any other sign of a merge.
     const hasStashed = existsSync(join(repository.gitDir, "MERGE_AUTOSTASH"));
-    return (
-      operationInProgress(repository, false) ?? (hasStashed ? "a merge is in progress; finish or abort it" : undefined)
-    );
+    const operation = hasStashed
+      ? "a merge is in progress; finish or abort it"
+      : operationInProgress(repository, false);
+    if (operation) throw new Pause(`Sharing waits for git: ${operation}.`);
   }
 
-  gitState(): GitState {
+  /** A checkout writes files under the index's lock before it moves HEAD. True if there was a wait. */
+  async outwaitCheckout(signal: AbortSignal): Promise<boolean> {
     const repository = this.repository();
-    const began = repository && statSync(join(repository.gitDir, "ORIG_HEAD"), { throwIfNoEntry: false });
-    return { mark: this.mark(), operation: [began?.ino, began?.ctimeMs, this.operationInProgress()].join() };
+    const lock = repository && statSync(join(repository.gitDir, "index.lock"), { throwIfNoEntry: false });
+    if (!repository || !lock || Date.now() - lock.mtimeMs > LONGEST_CHECKOUT_MS) return false;
+    for (let waited = 0; isLocked(repository); waited += LOCK_POLL_MS) {
+      if (waited > LOCK_WAIT_MS) throw new Pause("Sharing waits for git: its index is locked.");
+      await setTimeout(LOCK_POLL_MS, undefined, { signal });
+    }
+    await setTimeout(LOCK_POLL_MS, undefined, { signal });
+    return true;
   }
 
-  /** True if git may have rewritten files since, so that what was read meanwhile may be half done. */
-  changedSince({ mark, operation }: GitState): boolean {
-    if (this.gitState().operation !== operation) return true;
-    return entriesAfter(this.repository(), mark).some((entry) => !COMMIT.test(actionOf(entry)));
+  async position(stamp: string, signal: AbortSignal): Promise<GitPosition> {
+    const [[head = null, origin = null], branch] = await Promise.all([
+      this.commits(["HEAD", "ORIG_HEAD"], signal),
+      runGit(["symbolic-ref", "-q", "HEAD"], { cwd: this.vaultPath, signal, allow: [1] }),
+    ]);
+    return { stamp, branch: branch.trim(), head, origin };
   }
 
-  /** The steps of a rebase are one move, so that the user's own commits are no part of what it brought. */
-  pullsSince(mark: string): HeadMove[] {
-    const moves: HeadMove[] = [];
-    let current: HeadMove | undefined;
-    for (const entry of entriesAfter(this.repository(), mark)) {
-      const [from = "", to = ""] = entry.split(" ");
-      if (!PULL.test(actionOf(entry))) current = undefined;
-      else if (current) current.to = to;
-      else {
-        current = { from, to };
-        moves.push(current);
+  async effects(before: GitPosition, now: GitPosition, folder: string, signal: AbortSignal): Promise<GitEffects> {
+    const git = (...args: string[]) =>
+      runGit([...args, "--", `:(literal)${folder}`], {
+        cwd: this.vaultPath,
+        signal,
+        config: ["log.showSignature=false"],
+      });
+    const [tracked, dirty] = await Promise.all([
+      git("ls-files", "-z"),
+      git("diff-files", "--name-only", "--relative", "-z"),
+    ]);
+    const clean = new Set(pathsIn(tracked));
+    for (const path of pathsIn(dirty)) clean.delete(path);
+    const [gained, lost] = [new Set<string>(), new Set<string>()];
+    const effects = { replaced: false, switched: before.branch !== now.branch, clean, gained, lost };
+    if (before.head === null || (before.head === now.head && before.origin === now.origin)) return effects;
+    const [earlier] = await this.commits([before.head], signal);
+    if (!earlier || !now.head) return { ...effects, replaced: true };
+
+    for (const tip of new Set([earlier, (now.origin !== before.origin && now.origin) || earlier])) {
+      const options = ["--left-right", "--name-only", "--no-renames", "--relative", "-z"];
+      const log = await git("log", ...options, "--format=%x01%m%at %ae %s", `${tip}...${now.head}`);
+      const commits = log
+        .split("\x01")
+        .slice(1)
+        .map((entry) => pathsIn(entry.replace("\0\n", "\0")));
+      // A rebase keeps a commit's time, author and subject, so a commit that is found on both sides was not lost.
+      const kept = new Set(commits.flatMap(([title = ""]) => (title.startsWith(">") ? title.slice(1) : [])));
+      for (const [title = "", ...paths] of commits) {
+        const side = title.startsWith(">") ? gained : kept.has(title.slice(1)) ? undefined : lost;
+        for (const path of paths) side?.add(path);
       }
     }
-    return moves;
+    return effects;
   }
 
-  /** Where HEAD's history stands, as text that can be stored. */
-  mark(): string {
-    const repository = this.repository();
-    const log = read(repository, "logs/HEAD");
-    return [branchOf(repository), log.length, log.slice(log.lastIndexOf("\n") + 1)].join("\n");
-  }
-
-  /** A branch switch or a reset since the mark. Commits, pulls, merges and rebases are none. */
-  switchOrResetSince(mark: string): string | undefined {
-    const [branch = ""] = mark.split("\n");
-    const repository = this.repository();
-    if (branch === "" || !repository) return undefined;
-    const entries = entriesAfter(repository, mark);
-    const logged = entries.map(switchOrResetIn).findLast(Boolean);
-    if (logged) return logged;
-    // The reflog may be turned off, and `git rebase main other` switches without logging a checkout.
-    const now = branchOf(repository);
-    if (now === branch || entries.some((entry) => entry.includes("\tBranch: renamed "))) return undefined;
-    return `git switched the vault from ${branch.replace(BRANCH, "")} to ${now.replace(BRANCH, "")}`;
+  /** Null for a name that stands for no commit. */
+  private async commits(names: string[], signal: AbortSignal): Promise<(string | null)[]> {
+    const input = `${names.join("\n")}\n`;
+    const found = await runGit(["cat-file", "--batch-check=%(objectname)"], { cwd: this.vaultPath, signal, input });
+    return found.split("\n").map((line) => (/^[0-9a-f]+$/.test(line) ? line : null));
   }
 
   /** Looked up each time, as `git init` may come later. A vault that is missing has none. */
@@ -144,47 +135,5 @@ export class GitWatch {
       if (isAbsent(error)) return undefined;
       throw error;
     }
-  }
-}
-
-/** The changes that these pulls made, and that hold only a text which the notebook had before it dropped the note. */
-export async function outdatedByPull(
-  parts: FolderParts,
-  { pulls, scan, tree }: { pulls: HeadMove[]; scan: FolderScan; tree: Tree },
-  signal: AbortSignal,
-): Promise<LocalChange[]> {
-  const { database, notebook, settings, log, folder } = parts;
-  const unknown = scan.changes.filter(({ path }) => tree.get(path) === undefined && scan.files.has(path));
-  const repository = pulls.length > 0 && unknown.length > 0 && findRepository(settings.vaultPath);
-  if (!repository) return [];
-  const remoteHistory = await RemoteHistory.read(notebook.remote, Infinity, signal);
-  // A rename is a real change even where the name is an old one: dropping it would delete the note under both names.
-  const leaving = scan.changes.filter(({ path, text }) => text === null && tree.get(path) !== undefined);
-  const moved = new Set(leaving.map(({ path }) => database.bases.get(path)?.local));
-  const old = unknown.filter(({ path, text }) => {
-    const id = idOf(text ?? "");
-    return !moved.has(id) && (database.hadBase(path, id) || remoteHistory.everHad(path, id));
-  });
-  if (old.length === 0) return [];
-
-  try {
-    const pulled = new Set<string>();
-    for (const { from, to } of pulls) {
-      const options = ["--name-only", "--no-renames", "--diff-filter=AM", "--relative", "-z"];
-      const listing = await runGit(["diff", ...options, from, to, "--"], { cwd: repository.root, signal });
-      for (const path of listing.split("\0")) pulled.add(path.normalize("NFC"));
-    }
-    const outdated: LocalChange[] = [];
-    for (const change of old.filter(({ path }) => pulled.has(path))) {
-      const onDisk = scan.found.get(change.path)?.path ?? change.path;
-      const commits = await new GitLog(repository, signal).touching(onDisk, { count: 2 });
-      // Whoever adds a note on top of its deletion wants it back.
-      if (!commits.some(({ touches }) => touches.some(({ status }) => status === "D"))) outdated.push(change);
-    }
-    return outdated;
-  } catch (error) {
-    signal.throwIfAborted();
-    log.warn({ folder, error: errorMessage(error) }, "cannot tell what git pulled, so its notes count as new");
-    return [];
   }
 }

@@ -36,6 +36,11 @@ export function holds(whole: readonly Row[], part: readonly Row[]): boolean {
   return found === part.length;
 }
 
+/** Whether `text` has all lines of `earlier` that are not blank, in their order. */
+export function keepsLines(text: string, earlier: string): boolean {
+  return holds(rowsOf(`${text}\n`), rowsOf(`${earlier}\n`));
+}
+
 function itemsOf(rows: readonly AddedRow[]): Item[] {
   const items: Item[] = [];
   let section = "";

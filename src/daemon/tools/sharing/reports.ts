@@ -24,6 +24,7 @@ export function shareReports(sharing: Pick<Sharing, "list">, access: Access): Sh
         state: share.state,
         problem: guarded(share.problem),
         question: guarded(share.question),
+        pause: share.pause && { ...share.pause, notes: share.pause.notes.filter(({ path }) => access.canSee(path)) },
         files: narrowed ? null : share.files,
         pending: narrowed ? null : share.pending,
         lastSync: share.lastSync,

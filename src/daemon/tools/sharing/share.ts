@@ -14,6 +14,8 @@ import { shareReports } from "./reports.ts";
 
 const ACTIONS = ["list", "preview", "add", "remove", "restore", "accept", "allow"] as const;
 
+const OFFER_WAIT_MS = 3000;
+
 /** HIVE_SHARED is split at commas outside braces, and its parts are trimmed. */
 function requireRecordable(folder: string): void {
   if (!/,|^\s|\s$|\{[^}]*$/.test(folder)) return;
@@ -52,7 +54,11 @@ export function shareTool({ settings, vault, sharing }: Pick<Services, "settings
 
   async function act(action: (typeof ACTIONS)[number], typed: string, call: Call): Promise<Partial<ShareAnswer>> {
     const { access, signal } = call;
-    if (action === "list") return {};
+    if (action === "list") {
+      // The list is most needed when the store is down, so it goes out without the store's folders then.
+      const soon = AbortSignal.any([signal, AbortSignal.timeout(OFFER_WAIT_MS)]);
+      return { offered: await sharing.offered(access, soon).catch(() => []) };
+    }
     if (action === "allow") {
       const path = vaultPath(typed);
       access.requireWritable(path);
