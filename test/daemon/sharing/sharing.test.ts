@@ -197,5 +197,5 @@ test("a late joiner is told who wrote each note, and which folders the store has
 
 test("a name that git takes for .git stays on this machine", async () => {
   const { ann } = await pair({ ...NOTES, "git~1/x.md": "x\n" });
-  expect([skippedOf(ann), (await ann.published()).length]).toEqual([["git~1/x.md"], 3]);
+  expect(await ann.published()).toEqual(["team/a.md", "team/b.md", "team/c.md"]);
 });

@@ -58,6 +58,28 @@ test("health and briefings tell of a conflict copy until it is gone, and only to
   await expect.poll(async () => (await told(bob.call)).join()).not.toContain("Conflict copy");
 });
 
+test("a lesson that holds a token is refused in a shared project, and any other write that holds a note back says so", async () => {
+  const env = sharing();
+  const files = { [`${API}/00-context.md`]: "# API\n", "10_projects/own/00-context.md": "# Own\n" };
+  const [ann, bob] = [await hive({ files, env }), await hive({ env })];
+  const token = `ghp_${"aB3xK9mQ7".repeat(4)}`;
+  const capture = (project, title, solution) =>
+    ann.call("capture_lesson", { project, title, context: "CI", problem: `No ${title}`, solution });
+
+  const refusal = await capture("api", "Access", `Use ${token}`);
+  expect(refusal).toMatchObject({ isError: true, text: expect.stringMatching(/Nothing was saved.*GitHub token/) });
+  expect(refusal.text).not.toContain(token);
+  expect((await capture("own", "Access", `Use ${token}`)).isError).toBeUndefined();
+  expect((await capture("api", "Queue", "Drain the zeppelin")).text).not.toContain("not shared");
+  const lessons = { project: "api", path: "90-lessons.md" };
+  await expect.poll(async () => (await bob.call("vault_query", lessons)).text).toContain("zeppelin");
+
+  const write = async (content) => (await ann.call("vault_write", { path: `${API}/00-context.md`, content })).text;
+  expect(await write("Plain words\n")).not.toContain("not shared");
+  expect(await write(`${token}\n`)).toMatch(/not shared with the team.*GitHub token.*hive share --allow/);
+  expect(await write("More plain words\n")).toContain("not shared with the team");
+});
+
 async function withWorkspace(env = {}) {
   const root = tempFolder();
   const files = { [`${API}/pay.md`]: "red\n" };
