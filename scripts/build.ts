@@ -30,16 +30,21 @@ const pages = readdirSync("src/client/page")
 /** Each page but the editor has the script of its own name. */
 const pageScripts = pages.filter((file) => basename(file) !== "index.html").map((file) => file.replace(/html$/, "ts"));
 
-const leaveOutLoadedOnUse: Plugin = {
+/** The page fetches each of these when a note first needs it. */
+const onDemand = readdirSync("src/client/page/preview/on-demand").map(
+  (file) => `client/page/preview/on-demand/${file}`,
+);
+
+const leaveOut = (files: string[]): Plugin => ({
   name: "loaded-on-use",
   setup(builder) {
-    builder.onResolve({ filter: /\.ts$/ }, ({ path, resolveDir }) =>
-      loadedOnUse.some((file) => resolve("src", file) === resolve(resolveDir, path))
+    builder.onResolve({ filter: /\.ts$/ }, ({ path, resolveDir, kind }) =>
+      kind !== "entry-point" && files.some((file) => resolve("src", file) === resolve(resolveDir, path))
         ? { path: `./${basename(path, ".ts")}.js`, external: true }
         : undefined,
     );
   },
-};
+});
 
 rmSync("dist", { recursive: true, force: true });
 const [program, , page] = await Promise.all([
@@ -66,19 +71,24 @@ const [program, , page] = await Promise.all([
     entryPoints: ["src/main.ts"],
     outfile: "dist/hive.cjs",
     format: "cjs",
-    plugins: [leaveOutLoadedOnUse],
+    plugins: [leaveOut(loadedOnUse)],
     define: { "import.meta.url": "__url" },
     banner: { js: '"use strict"; const __url = require("node:url").pathToFileURL(__filename).href;' },
   }),
   build({
-    entryPoints: ["src/client/page/main.ts", ...pages, ...pageScripts],
+    entryPoints: ["src/client/page/main.ts", ...pages, ...pageScripts, ...onDemand.map((file) => join("src", file))],
+    entryNames: "[name]",
+    assetNames: "[name]",
     outdir: "dist/page",
     bundle: true,
     format: "esm",
     target: "es2022",
     minify: true,
     legalComments: "none",
-    loader: { ".html": "copy", ".svg": "dataurl" },
+    loader: { ".html": "copy", ".svg": "dataurl", ".woff2": "file" },
+    // Every browser takes the WOFF2 form of KaTeX's fonts.
+    external: ["*.woff", "*.ttf"],
+    plugins: [leaveOut(onDemand)],
     metafile: true,
     logLevel: "warning",
   }),

@@ -10,8 +10,10 @@ export function licenseNotices(bundledFiles: string[]): string {
   }
   return [...packages]
     .map(([folder, name]) => {
-      const license = readdirSync(folder).find((file) => /^licen[cs]e/i.test(file));
-      const text = license ? readFileSync(join(folder, license), "utf8") : "See the package's own metadata.";
+      const texts = readdirSync(folder, { withFileTypes: true })
+        .filter((entry) => entry.isFile() && /^(?:licen[cs]e|third.party.notices)/i.test(entry.name))
+        .map((entry) => readFileSync(join(folder, entry.name), "utf8"));
+      const text = texts.join("\n") || "See the package's own metadata.";
       return `== ${name} ==\n\n${text.trim()}\n`;
     })
     .sort()

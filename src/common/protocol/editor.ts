@@ -144,6 +144,14 @@ export type DaemonMessage =
   | { type: "refused"; what: TabMessage["type"]; message: string }
   | { type: "reply"; id: number; result?: unknown; error?: string };
 
+/** A link in a document, or with `from` in the note at that path, which the document embeds. */
+export interface PageLink {
+  document: string;
+  target: string;
+  style: "wiki" | "markdown";
+  from?: string | undefined;
+}
+
 /** What a tab can ask for, and what it gets. `document` is a document's id. */
 export interface Requests {
   /**
@@ -153,9 +161,13 @@ export interface Requests {
   findNotes: [{ query: string }, { path: string; link: string; alias?: string; opened?: boolean }[]];
   search: [{ query: string }, { path: string; line: number; excerpt: string }[]];
   /** The vault path that a link in this document leads to. */
-  resolveLink: [{ document: string; target: string; style: "wiki" | "markdown" }, { path: string | null }];
+  resolveLink: [PageLink, { path: string | null }];
   /** An image that the document embeds. */
-  image: [{ document: string; target: string; style: "wiki" | "markdown" }, { type: string; base64: string } | null];
+  image: [PageLink, { type: string; base64: string } | null];
+  /** The file that an embed leads to. Only a note has `text`. */
+  embed: [PageLink, { path: string; text?: string | undefined } | null];
+  /** A number that differs after any change to the vault. */
+  vaultVersion: [Record<string, never>, number];
   /** The headings of the note that a wikilink in this document leads to. */
   headings: [{ document: string; target: string }, string[]];
   backlinks: [{ document: string }, { links: { path: string; line: number; excerpt: string }[]; total: number }];

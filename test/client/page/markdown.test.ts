@@ -1,7 +1,8 @@
 import { Text } from "@codemirror/state";
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { layOut } from "../../../src/client/page/preview/blocks.ts";
+import { layOut, layOutPart } from "../../../src/client/page/preview/blocks.ts";
+import { excerpt } from "../../../src/client/page/preview/excerpt.ts";
 import { Markdown, readProperties } from "../../../src/client/page/preview/markdown.ts";
 import { anchorLine, pathToCreate } from "../../../src/client/page/preview/targets.ts";
 import { CORPUS } from "../../common/markdown/corpus.ts";
@@ -10,10 +11,7 @@ const text = (source) => Text.of(source.split("\n"));
 const bare = (html) => html.replace(/ data-line="\d+"/g, "");
 
 function render(source) {
-  const { blocks, definitions } = layOut(text(source));
-  const markdown = new Markdown();
-  markdown.define(definitions);
-  return bare(blocks.map((block) => markdown.render(block)).join(""));
+  return bare(new Markdown().renderAll(layOut(text(source))));
 }
 
 test("a note renders block by block as it does in one piece", () => {
@@ -64,7 +62,7 @@ test("highlights nest, and a comparison is not one", () => {
 
 test("a folded callout keeps its title and body", () => {
   expect(render("> [!TIP]- Why\n> Because")).toMatch(
-    /^<details class="callout" data-callout="tip">\s*<summary class="callout-title">Why<\/summary>\s*<p>Because<\/p>\s*<\/details>/,
+    /^<details data-fold="-" class="callout" data-callout="tip">\s*<summary class="callout-title">Why<\/summary>\s*<p>Because<\/p>\s*<\/details>/,
   );
 });
 
@@ -97,7 +95,71 @@ test("a missing note is created where its link will find it", () => {
 test.each(CORPUS)("the page finds the same headings as the tools in a note with $name", (note) => {
   const { headings, blocks } = layOut(text(note.text));
   expect(headings.map((heading) => heading.text)).toEqual(note.headings);
+  const outsideQuotes = render(note.text).replace(/<blockquote.*<\/blockquote>/s, "");
+  const drawn = [...outsideQuotes.matchAll(/<h\d>(.*?)<\/h\d>/gs)].map(([, words]) => words.replace("<br>\n", " "));
+  expect(drawn).toEqual(note.headings);
   expect(blocks.reduce((next, { line, lines }) => (line === next ? line + lines : 0), 1)).toBe(
     text(note.text).lines + 1,
+  );
+});
+
+const formulas = (source) =>
+  [...render(source).matchAll(/<span class="math[^>]*>(.*?)<\/span>/gs)].map(([, tex]) => tex);
+
+test.each([
+  ["$a_1 * b_2 * c$ and $$x$$", ["$a_1 * b_2 * c$", "$$x$$"]],
+  ["$5 and $10, or $ 3 $ and \\$a$ and `$b$`", []],
+  ["$$\n# x\n\n- y\n> 0\n===\n$$", ["$$\n# x\n\n- y\n&gt; 0\n===\n$$"]],
+  ["> [!note]\n> $$\n> a\n>\n> > b\n> $$", ["$$\na\n\n&gt; b\n$$"]],
+  ["- item\n\n  $$\n  a\n\n  $$\n- next", ["$$\na\n\n$$"]],
+  ["$$\na\n# b $$ words", ["$$\na\n# b $$"]],
+  ["Cost: $$\nCost: $$", []],
+])("the formulas of %j are found whole", (source, expected) => {
+  expect(formulas(source)).toEqual(expected);
+  expect(render(source)).not.toMatch(/<h\d|<em|\uFDD0/);
+});
+
+test("footnotes are numbered by first use across blocks, and listed at the end", () => {
+  const source = `[^b]: Bee\n\n    More\n\n# One\nx[^A] \`[^b]\` $[^b]$ [^none]\n\n# Two\ny^[see [[Z]]] z[^b][^a]\n\n[^a]: Ay\nlazy\n[^idle]: Idle`;
+  const [body, list] = render(source).split('<ol class="footnotes"');
+  expect([...body.matchAll(/data-to-footnote="(\d)"/g)].map(([, number]) => number).join("")).toBe("1231");
+  expect(body).toContain("[^none]");
+  expect(body).not.toMatch(/Bee|More|lazy|Idle/);
+  const items = list.split("<li").slice(1);
+  expect(items.map((item) => `<${item}`.replace(/<[^>]*>|↩\uFE0E/gu, "").trim())).toEqual([
+    "Ay\nlazy",
+    "see Z",
+    "Bee\nMore",
+    "Idle",
+  ]);
+});
+
+test("an excerpt finds the footnotes and references that its note defines elsewhere", () => {
+  const note = text("x[^1]\n# A\n[to][r] y[^2]\n# B\n[^1]: One\n[^2]: Two\n\n[r]: https://example.invalid/");
+  const html = new Markdown().renderAll(layOutPart(text(excerpt(note, "A")), layOut(note)));
+  expect(html).toMatch(/href="https:\/\/example.invalid\/".*\[1\].*Two/s);
+  expect(html).not.toContain("One");
+});
+
+test.each([
+  ["", "---\na: b\n---\nwords", "words"],
+  ["b", "# A\n## B\nb\n```\n# no\n```\n### C\nc\n\nD\n---\nd", "## B\nb\n```\n# no\n```\n### C\nc\n"],
+  ["^p", "# A\none\ntwo ^p\n\nthree", "one\ntwo ^p"],
+  ["^i", "- a\n  - b ^i\n    - c\n  - d", "- b ^i\n  - c"],
+  ["^t", "x\n\n| a |\n|---|\n| 1 |\n\n^t\n\ny", "| a |\n|---|\n| 1 |"],
+  ["^c", "x\n\n```\na\n\nb\n```\n^c", "```\na\n\nb\n```"],
+  ["^c", "```\nin code ^c\n```", undefined],
+  ["Gone", "# A", undefined],
+])("an embed of %j takes its part of %j", (anchor, source, expected) => {
+  expect(excerpt(text(source), anchor)).toBe(expected);
+});
+
+test("bold ends beside CJK punctuation", () => {
+  expect(render("**設定**を、**[[設定]]**を、**「設定」**を").match(/<strong>/g)).toHaveLength(3);
+});
+
+test("plain tags render in pairs, and only without attributes", () => {
+  expect(render("<kbd>*a*</kbd><br><sup>b <u x>c</u>")).toBe(
+    "<p><kbd><em>a</em></kbd><br>\n&lt;sup&gt;b &lt;u x&gt;c&lt;/u&gt;</p>\n",
   );
 });

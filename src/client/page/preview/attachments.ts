@@ -1,4 +1,5 @@
 /** Fills in what rendered Markdown needs from the vault: its images, and which links are broken. */
+import type { PageLink } from "../../../common/protocol/editor.ts";
 import type { PageContext } from "../context.ts";
 import { targetOf } from "./links.ts";
 
@@ -18,9 +19,9 @@ export class Attachments {
     if (!document) return;
     for (const element of block.querySelectorAll<HTMLElement>("[data-target]:not([data-target=''])")) {
       const isImage = element instanceof HTMLImageElement;
-      const { style, target } = targetOf(element);
-      const key = JSON.stringify([document, isImage, style, target]);
-      const answer = this.answers.get(key) ?? this.ask(key, isImage, { document, style, target });
+      const { style, target, from } = targetOf(element);
+      const key = JSON.stringify([document, isImage, style, target, from]);
+      const answer = this.answers.get(key) ?? this.ask(key, isImage, { document, style, target, from });
       answer.then(
         (found) => {
           element.classList.toggle("missing", found === null);
@@ -38,7 +39,7 @@ export class Attachments {
     this.answers.clear();
   }
 
-  private ask(key: string, isImage: boolean, link: { document: string; style: "wiki" | "markdown"; target: string }) {
+  private ask(key: string, isImage: boolean, link: PageLink) {
     const { connection } = this.host;
     // A data URL has no origin, so an SVG that is opened on its own cannot act as the page.
     const answer = isImage

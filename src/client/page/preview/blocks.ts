@@ -2,16 +2,20 @@
 import type { Text } from "@codemirror/state";
 import { locateFrontmatter } from "../../../common/markdown/frontmatter.ts";
 import { type MarkdownLine, scanLines, withoutComments } from "../../../common/markdown/scanner.ts";
+import { type Footnote, Footnotes } from "./footnotes.ts";
+import { MATH_LINE } from "./syntax.ts";
 
 export interface PreviewBlock {
-  kind: "frontmatter" | "markdown";
+  kind: "frontmatter" | "markdown" | "footnotes";
   /** Counted from 1. */
   line: number;
   lines: number;
-  /** Comments are blanked out, and every line keeps its place. */
+  /** Comments and the definitions of footnotes are blanked out, and every line keeps its place. */
   source: string;
   /** The opening of the code block or table that this block continues, with its final line break. */
   lead: string;
+  /** What a block of footnotes lists. Those blocks follow the last line, and have no lines of their own. */
+  footnotes?: Footnote[];
 }
 
 export interface PreviewHeading {
@@ -25,19 +29,57 @@ export interface Layout {
   headings: PreviewHeading[];
   /** The definitions of reference links, which hold for every block. */
   definitions: string;
+  footnotes: Footnote[];
 }
 
 const TABLE_RULE = /^(?=.*\|)(?=.*-)[ \t|:-]+$/;
 /** Past these many characters, a block ends at the next paragraph or list item, and then at the next line. */
 const LONG = 4000;
 const TOO_LONG = 20_000;
+const FOOTNOTES_PER_BLOCK = 50;
+
+function footnoteBlocks(footnotes: Footnote[], line: number): PreviewBlock[] {
+  return Array.from({ length: Math.ceil(footnotes.length / FOOTNOTES_PER_BLOCK) }, (_, at) => {
+    const listed = footnotes.slice(at * FOOTNOTES_PER_BLOCK, (at + 1) * FOOTNOTES_PER_BLOCK);
+    const source = listed.map(({ number, source, usedAt }) => `${number}${usedAt ? "." : ")"} ${source}`).join("\n");
+    return { kind: "footnotes", line, lines: 0, source, lead: "", footnotes: listed };
+  });
+}
+
+/** Marks each line that belongs to a formula. It takes the note's lines in order. */
+function mathMarker(): (line: MarkdownLine, shown: string) => string {
+  let opening = "";
+  let afterMath = false;
+  return ({ kind, visible }, shown) => {
+    // The scanner masks the end of a formula on a line that goes on with words.
+    const isMath = kind === "math" || (afterMath && visible.startsWith("\uFFFC"));
+    afterMath = kind === "math";
+    if (!isMath || /^[ \t>]*\$\$/.test(shown)) opening = shown;
+    if (!isMath) return shown;
+    // Any `>` beyond those of the quote in which the formula opened is a sign of the formula.
+    const depth = /^[ \t>]*/.exec(opening)?.[0].replace(/[^>]/g, "").length;
+    return shown.replace(new RegExp(`^(?:[ \\t]*>){0,${depth}}[ \\t]*`), `$&${MATH_LINE}`);
+  };
+}
+
+/** The preview, the outline and each embed of a note's own parts all ask for one text's layout. */
+const layouts = new WeakMap<Text, Layout>();
 
 export function layOut(text: Text): Layout {
+  const layout = layouts.get(text) ?? layOutPart(text, undefined);
+  layouts.set(text, layout);
+  return layout;
+}
+
+/** If the text is an excerpt, `whole` is its note, whose definitions hold for it. */
+export function layOutPart(text: Text, whole: Layout | undefined): Layout {
   const source = text.toString();
   const header = locateFrontmatter(source);
   const blocks: PreviewBlock[] = [];
   const headings: PreviewHeading[] = [];
-  const definitions: string[] = [];
+  const definitions = whole ? [whole.definitions] : [];
+  const collected = new Footnotes();
+  const markMath = mathMarker();
   let run: string[] = [];
   let first = 1;
   let size = 0;
@@ -67,7 +109,7 @@ export function layOut(text: Text): Layout {
     if (atMargin && (afterBlank || item || isHeading)) inList = item;
 
     if (heading) headings.push({ level: heading.level, text: heading.text, line: heading.line });
-    else if (kind === "definition" && !/^\s*\[\^/.test(shown)) definitions.push(shown);
+    else if (kind === "definition") definitions.push(shown);
     else if (!tableHead && TABLE_RULE.test(shown)) tableHead = `${previous}\n${shown}\n`;
   }
 
@@ -86,9 +128,11 @@ export function layOut(text: Text): Layout {
       });
       continue;
     }
-    const shown = withoutComments(line);
+    const inFootnote = collected.take(line);
+    const shown = inFootnote ? "" : markMath(line, withoutComments(line));
     const closesFence = line.kind === "fence" && fenceOpening !== "";
-    if (line.kind !== "code" && line.kind !== "math" && !closesFence) {
+    if (inFootnote) fenceOpening = "";
+    else if (line.kind !== "code" && line.kind !== "math" && !closesFence) {
       readProse(line, shown);
       fenceOpening = line.kind === "fence" ? `${shown}\n` : "";
     } else if (closesFence) fenceOpening = "";
@@ -104,5 +148,7 @@ export function layOut(text: Text): Layout {
     run.push("");
   }
   cut();
-  return { blocks, headings, definitions: definitions.join("\n\n") };
+  const footnotes = collected.list(whole?.footnotes ?? []);
+  blocks.push(...footnoteBlocks(footnotes, text.lines + 1));
+  return { blocks, headings, definitions: definitions.join("\n\n"), footnotes };
 }

@@ -1,15 +1,10 @@
 /** The rendered note. A block is an empty box of about the right height until it comes near the screen. */
 import type { Text } from "@codemirror/state";
-import DOMPurify from "dompurify";
 import { layOut, type PreviewBlock } from "./blocks.ts";
+import type { Folds } from "./folds.ts";
+import type { Footnote } from "./footnotes.ts";
 import { Markdown } from "./markdown.ts";
-
-const ALLOWED = {
-  ALLOWED_TAGS:
-    `a blockquote br code details div em h1 h2 h3 h4 h5 h6 hr img input li mark ol p pre s span strong summary
-    table tbody td th thead tr ul`.split(/\s+/),
-  ALLOWED_ATTR: "alt checked class href open rel role src start tabindex target title type width".split(" "),
-};
+import { forClipboard, toFragment } from "./sanitize.ts";
 
 interface Box {
   block: PreviewBlock;
@@ -31,16 +26,20 @@ export class Sheet {
   /** The text that the preview shows, which trails the editor during typing. */
   text: Text | undefined;
   private readonly scroller: HTMLElement;
-  private readonly article = Object.assign(document.createElement("article"), { className: "prose" });
+  readonly article = Object.assign(document.createElement("article"), { className: "prose" });
   private readonly markdown = new Markdown();
   private readonly nearby: IntersectionObserver;
+  private readonly folds: Folds;
   private readonly onDrawn: (element: HTMLElement) => void;
   private readonly byElement = new WeakMap<Element, Box>();
   private boxes: Box[] = [];
+  /** All that one block's look can depend on in the others. */
   private definitions = "";
+  private footnotes: Footnote[] = [];
 
-  constructor(scroller: HTMLElement, onDrawn: (element: HTMLElement) => void) {
+  constructor(scroller: HTMLElement, folds: Folds, onDrawn: (element: HTMLElement) => void) {
     this.scroller = scroller;
+    this.folds = folds;
     this.onDrawn = onDrawn;
     scroller.append(this.article);
     this.nearby = new IntersectionObserver(
@@ -56,10 +55,13 @@ export class Sheet {
 
   /** Keeps the element of each block whose text is as it was, unless `afresh`. */
   show(text: Text, afresh: boolean): void {
-    const { blocks, definitions } = layOut(text);
+    const layout = layOut(text);
+    const { blocks, footnotes } = layout;
+    const definitions = [layout.definitions, ...footnotes.map(({ key }) => key)].join("\n");
     const reusable = afresh || definitions !== this.definitions ? [] : this.boxes;
-    if (definitions !== this.definitions) this.markdown.define(definitions);
+    if (definitions !== this.definitions) this.markdown.define(layout);
     this.definitions = definitions;
+    this.footnotes = footnotes;
 
     const most = Math.min(reusable.length, blocks.length);
     let head = 0;
@@ -76,7 +78,9 @@ export class Sheet {
     });
 
     const kept = new Set(boxes);
-    for (const { element } of this.boxes.filter((box) => !kept.has(box))) {
+    const leaving = this.boxes.filter((box) => !kept.has(box)).map(({ element }) => element);
+    this.folds.remember(afresh ? [] : leaving);
+    for (const element of leaving) {
       this.nearby.unobserve(element);
       element.remove();
     }
@@ -92,17 +96,22 @@ export class Sheet {
 
   /** The whole note, for the clipboard. */
   html(text: Text): string {
-    const { blocks, definitions } = layOut(text);
-    const markdown = new Markdown();
-    markdown.define(definitions);
-    const html = blocks.map((block) => markdown.render(block)).join("");
-    return DOMPurify.sanitize(html, { ...ALLOWED, ALLOW_DATA_ATTR: false });
+    return forClipboard(new Markdown().renderAll(layOut(text)));
+  }
+
+  /** Draws the blocks that hold a footnote and its first use, however far from the screen they are. */
+  drawFootnote(number: number): void {
+    const listing = this.boxes.find(({ block }) => block.footnotes?.some((footnote) => footnote.number === number));
+    const using = this.boxes[this.indexAt("line", this.footnotes[number - 1]?.usedAt ?? 1)];
+    for (const box of [listing, using]) if (box) this.draw(box);
   }
 
   /** The source line of an element, or undefined once it has been removed from the preview. */
   lineOf(element: Element): number | undefined {
     const holder = element.closest(".block");
     const box = holder?.isConnected ? this.byElement.get(holder) : undefined;
+    const listed = box?.block.footnotes && element.closest<HTMLElement>(".block > ol > [data-footnote]");
+    if (listed) return this.footnotes[Number(listed.dataset.footnote) - 1]?.line;
     return box && box.block.line + Number(element.closest<HTMLElement>("[data-line]")?.dataset.line ?? 0);
   }
 
@@ -162,7 +171,8 @@ export class Sheet {
     box.drawn = true;
     const { element, block } = box;
     this.nearby.unobserve(element);
-    element.append(DOMPurify.sanitize(this.markdown.render(block), { ...ALLOWED, RETURN_DOM_FRAGMENT: true }) ?? "");
+    element.append(toFragment(this.markdown.render(block)));
+    this.folds.restore(element);
     element.style.height = "";
     this.onDrawn(element);
   }

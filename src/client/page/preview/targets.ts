@@ -1,5 +1,6 @@
 /** Where a link leads, as far as its text says. */
 import type { Text } from "@codemirror/state";
+import { scanLines } from "../../../common/markdown/scanner.ts";
 import { layOut } from "./blocks.ts";
 
 export interface Target {
@@ -8,6 +9,8 @@ export interface Target {
   target: string;
   /** A heading or a `^block`, or "". */
   anchor: string;
+  /** The path of the embedded note that holds the link, if that is not the document itself. */
+  from?: string | undefined;
 }
 
 export function isExternal(url: string): boolean {
@@ -47,8 +50,10 @@ export function pathToCreate({ style, target }: Target, from: string): string {
 /** The line that an anchor names, whether it is a heading as written, its slug, or a block id. */
 export function anchorLine(text: Text, anchor: string): number | undefined {
   if (anchor.startsWith("^")) {
-    const index = [...text.iterLines()].findIndex((line) => line.trimEnd().endsWith(anchor));
-    return index < 0 ? undefined : index + 1;
+    const id = anchor.toLowerCase();
+    for (const { visible, line } of scanLines(text.toString()))
+      if (visible.trimEnd().toLowerCase().endsWith(id)) return line;
+    return undefined;
   }
   const key = (words: string) =>
     words

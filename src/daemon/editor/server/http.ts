@@ -24,6 +24,7 @@ const HEADERS = {
 const TYPES: ReadonlyMap<string, string> = new Map([
   [".js", "text/javascript; charset=utf-8"],
   [".css", "text/css; charset=utf-8"],
+  [".woff2", "font/woff2"],
 ]);
 
 export interface EditorListener {
@@ -53,6 +54,7 @@ function policy(host: string, nonce: string): string {
     "default-src 'none'",
     "script-src 'self'",
     `style-src 'self' 'nonce-${nonce}'`,
+    "font-src 'self'",
     "img-src 'self' blob: data:",
     `connect-src 'self' ws://${host}`,
     "base-uri 'none'",

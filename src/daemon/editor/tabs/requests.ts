@@ -8,6 +8,7 @@ import type { Writer } from "../../vault/write/writer.ts";
 import type { Documents } from "../documents/documents.ts";
 import { attachmentRequests } from "./attachment-requests.ts";
 import { documentRequests } from "./document-requests.ts";
+import { embedRequests } from "./embed-requests.ts";
 import { findingRequests } from "./finding-requests.ts";
 import type { Handler, Handlers } from "./handler.ts";
 
@@ -23,7 +24,8 @@ export class TabRequests {
   private readonly handlers = new Map<string, Handler<unknown>>();
 
   constructor(parts: RequestParts) {
-    for (const requests of [documentRequests, findingRequests, attachmentRequests]) this.add(requests(parts));
+    for (const requests of [documentRequests, findingRequests, attachmentRequests, embedRequests])
+      this.add(requests(parts));
   }
 
   /** Lets another part answer requests of its own. */

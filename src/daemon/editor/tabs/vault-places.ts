@@ -18,6 +18,7 @@ export const linkParameters = {
   document: documentId,
   target: z.string().max(4096),
   style: z.enum(["wiki", "markdown"]),
+  from: z.string().max(4096).optional(),
 };
 
 export const requestDeadline = () => AbortSignal.timeout(DEADLINE_MS);
@@ -55,6 +56,7 @@ export async function resolveLink(
   link: Requests["resolveLink"][0],
   access: Access,
 ): Promise<string | undefined> {
-  const from = linksFrom(await visibleDocument(documents, link.document, access));
+  const own = linksFrom(await visibleDocument(documents, link.document, access));
+  const from = link.from !== undefined && access.canSee(link.from) ? link.from : own;
   return (await index.resolver(access, requestDeadline())).resolve(from, link) || undefined;
 }
