@@ -143,7 +143,7 @@ export async function startParts(settings: Settings, log: Logger): Promise<Parts
       recorder,
     };
     const tools = allTools(services);
-    const hooks = new Hooks({ ...services, sessions, log });
+    const hooks = new Hooks({ ...services, sessions });
     requests.add(noteRequests(services));
     const fastPoll = keep(new FastPoll(sharing));
     const callerHooks: CallerHooks = {

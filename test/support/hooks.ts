@@ -6,6 +6,12 @@ import { initRepository, writeFiles } from "./files.ts";
 import { sandbox } from "./sandbox.ts";
 
 export const CONTEXT_RULE = "Never push to main.";
+export const PORT_LESSON = {
+  title: "Dev server fails with EADDRINUSE: address already in use",
+  solution: "An old process still holds the port. Find it with lsof, and kill it.",
+};
+/** It has none of the title's words. */
+export const PORT_PROMPT = "my app won't start because some other program is occupying port 3000";
 
 export async function workplace({ parent = "code", files = {}, env = {} } = {}) {
   const box = await sandbox({ files: { "10_projects/bees/00-context.md": `${CONTEXT_RULE}\n`, ...files }, env });
@@ -26,7 +32,17 @@ export async function workplace({ parent = "code", files = {}, env = {} } = {}) 
     await hook("prompt", { ...fields, prompt }, options);
     await hook("turn", { ...fields, last_assistant_message: answer }, options);
   }
-  return { box, cwd, hook, turn };
+
+  /** Resolves once the model is loaded and every passage has its vector, so that no hook's deadline decides a test. */
+  async function settled() {
+    await hook("start", { session_id: "warming" }, { flags: ["--no-record"] });
+    const waiting = async () => {
+      const { embedding } = await box.status();
+      return embedding.total - embedding.embedded;
+    };
+    await expect.poll(waiting).toBe(0);
+  }
+  return { box, cwd, hook, turn, settled };
 }
 
 export function conversationTexts(box) {

@@ -79,7 +79,7 @@ export interface RecalledEntry {
   event: "start" | "prompt" | "failure";
   conversation: string;
   project: string;
-  /** The start of the prompt or of the error text. A briefing has none. */
+  /** The part of the prompt or of the error text that was looked up. A briefing has none. */
   prompt: string;
   /** All that the host was given. */
   text: string;

@@ -113,6 +113,10 @@ export class Conversations {
     return this.catalog.list(request);
   }
 
+  ids(filter: ConversationFilter): string[] {
+    return this.catalog.ids(filter);
+  }
+
   summary(id: string): ConversationSummary | undefined {
     return this.catalog.get(id);
   }

@@ -13,7 +13,7 @@ import type {
 import { maskSecrets } from "../../common/secrets.ts";
 import type { Settings } from "../../common/settings/load.ts";
 import { DAY_MS, localDate } from "../../common/time.ts";
-import { looseName, startOf } from "../../common/wording.ts";
+import { looseName } from "../../common/wording.ts";
 import { Listeners } from "../async/listeners.ts";
 import { StateDatabase } from "../storage/state-database.ts";
 import { placeName } from "./catalog.ts";
@@ -34,7 +34,6 @@ const MIGRATIONS = [
    CREATE INDEX marked ON memories (key) WHERE irrelevant;`,
 ];
 
-const PROMPT_LENGTH = 2000;
 const BYTES_PER_TOKEN = 4;
 const EXPIRY_CHECK_MS = 3_600_000;
 /** Bounds the comparisons that one memory can cost a prompt. */
@@ -78,8 +77,7 @@ export class Recalled {
           time: now.toISOString(),
           day: localDate(now),
           tokens: Math.ceil(Buffer.byteLength(text) / BYTES_PER_TOKEN),
-          // Masking comes first, because a secret that was cut in half would no longer be recognized.
-          prompt: startOf(maskSecrets(prompt), PROMPT_LENGTH),
+          prompt: maskSecrets(prompt),
           text: maskSecrets(text),
         },
       );

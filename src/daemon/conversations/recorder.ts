@@ -66,7 +66,7 @@ export class Recorder {
     return this.queue.run(async () => {
       await this.takeSpooled();
       const waiting = sessions.unansweredMatching(filter).filter((id) => !conversations.summary(id));
-      if (dryRun) return [...conversations.list({ ...filter, limit: -1 }).items.map(({ id }) => id), ...waiting];
+      if (dryRun) return [...conversations.ids(filter), ...waiting];
       sessions.forget(waiting);
       recalled.forget(waiting);
       // A conversation that was closed before its first prompt has left only its briefing.
