@@ -120,7 +120,7 @@ test("a prompt hook gives up on a frozen daemon, and its turn is recorded all th
   const { box, hook } = await workplace();
   const { child } = await box.serve();
   child.kill("SIGSTOP");
-  expect(await hook("prompt", { prompt: "Are you there?" })).toBe("");
+  expect(await hook("prompt", { prompt: "Are you there?" }, { flags: ["--env", "HIVE_HOOK_TIMEOUT_S=1.5"] })).toBe("");
   child.kill("SIGCONT");
   await hook("turn", { last_assistant_message: "Now I am." });
   expect(conversationTexts(box)).toEqual([expect.stringMatching(/Z\n\nAre you there\?\n\n### Answer\n\nNow I am.\n$/)]);

@@ -80,11 +80,11 @@ test("an earlier turn of this repository is told, but not for a routine prompt, 
   const { call } = await box.relay({ cwd: join(box.home, "code", "bees") });
   expect((await call("recall", { query: prompt, kind: "conversation" })).text).toContain("zebrawood");
   expect((await call("vault_search", { query: "zebrawood fan" })).text).not.toContain("backwards");
-  const { total } = (await box.status()).embedding;
+  const { total } = (await box.status()).embeddings;
   const [{ id }] = JSON.parse((await box.run(["forget", "--json"])).stdout).latest;
   await box.run(["forget", id]);
   expect(filesHolding(box, "zebrawood")).toEqual([]);
-  expect((await box.status()).embedding.total).toBe(total - 2);
+  expect((await box.status()).embeddings.total).toBe(total - 2);
   expect(await hook("prompt", { session_id: "three", prompt })).toBe("");
 });
 

@@ -15,6 +15,9 @@ export const PORT_PROMPT = "my app won't start because some other program is occ
 
 export async function workplace({ parent = "code", files = {}, env = {} } = {}) {
   const box = await sandbox({ files: { "10_projects/bees/00-context.md": `${CONTEXT_RULE}\n`, ...files }, env });
+  // A real host passes no variable on, so the file holds them. No deadline may decide a test on a crowded machine.
+  const lines = Object.entries({ ...box.env, HIVE_HOOK_TIMEOUT_S: 25 }).filter(([name]) => name.startsWith("HIVE_"));
+  writeFiles(box.home, { ".config/hive/hive.env": lines.map((pair) => `${pair.join("=")}\n`).join("") });
   const cwd = join(box.home, parent, "bees");
   writeFiles(cwd, { "README.md": "Bees\n" });
   initRepository(cwd);
@@ -33,12 +36,12 @@ export async function workplace({ parent = "code", files = {}, env = {} } = {}) 
     await hook("turn", { ...fields, last_assistant_message: answer }, options);
   }
 
-  /** Resolves once the model is loaded and every passage has its vector, so that no hook's deadline decides a test. */
+  /** Resolves once the model is loaded and every passage has its vector. */
   async function settled() {
     await hook("start", { session_id: "warming" }, { flags: ["--no-record"] });
     const waiting = async () => {
-      const { embedding } = await box.status();
-      return embedding.total - embedding.embedded;
+      const { embeddings } = await box.status();
+      return embeddings.total - embeddings.embedded;
     };
     await expect.poll(waiting).toBe(0);
   }

@@ -25,12 +25,16 @@ import { startDaemon } from "../launch.ts";
 import { HOOK_HOSTS, type HookHostName, isHookHost, outputFor } from "./hosts.ts";
 import { inputOf, readStdin } from "./input.ts";
 
-/** Counted from the start of the process. Codex kills an end hook after a second. */
-const DEADLINE_MS: Record<HookEvent, number> = { start: 10_000, prompt: 1500, failure: 1500, turn: 3000, end: 800 };
 /** What a hook needs after it has given up: to keep the turn, to leave word, and to exit. */
 const LEAVING_MS = 100;
 /** A hook that expects no answer stays only this long, for a service manager to hear that it should start the daemon. */
 const LAUNCH_MS = 100;
+
+/** Counted from the start of the process. Codex kills an end hook after a second. */
+function deadlineMs({ event, settings }: Hook): number {
+  const ms = 1000 * settings.hookTimeoutS;
+  return { start: Math.max(10_000, ms), prompt: ms, failure: ms, turn: Math.max(3000, ms), end: 800 }[event];
+}
 
 async function post(settings: Settings, request: HookRequest): Promise<string> {
   const response = await new DaemonClient(settings).send({
@@ -70,7 +74,8 @@ interface Hook {
 }
 
 /** Undefined when there is nothing to ask or to record. */
-async function readRequest({ host, event, settings, ...hook }: Hook): Promise<HookRequest | undefined> {
+async function readRequest(hook: Hook): Promise<HookRequest | undefined> {
+  const { host, event, settings } = hook;
   const input = await inputOf(HOOK_HOSTS[host], event, await readStdin(settings.maxHookBytes));
   const { readOnly, hiddenPaths, writablePaths, home } = settings;
   const noRecordIn = [...hook.noRecordIn, ...settings.noRecordIn];
@@ -83,7 +88,7 @@ async function readRequest({ host, event, settings, ...hook }: Hook): Promise<Ho
     host,
     event,
     time: new Date().toISOString(),
-    deadline: performance.timeOrigin + DEADLINE_MS[event] - LEAVING_MS,
+    deadline: performance.timeOrigin + deadlineMs(hook) - LEAVING_MS,
     rules: { readOnly, hiddenPaths, writablePaths },
     vault: settings.given.has("vaultPath") ? realPath(settings.vaultPath) : undefined,
     tells: settings.toolsets.includes("vault"),
@@ -95,9 +100,9 @@ async function readRequest({ host, event, settings, ...hook }: Hook): Promise<Ho
 /** Resolves with the text for the model. */
 async function ask(hook: Hook, env: Environment): Promise<string> {
   const { settings, event } = hook;
-  const overdue = sleep(Math.max(0, DEADLINE_MS[event] - LEAVING_MS - performance.now())).then(() => {
-    const cure = "If that keeps happening, see `hive status` and the daemon's log.";
-    throw new HiveError("DEADLINE", `It gave up after ${DEADLINE_MS[event] / 1000} s. ${cure}`);
+  const overdue = sleep(Math.max(0, deadlineMs(hook) - LEAVING_MS - performance.now())).then(() => {
+    const cure = "If that keeps happening, see `hive status`, or raise HIVE_HOOK_TIMEOUT_S.";
+    throw new HiveError("DEADLINE", `It gave up after ${deadlineMs(hook) / 1000} s. ${cure}`);
   });
   overdue.catch(() => {});
   const request = await Promise.race([readRequest(hook), overdue]);

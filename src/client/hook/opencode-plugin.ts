@@ -4,7 +4,7 @@ import { type Fields, fieldsOf, objectsOf, parseFields, stringOf } from "../../c
 import type { HookEvent } from "../../common/protocol/hook.ts";
 
 /** Longer than any hook's own deadline. */
-const TIMEOUT_MS = 15_000;
+const TIMEOUT_MS = 30_000;
 const WRITING_TOOLS = ["write", "edit", "multiedit"];
 
 type Query = (request: { path: { id: string } }) => Promise<{ data?: unknown }>;

@@ -171,6 +171,7 @@ export const SETTING_GROUPS = {
     maxNoteBytes: setting("HIVE_MAX_NOTE_BYTES", integer(1, 256 * MIB), 16 * MIB, "The largest note. Larger files are listed, but not indexed, read or changed."),
     maxFrontmatterBytes: setting("HIVE_MAX_FRONTMATTER_BYTES", integer(1, 16 * MIB), 256 * 1024, "The largest frontmatter that is parsed."),
     maxRequestBytes: setting("HIVE_MAX_REQUEST_BYTES", integer(1024, 500 * MIB), 32 * MIB, "The largest request."),
+    hookTimeoutS: setting("HIVE_HOOK_TIMEOUT_S", seconds(0.5, 25), 1.5, "How long a prompt or failure hook may take. A start or turn hook may take at least as long."),
     maxHookBytes: setting("HIVE_MAX_HOOK_BYTES", integer(1024, 16 * MIB), 4 * MIB, "The largest input of a hook. Past it the hook does nothing, and `hive doctor` says so."),
     maxReplyBytes: setting("HIVE_MAX_REPLY_BYTES", integer(1024, 64 * MIB), 48_000, "The largest reply. A longer one is cut, and says how to continue."),
     hostReplyBytes: setting("HIVE_HOST_REPLY_BYTES", listOf(hostLimit, "name=bytes pairs"), "copilot-cli=16000,codex-mcp-client=32000", "A smaller limit for each host that would cut a longer reply, by its MCP client name. Replaces the whole list."),
