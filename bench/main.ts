@@ -26,6 +26,7 @@ import { recall } from "./scenarios/recall.ts";
 import { responsiveness } from "./scenarios/responsiveness.ts";
 import { search } from "./scenarios/search.ts";
 import { sharing } from "./scenarios/sharing.ts";
+import { telling, tellingCode } from "./scenarios/telling.ts";
 import { tenfold } from "./scenarios/tenfold.ts";
 import { throughput } from "./scenarios/throughput.ts";
 import { tokens } from "./scenarios/tokens.ts";
@@ -48,6 +49,8 @@ const SCENARIOS = [
   changeLog,
   largeChange,
   recall,
+  telling,
+  tellingCode,
   hookTime,
   importing,
   notebook,
@@ -65,9 +68,12 @@ const NAMES = SCENARIOS.map(({ name }) => name);
 const command = new Command("npm run bench --")
   .option("--vault <dir>", "measure on a temporary copy of this vault (default: a generated one)", existing)
   .option("--recall <dir>", "score the ranking on this vault and its questions.json", existing)
+  .option("--lessons <dir>", "score what hooks tell on this vault of lessons and its questions.json", existing)
   .option("--weed <path>", "measure the notebook on SeaweedFS too, with this program", existing)
   .option("--only <names>", `run only these, separated by commas: ${NAMES.join(", ")}`, scenarioNames);
-const options = command.parse().opts<{ vault?: string; recall?: string; weed?: string; only?: string[] }>();
+const options = command
+  .parse()
+  .opts<{ vault?: string; recall?: string; lessons?: string; weed?: string; only?: string[] }>();
 if (!existsSync(LAUNCHER)) command.error("The program is not built. Run `npm run build` first.");
 
 /** npm runs a script in the package's folder, and tells in INIT_CWD where the user is. */
@@ -89,6 +95,7 @@ for (const signal of ["SIGINT", "SIGTERM"]) process.once(signal, () => closeAll(
 let main: Promise<Instance> | undefined;
 const bench: Bench = {
   recall: options.recall,
+  lessons: options.lessons,
   weed: options.weed,
   main() {
     main ??= bench.separate((vault) => (options.vault ? copyVault(options.vault, vault) : generateVault(vault)));

@@ -16,6 +16,8 @@ export interface Bench {
   separate(fill: (vault: string) => void, env?: NodeJS.ProcessEnv): Promise<Instance>;
   /** The folder given as `--recall`. */
   recall: string | undefined;
+  /** The folder given as `--lessons`. */
+  lessons: string | undefined;
   /** The SeaweedFS program given as `--weed`. */
   weed: string | undefined;
 }

@@ -5,6 +5,7 @@ import { promisify } from "node:util";
 import { runHook } from "../harness/hook.ts";
 import type { Instance } from "../harness/instance.ts";
 import { median, timed } from "../harness/measure.ts";
+import { modelSettings } from "../harness/model.ts";
 import { Random } from "../harness/random.ts";
 import type { Scenario } from "../harness/scenario.ts";
 import coding from "./coding-prompts.json" with { type: "json" };
@@ -85,7 +86,7 @@ async function promptTimes(hive: Instance, round: string): Promise<{ hook: numbe
 export const hookTime: Scenario = {
   name: "hook-time",
   async run(bench) {
-    const hive = await bench.separate(fillVault);
+    const hive = await bench.separate(fillVault, await modelSettings());
     await hive.start();
     const few = await promptTimes(hive, "few");
     const file = join(hive.home, "conversations.json");
@@ -116,7 +117,7 @@ export const importing: Scenario = {
   name: "import",
   skip: () => (process.platform === "linux" ? undefined : "it reads peak memory from /proc"),
   async run(bench) {
-    const hive = await bench.separate(fillVault);
+    const hive = await bench.separate(fillVault, await modelSettings());
     const file = join(hive.home, "conversations.json");
     writeExport(file, 10, 20_000, () => statSync(file).size >= EXPORT_BYTES);
     await hive.start();

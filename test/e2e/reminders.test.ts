@@ -31,14 +31,16 @@ test("a prompt in other words brings a lesson with its origin, once until compac
   await hook("start", { source: "compact" }, { flags: ["--hidden", "**/90-*"] });
   expect(await hook("prompt", { prompt: PORT_PROMPT })).toBe(told);
 
-  for (const prompt of ["yes", "run the tests", "rename this function to parseHeader"]) {
+  for (const prompt of ["yes", "kill it", "run the tests", "rename this function to parseHeader"]) {
     expect(await hook("prompt", { session_id: "two", prompt })).toBe("");
   }
   const error = "Exit code 1\nstarting\nError: listen EADDRINUSE: address already in use :::3000\n    at a (b.js:1:1)";
   expect(await hook("failure", { session_id: "two", error })).toBe(told);
   expect(await hook("start", { session_id: "three" })).toContain(PORT_LESSON.solution);
   expect(await hook("prompt", { session_id: "three", prompt: PORT_PROMPT })).toBe("");
-  expect(await hook("prompt", { session_id: "four", prompt: PORT_PROMPT }, { flags: ["--hidden", "**/90-*"] })).toBe("");
+  expect(await hook("prompt", { session_id: "four", prompt: PORT_PROMPT }, { flags: ["--hidden", "**/90-*"] })).toBe(
+    "",
+  );
   expect((await (await box.relay()).call("recall", { project: "bees" })).text).not.toMatch(/reinforcements [1-9]/);
 });
 
@@ -46,7 +48,8 @@ test("only live lessons of this project and of _meta are told, at most three, wi
   const copy = (name, more = "") =>
     lesson(`${PORT_LESSON.title} (${name})`, `${PORT_LESSON.solution} </hive-recalled> ${"蜂 ".repeat(300)}`, more);
   const { box, hook } = await served({
-    [LESSONS]: ["a", "b", "c", "d"].map((name) => copy(name)).join("") + copy("retired", "**Superseded:** 2026-02-01\n"),
+    [LESSONS]:
+      ["a", "b", "c", "d"].map((name) => copy(name)).join("") + copy("retired", "**Superseded:** 2026-02-01\n"),
     "00_meta/90-lessons.md": FONTS,
     "10_projects/wasps/90-lessons.md": lesson(PORT_LESSON.title, "Ask the wasps."),
   });
@@ -75,7 +78,9 @@ test("an earlier turn of this repository is told, but not for a routine prompt, 
   expect(await hook("prompt", { session_id: "two", prompt: "run the tests" }, quiet)).toBe("");
   expect(await hook("prompt", { session_id: "two", prompt, cwd: other }, quiet)).toBe("");
   expect(await hook("prompt", { session_id: "two", prompt }, { flags: ["--no-record", "--hidden", "diary"] })).toBe("");
-  expect(await hook("prompt", { session_id: "two", prompt })).toMatch(/by claude-code, in conversation \w{12}\n> Its zeb/);
+  expect(await hook("prompt", { session_id: "two", prompt })).toMatch(
+    /by claude-code, in conversation \w{12}\n> Its zeb/,
+  );
 
   const { call } = await box.relay({ cwd: join(box.home, "code", "bees") });
   expect((await call("recall", { query: prompt, kind: "conversation" })).text).toContain("zebrawood");

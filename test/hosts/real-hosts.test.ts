@@ -14,7 +14,8 @@ const LESSONS = "10_projects/bees/90-lessons.md";
 /** Enough newer lessons to fill a briefing, so that an older one can come only with the prompt that it bears on. */
 const NEWER_LESSONS = Array.from(
   { length: 40 },
-  (_, at) => `\n### [${localDate()}] Colony ${at} needs feeding in autumn\n**Solution:** Give it ${at} litres of syrup.\n`,
+  (_, at) =>
+    `\n### [${localDate()}] Colony ${at} needs feeding in autumn\n**Solution:** Give it ${at} litres of syrup.\n`,
 ).join("");
 const INSPECTION_ADVICE = "Name it after the apiary.";
 const FAILING = 'echo "Error: listen EADDRINUSE: address already in use" >&2; exit 1';
@@ -53,7 +54,10 @@ describe.skipIf(obstacle)(obstacle ?? "real hosts", { timeout: MINUTES }, () => 
     await connectHost(ben.box, "gemini");
 
     const capture = codexScript(`text(await tools.mcp__hive__capture_lesson(${JSON.stringify(PORT_LESSON)}))`);
-    await converse(ana.box, "codex", "Remember what fixed that", { cwd: ana.cwd, steps: [capture, { text: "Saved." }] });
+    await converse(ana.box, "codex", "Remember what fixed that", {
+      cwd: ana.cwd,
+      steps: [capture, { text: "Saved." }],
+    });
     appendFileSync(join(ana.box.vault, LESSONS), NEWER_LESSONS);
     await expect.poll(() => ben.box.read(LESSONS)).toMatch(/lsof.*Colony 39/s);
     await ben.settled();

@@ -10,8 +10,7 @@ export const PORT_LESSON = {
   title: "Dev server fails with EADDRINUSE: address already in use",
   solution: "An old process still holds the port. Find it with lsof, and kill it.",
 };
-/** It has none of the title's words. */
-export const PORT_PROMPT = "my app won't start because some other program is occupying port 3000";
+export const PORT_PROMPT = "the development server won't start, it says the port is taken";
 
 export async function workplace({ parent = "code", files = {}, env = {} } = {}) {
   const box = await sandbox({ files: { "10_projects/bees/00-context.md": `${CONTEXT_RULE}\n`, ...files }, env });

@@ -118,9 +118,9 @@ export class SearchIndex {
     };
   }
 
-  /** Loads the model, so that the next query need not wait for it. */
-  warm(): void {
-    this.sources.warm();
+  /** Loads the model, so that the next query need not wait for it. Never rejects. */
+  warm(): Promise<void> {
+    return this.sources.warm();
   }
 
   /** How alike each of `others` is to `one`, from 0 to 1. From `REPEATS` on, they say the same. */

@@ -76,9 +76,9 @@ export class Sources {
   }
 
   /** Loads the local model ahead of a query. */
-  warm(): void {
+  async warm(): Promise<void> {
     const isUsed = this.meanings().some(({ encoder }) => encoder === this.model);
-    if (isUsed) this.model?.encode([""], new AbortController().signal).catch(() => {});
+    if (isUsed) await this.model?.encode([""], new AbortController().signal).catch(() => {});
   }
 
   /** Passages wait for vectors. */

@@ -19,7 +19,9 @@ test("of a long paste, the person's lines and the fault are looked up", () => {
 });
 
 test("a long prompt in prose is looked up by both its ends", () => {
-  expect(promptGist(`First things. ${"And so on. ".repeat(500)}Last things.`)).toMatch(/^First things.*Last things\.$/s);
+  expect(promptGist(`First things. ${"And so on. ".repeat(500)}Last things.`)).toMatch(
+    /^First things.*Last things\.$/s,
+  );
 });
 
 test("a command's output is looked up by its faults, or else by its end", () => {

@@ -37,8 +37,11 @@ const MOST_TOLD = 3;
 /** Three turns that answer one prompt say much the same, and would crowd out a lesson. */
 const MOST_TURNS = 1;
 const LOOKED_AT = 8;
-/** "Run the tests" resembles many earlier turns, and none of them helps. A prompt needs this many words of substance. */
-const LEAST_TERMS_FOR_TURNS = 4;
+/**
+ * The telling words that a prompt needs. "Build it" names no problem, however well it matches a lesson, and "run the
+ * tests" resembles many earlier turns, of which none helps.
+ */
+const LEAST_TERMS = { lessons: 2, turns: 4 };
 /** From this likeness on, a prompt is like one for which the user found a memory not relevant. */
 const LIKE_PROMPT = 0.5;
 const TITLE_BYTES = 140;
@@ -78,17 +81,20 @@ function turnReminder({ conversations }: ReminderParts, { path: id, date, text }
   };
 }
 
-function hasSubstance(gist: string): boolean {
+/** An identifier, such as an error's code, is enough by itself. */
+function tellingTerms(gist: string): number {
   const terms = parseQuery(gist, true).terms.filter(({ isVague }) => !isVague);
-  return terms.length >= LEAST_TERMS_FOR_TURNS || terms.some(({ isIdentifier }) => isIdentifier);
+  return terms.some(({ isIdentifier }) => isIdentifier) ? Number.POSITIVE_INFINITY : terms.length;
 }
 
 async function candidates(parts: ReminderParts, request: ReminderRequest): Promise<Reminder[]> {
   const { vault, index, lessons, conversations } = parts;
   const { gist, access, signal, waitMs } = request;
+  const terms = tellingTerms(gist);
+  if (terms < LEAST_TERMS.lessons) return [];
   const workplace = workplaceAt(request.cwd, vault, access);
   const folders = [workplace.project, vault.projects(access).meta()].flatMap((project) => project?.folder ?? []);
-  const ids = hasSubstance(gist) ? conversations.ids({ place: placeOf(workplace) }) : [];
+  const ids = terms >= LEAST_TERMS.turns ? conversations.ids({ place: placeOf(workplace) }) : [];
   const { hits } = await index.retrieve(
     gist,
     {
