@@ -25,6 +25,7 @@ import { notebook, notebookOnS3 } from "./scenarios/notebook.ts";
 import { recall } from "./scenarios/recall.ts";
 import { responsiveness } from "./scenarios/responsiveness.ts";
 import { search } from "./scenarios/search.ts";
+import { rewrite, select, selectTenfold } from "./scenarios/select.ts";
 import { sharing } from "./scenarios/sharing.ts";
 import { telling, tellingCode } from "./scenarios/telling.ts";
 import { tenfold } from "./scenarios/tenfold.ts";
@@ -39,6 +40,7 @@ const SCENARIOS = [
   search,
   memory,
   tokens,
+  select,
   health,
   idle,
   briefing,
@@ -58,11 +60,13 @@ const SCENARIOS = [
   sharing,
   fuzzy,
   editor,
+  rewrite,
   tenfold,
+  selectTenfold,
   ...comparisons,
 ];
 /** These take minutes, and run only when `--only` names them. */
-const ON_REQUEST = [idle, importing, tenfold, ...comparisons];
+const ON_REQUEST = [idle, importing, tenfold, selectTenfold, ...comparisons];
 const NAMES = SCENARIOS.map(({ name }) => name);
 
 const command = new Command("npm run bench --")

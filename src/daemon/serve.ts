@@ -17,6 +17,7 @@ import { Review } from "./memory/review.ts";
 import { SectionUsage } from "./memory/section-usage.ts";
 import { Notebook } from "./notebook/notebook.ts";
 import { SearchIndex } from "./search/search-index.ts";
+import { Selects } from "./search/structured/selects.ts";
 import type { CallerHooks } from "./server/mcp/callers.ts";
 import { FastPoll } from "./sharing/fast-poll.ts";
 import { Sharing } from "./sharing/sharing.ts";
@@ -97,6 +98,7 @@ export async function startParts(settings: Settings, log: Logger): Promise<Parts
     conversations.onChange((id) => index.conversationChanged(id));
     conversations.onForgotten((ids) => index.conversationsForgotten(ids));
 
+    const selects = keep(new Selects({ settings, vault, index }));
     const lessons = keep(new Lessons({ settings, vault, index, commits, log }));
 
     const sectionUsage = keep(new SectionUsage({ settings, changes, log }));
@@ -127,6 +129,7 @@ export async function startParts(settings: Settings, log: Logger): Promise<Parts
       commits,
       activity,
       index,
+      selects,
       readTracker,
       watcher,
       metrics,

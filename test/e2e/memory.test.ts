@@ -63,10 +63,10 @@ describe.each(["relay", "direct"])("over %s", (transport) => {
   });
 });
 
-it("the vault tools' definitions take at most 14 KB", async () => {
+it("the vault tools' definitions take at most 16 KB", async () => {
   const box = await sandbox();
   await box.serve();
   const { tools } = await (await box.relay({ args: ["client", "--tools", "vault"] })).client.listTools();
-  expect(tools).toHaveLength(15);
-  expect(Buffer.byteLength(JSON.stringify(tools))).toBeLessThanOrEqual(14_000);
+  expect(tools).toHaveLength(18);
+  expect(Buffer.byteLength(JSON.stringify(tools))).toBeLessThanOrEqual(16_000);
 });

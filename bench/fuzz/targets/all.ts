@@ -1,6 +1,7 @@
 import type { Target } from "../target.ts";
 import { chatExports, hooks, transcripts } from "./conversations.ts";
 import { env } from "./env.ts";
+import { expression, operators } from "./expression.ts";
 import { frontmatter, keys } from "./frontmatter.ts";
 import { lessons, links, outline, sections } from "./markdown.ts";
 import { matching } from "./matching.ts";
@@ -17,6 +18,8 @@ export const TARGETS: Record<string, Target> = {
   lessons,
   matching,
   query,
+  expression,
+  operators,
   manifest,
   packs,
   deltas,

@@ -1,4 +1,27 @@
-/** The answer to a select, as the daemon hands it to commands and to the editor's page. */
+/** A select and its answer, as the daemon hands it to commands and to the editor's page. */
+import { counted } from "../wording.ts";
+
+export const SELECT_SOURCES = ["notes", "tasks", "tags", "properties", "files"] as const;
+export type SelectSource = (typeof SELECT_SOURCES)[number];
+
+export interface SelectRequest {
+  from?: SelectSource | undefined;
+  where?: string | undefined;
+  columns?: readonly string[] | undefined;
+  /** Expressions with commas between them, each of which may end in `desc`. */
+  sort?: string | undefined;
+  groupBy?: string | undefined;
+  /** 0 is as many as one answer can hold. */
+  limit?: number | undefined;
+  offset?: number | undefined;
+  /** The path or name of a `.base` file. */
+  base?: string | undefined;
+  /** In place of `base`, the YAML of a `base` code block. */
+  baseText?: string | undefined;
+  view?: string | undefined;
+  /** The path or name of the note that `this` stands for. */
+  self?: string | undefined;
+}
 
 export type Cell =
   | null
@@ -70,4 +93,33 @@ export function cellText(cell: Cell): string {
   // Twelve digits hide the residue of binary fractions, as in 0.1 + 0.2.
   if (typeof plain === "number" && !Number.isInteger(plain)) return String(Number(plain.toPrecision(12)));
   return typeof plain === "object" && plain !== null ? JSON.stringify(plain) : String(plain ?? "");
+}
+
+/** "3 notes", "1 property". */
+export function totalText({ total, noun }: Pick<Table, "total" | "noun">): string {
+  return counted(total, noun, noun === "property" ? "properties" : undefined);
+}
+
+/** The table as text cells, its header first. A row starts with its file, so a column that only repeats that is left out. */
+export function tableCells({ columns, rows, groupedBy }: Table): string[][] {
+  const hasPaths = rows[0]?.path !== undefined;
+  const isShown = (_: unknown, at: number) =>
+    !(hasPaths && /^(?:file\.(?:name|path)|path)$/.test(columns[at]?.id ?? ""));
+  const lead = (path: string, group: string) => [
+    ...(hasPaths ? [path] : []),
+    ...(groupedBy === undefined ? [] : [group]),
+  ];
+  return [
+    [...lead("path", groupedBy ?? ""), ...columns.filter(isShown).map(({ label }) => label)],
+    ...rows.map(({ path = "", line, group = null, cells }) => [
+      ...lead(line === undefined ? path : `${path}:${line}`, cellText(group)),
+      ...cells.filter(isShown).map(cellText),
+    ]),
+  ];
+}
+
+export function summaryLines({ summaries, columns }: Table): string[] {
+  return summaries.map(({ column, name, value }) => {
+    return `${name} of ${columns.find(({ id }) => id === column)?.label ?? column}: ${cellText(value)}`;
+  });
 }

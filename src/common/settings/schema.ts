@@ -180,6 +180,8 @@ export const SETTING_GROUPS = {
     maxNotebookFiles: setting("HIVE_MAX_NOTEBOOK_FILES", integer(1), 100_000, "The most files in a notebook."),
     maxNotebookBytes: setting("HIVE_MAX_NOTEBOOK_BYTES", integer(1), 1024 * MIB, "The largest notebook, and the largest pack, unpacked."),
     maxNotebookFileBytes: setting("HIVE_MAX_NOTEBOOK_FILE_BYTES", integer(1, 256 * MIB), 16 * MIB, "The largest file in a notebook."),
+    maxExpressionLength: setting("HIVE_MAX_EXPRESSION_LENGTH", integer(1, 10_000), 4000, "The most characters in an expression of a select or a base."),
+    maxExpressionDepth: setting("HIVE_MAX_EXPRESSION_DEPTH", integer(1, 100), 50, "How deeply an expression, or a search's operators, may be nested."),
     scanTimeoutS: setting("HIVE_SCAN_TIMEOUT_S", seconds(0.01, 600), 5, "How long a regex or literal scan may run."),
     maxConnections: setting("HIVE_MAX_CONNECTIONS", integer(1, 100_000), 1000, "How many MCP connections may be open."),
     connectionIdleS: setting("HIVE_CONNECTION_IDLE_S", seconds(0.1, 604_800), 3600, "How long an unused MCP connection is kept."),

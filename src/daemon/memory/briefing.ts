@@ -1,8 +1,10 @@
 /** Gathers what an assistant should know when a conversation starts. */
 import { HiveError } from "../../common/errors.ts";
 import type { Place } from "../../common/protocol/conversations.ts";
+import { localDate } from "../../common/time.ts";
 import { type Conversations, mayReadConversations } from "../conversations/conversations.ts";
 import type { SearchIndex } from "../search/search-index.ts";
+import type { Selects } from "../search/structured/selects.ts";
 import { openTaskLines } from "../text/markdown/tasks.ts";
 import type { Access } from "../vault/access.ts";
 import type { CommitScheduler } from "../vault/git/commit-scheduler.ts";
@@ -20,6 +22,7 @@ export interface BriefingSources {
   conversations: Conversations;
   vault: Vault;
   index: SearchIndex;
+  selects: Selects;
   commits: CommitScheduler;
   lessons: Lessons;
   sectionUsage: SectionUsage;
@@ -47,7 +50,7 @@ function joined(own: readonly BestLesson[], everywhere: readonly BestLesson[]) {
 }
 
 export async function gatherBriefing(
-  { vault, index, commits, lessons, sectionUsage, conversations }: BriefingSources,
+  { vault, index, selects, commits, lessons, sectionUsage, conversations }: BriefingSources,
   request: BriefingRequest,
 ) {
   const { project, place, focus, access, signal } = request;
@@ -86,16 +89,18 @@ export async function gatherBriefing(
     return hits.filter(({ path }) => path !== `${folder}/${LESSONS_FILE}`).slice(0, RELATED_NOTES);
   }
 
-  const [recent = [], context, metaContext, tasks, own = [], everywhere = [], notes = [], census] = await Promise.all([
-    project && orNothing(() => commits.queries.recent(folder, COMMITS, access)),
-    folder === meta ? undefined : orNothing(() => sectionOf(folder, "context")),
-    orNothing(() => sectionOf(meta, "context")),
-    orNothing(() => sectionOf(folder, "tasks")),
-    folder === meta ? undefined : orNothing(() => lessons.best(folder, { focus, access, signal })),
-    orNothing(() => lessons.best(meta, { focus, access, signal })),
-    orNothing(related),
-    project && orNothing(() => index.census(folder, access, signal)),
-  ]);
+  const [recent = [], context, metaContext, tasks, own = [], everywhere = [], notes = [], census, due = []] =
+    await Promise.all([
+      project && orNothing(() => commits.queries.recent(folder, COMMITS, access)),
+      folder === meta ? undefined : orNothing(() => sectionOf(folder, "context")),
+      orNothing(() => sectionOf(meta, "context")),
+      orNothing(() => sectionOf(folder, "tasks")),
+      folder === meta ? undefined : orNothing(() => lessons.best(folder, { focus, access, signal })),
+      orNothing(() => lessons.best(meta, { focus, access, signal })),
+      orNothing(related),
+      project && orNothing(() => index.census(folder, access, signal)),
+      orNothing(() => selects.dueTasks({ folder: project?.folder ?? "", until: localDate() }, access, signal)),
+    ]);
   if (census && index.status().indexing)
     problems.push("The vault is still being indexed, so these counts are partial.");
   if (commits.status().problem) problems.push("Commits are held up; vault_health says why.");
@@ -106,6 +111,7 @@ export async function gatherBriefing(
     metaContext,
     conversation: mayReadConversations(access) ? conversations.last(place, request.exceptConversation) : undefined,
     tasks: tasks ? openTaskLines(tasks.text) : [],
+    due,
     lessons: joined(own, everywhere),
     lessonsFirst,
     notes,

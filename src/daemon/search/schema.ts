@@ -6,12 +6,13 @@ import type Database from "better-sqlite3";
 import { errorCode, errorMessage } from "../../common/errors.ts";
 import { makePrivateFolder } from "../../common/security/private-files.ts";
 import { isCorruption, openSqlite } from "../../common/system/sqlite.ts";
+import { RECORD_TABLES } from "./structured/record.ts";
 import { TOKENIZER } from "./words/tokens.ts";
 
 /** Raise it when the same note would be extracted differently. A change to the tables is noticed without it. */
 const EXTRACT_VERSION = 6;
 
-const TABLES = `
+const TABLES = `${RECORD_TABLES}
   -- Every file, attachments too. The columns from properties on are null unless a note is indexed.
   CREATE TABLE files (
     id INTEGER PRIMARY KEY, path TEXT NOT NULL UNIQUE, fileKey TEXT NOT NULL, stamp TEXT NOT NULL, modified REAL,

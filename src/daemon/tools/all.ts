@@ -13,6 +13,7 @@ import type { Tool } from "./tool.ts";
 import { activityTool } from "./vault/activity.ts";
 import { askTool } from "./vault/ask.ts";
 import { commitTool } from "./vault/commit.ts";
+import { dailyNoteTool } from "./vault/daily.ts";
 import { deleteTool } from "./vault/delete.ts";
 import { healthTool } from "./vault/health/report.ts";
 import { historyTool } from "./vault/history.ts";
@@ -20,7 +21,9 @@ import { listTool } from "./vault/list.ts";
 import { moveTool } from "./vault/move.ts";
 import { patchTool } from "./vault/patch.ts";
 import { queryTool } from "./vault/query.ts";
+import { rewriteTool } from "./vault/rewrite.ts";
 import { searchTool } from "./vault/search.ts";
+import { selectTool } from "./vault/select.ts";
 import { writeTool } from "./vault/write.ts";
 import { delegateTool } from "./worker/delegate.ts";
 import { workerStatusTool } from "./worker/status.ts";
@@ -32,6 +35,7 @@ export function allTools(parts: Services): Tool[] {
     recallTool,
     () => awaitingPendingProject(parts, searchTool(parts)),
     () => inferringProject(parts, queryTool(parts)),
+    selectTool,
     listTool,
     () => inferringProject(parts, writeTool(parts)),
     () => inferringProject(parts, patchTool(parts)),
@@ -39,6 +43,8 @@ export function allTools(parts: Services): Tool[] {
     commitTool,
     askTool,
     moveTool,
+    rewriteTool,
+    dailyNoteTool,
     historyTool,
     healthTool,
     captureTool,

@@ -10,6 +10,7 @@ import type { Lessons } from "../memory/lessons.ts";
 import type { SectionUsage } from "../memory/section-usage.ts";
 import type { Notebook } from "../notebook/notebook.ts";
 import type { SearchIndex } from "../search/search-index.ts";
+import type { Selects } from "../search/structured/selects.ts";
 import type { Sharing } from "../sharing/sharing.ts";
 import type { CommitScheduler } from "../vault/git/commit-scheduler.ts";
 import type { ReadTracker } from "../vault/read-tracker.ts";
@@ -28,6 +29,7 @@ export interface Services {
   commits: CommitScheduler;
   activity: Activity;
   index: SearchIndex;
+  selects: Selects;
   readTracker: ReadTracker;
   watcher: Watcher;
   metrics: Metrics;
@@ -46,7 +48,7 @@ export interface Services {
 
 export const optionalText = (description: string) => z.string().default("").describe(description);
 
-export const projectParameter = optionalText("Project name. Omit with a vault-relative path.");
+export const projectParameter = optionalText("Omit with a vault-relative path.");
 
 /** The parameters of every tool that changes a note. */
 export const changeParameters = {
@@ -54,6 +56,6 @@ export const changeParameters = {
     .boolean()
     .optional()
     .describe("Omit: git commit in the background. true: wait for it. false: hold for vault_commit."),
-  if_version: optionalText("Refuse unless the note is still at this version, from vault_query."),
-  idempotency_key: optionalText("A repeat with the same key changes nothing."),
+  if_version: optionalText("Refuse if no longer this version."),
+  idempotency_key: optionalText("A repeat changes nothing."),
 };

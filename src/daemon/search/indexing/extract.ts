@@ -10,6 +10,7 @@ import { facetsOf } from "../filter.ts";
 import { packLinks } from "../links/resolver.ts";
 import { markdownPassages } from "../passages/markdown.ts";
 import type { Passage } from "../passages/passage.ts";
+import { type NoteRecord, recordOf } from "../structured/record.ts";
 import { nameKey } from "../words/words.ts";
 import { agesFrom, frontmatterFlaws } from "./frontmatter-checks.ts";
 import { type PassageRow, passageRows } from "./passage-rows.ts";
@@ -26,6 +27,7 @@ export interface Extract {
   agesFrom: number | null;
   /** As the tables `graph` and `mentions` hold them. */
   graph: { links: string | null; mentions: string; anchors: string; flaws: string | null };
+  record: NoteRecord;
   /** The keys under which the note comes first. */
   names: string[];
   passages: PassageRow[];
@@ -62,6 +64,7 @@ export function extractNote(path: string, { text, bytes }: NoteText, maxFrontmat
   const flaws = frontmatterFlaws(path, frontmatter);
   const head = text.slice(0, frontmatter?.bodyStart ?? 0);
   const headings = scanOutline(text, prose);
+  const links = scanLinks(text, prose);
   const names = [noteName(path), ...properties.aliases];
   const title = headings.find((heading) => heading.level === 1)?.text ?? "";
   const words = {
@@ -77,10 +80,11 @@ export function extractNote(path: string, { text, bytes }: NoteText, maxFrontmat
     lines: countLines(text),
     agesFrom: agesFrom(properties),
     graph: {
-      ...packLinks(scanLinks(text, prose)),
+      ...packLinks(links),
       anchors: listAnchors(headings, prose),
       flaws: flaws.length > 0 ? JSON.stringify(flaws) : null,
     },
+    record: recordOf(frontmatter?.data, prose, links),
     names: [...new Set([...names, path.replace(/\.md$/i, "")].map(nameKey))],
     passages: passageRows(path, markdownPassages(path, text, headings), words),
   };
@@ -97,6 +101,7 @@ export function extractPassages(path: string, { text, bytes }: NoteText, passage
     lines: countLines(text),
     agesFrom: null,
     graph: { ...packLinks([]), anchors: "", flaws: null },
+    record: recordOf(undefined, [], []),
     names: [],
     passages: passageRows(path, passages, { names: "", tags: "", properties: "" }),
   };

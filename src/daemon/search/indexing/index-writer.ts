@@ -45,6 +45,9 @@ function prepare(db: Database.Database) {
     ),
     addGraph: db.prepare("INSERT INTO graph (file, flaws, links, anchors) VALUES (?, ?, ?, ?)"),
     addMentions: db.prepare("INSERT INTO mentions (rowid, tokens) VALUES (?, ?)"),
+    addRecord: db.prepare("INSERT INTO records (file, fields, tasks, embeds) VALUES (?, ?, ?, ?)"),
+    revise: db.prepare("INSERT OR REPLACE INTO revisions (file) VALUES (?)"),
+    dropRecord: db.prepare("DELETE FROM records WHERE file = ?"),
     dropGraph: db.prepare("DELETE FROM graph WHERE file = ?"),
     dropMentions: db.prepare("DELETE FROM mentions WHERE rowid = ?"),
     dropText: db.prepare("DELETE FROM texts WHERE file = ?"),
@@ -97,9 +100,12 @@ export class IndexWriter {
     const id = this.find(path)?.id;
     if (id === undefined) {
       this.layout++;
-      return Number(this.sql.addFile.run(path, fileKey(path), stamp, problem).lastInsertRowid);
+      const added = Number(this.sql.addFile.run(path, fileKey(path), stamp, problem).lastInsertRowid);
+      this.sql.revise.run(added);
+      return added;
     }
     this.sql.stamp.run(stamp, problem, id);
+    this.sql.revise.run(id);
     return id;
   }
 
@@ -115,6 +121,7 @@ export class IndexWriter {
     for (const name of names) this.sql.addName.run(name, id);
     this.putPassages(id, passages);
     this.sql.addGraph.run(id, graph.flaws, graph.links, graph.anchors);
+    this.sql.addRecord.run(id, note.record.fields, note.record.tasks, note.record.embeds);
     if (graph.mentions) this.sql.addMentions.run(id, graph.mentions);
     this.notes++;
     this.edits++;
@@ -132,6 +139,7 @@ export class IndexWriter {
     }
     this.sql.dropPassages.run(id);
     this.sql.dropGraph.run(id);
+    this.sql.dropRecord.run(id);
     this.sql.dropMentions.run(id);
     this.notes--;
     this.edits++;
@@ -150,6 +158,7 @@ export class IndexWriter {
   dropFile(id: number): void {
     this.dropNote(id);
     this.sql.dropFile.run(id);
+    this.sql.revise.run(id);
     this.layout++;
     this.dropped = true;
   }

@@ -4,6 +4,15 @@ import { fieldValue, inlineFields } from "../../text/markdown/inline-fields.ts";
 import type { Link } from "../../text/markdown/links.ts";
 import { readTask, type Task } from "../../text/markdown/task-fields.ts";
 
+/**
+ * `revisions` has a row for each file that ever came, changed or went, renumbered each time, so that a reader can ask for
+ * what is new since its last look.
+ */
+export const RECORD_TABLES = `
+  CREATE TABLE records (file INTEGER PRIMARY KEY REFERENCES files ON DELETE CASCADE, fields TEXT, tasks TEXT, embeds TEXT);
+  CREATE INDEX with_due_tasks ON records (file) WHERE instr(tasks, '["due",');
+  CREATE TABLE revisions (revision INTEGER PRIMARY KEY AUTOINCREMENT, file INTEGER NOT NULL UNIQUE);`;
+
 /** The columns of the table `records`. Each is JSON, or null when the note has none. */
 export interface NoteRecord {
   fields: string | null;

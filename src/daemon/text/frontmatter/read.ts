@@ -57,7 +57,7 @@ export function readFrontmatter(text: string, maxBytes: number): Frontmatter | u
   return { data: salvageFlatYaml(lines), ...body, problem: { line, message: parsed.message } };
 }
 
-function parseYaml(source: string): { data: Record<string, unknown> } | Fault {
+export function parseYaml(source: string): { data: Record<string, unknown> } | Fault {
   try {
     const tokens = tokenize(source);
     if (!Array.isArray(tokens)) return tokens;

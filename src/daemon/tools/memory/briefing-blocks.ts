@@ -44,6 +44,7 @@ export function newsBlock(sharing: Source, access: Access, project: string): Bri
 }
 
 const MAX_TASK_LINES = 50;
+const MAX_DUE_TASKS = 10;
 const MAX_CONTEXT_LINES = 400;
 const MAX_LESSONS = 30;
 const MAX_DECISIONS = 8;
@@ -147,6 +148,13 @@ function conversationBlock(conversation: Conversation | undefined, bytes: number
   return { ...block, items: items.flatMap((item) => item || []) };
 }
 
+function dueBlock(due: Briefing["due"]): BriefingBlock {
+  const items = due
+    .slice(0, MAX_DUE_TASKS)
+    .map((task) => withoutControls(`- ${task.due} ${clip(task.text, 200)} (${clip(task.path)}:${task.line})`));
+  return { title: "Due or Overdue", items, total: due.length, rest: 'vault_select(from="tasks")', weight: 0.2 };
+}
+
 /** What was remembered, and what is to be done. `bytes` is the size of the whole briefing. */
 export function memoryBlocks(briefing: Briefing, bytes: number): MemoryBlock[] {
   const { tasks, notes } = briefing;
@@ -173,6 +181,7 @@ export function memoryBlocks(briefing: Briefing, bytes: number): MemoryBlock[] {
       total: allDecisions.length,
       weight: 0.15,
     },
+    dueBlock(briefing.due),
     ...(briefing.lessonsFirst ? byUse.reverse() : byUse),
     {
       title: "Related Notes",

@@ -50,6 +50,7 @@ function advertise(input: z.ZodRawShape): Shape {
   const schema = z.toJSONSchema(z.object(input), { io: "input" });
   const needless = (key: string, value: unknown) =>
     key === "$schema" ||
+    (key === "minLength" && value === 1) ||
     (key === "default" && (value === "" || (Array.isArray(value) && value.length === 0))) ||
     (typeof value === "number" && Math.abs(value) === Number.MAX_SAFE_INTEGER);
   return JSON.parse(JSON.stringify(schema, (key, value) => (needless(key, value) ? undefined : value)));

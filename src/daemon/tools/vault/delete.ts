@@ -37,7 +37,7 @@ export function deleteTool(
     description: "Delete one file and commit the deletion. vault_history can restore it.",
     input: {
       project: projectParameter,
-      path: z.string().min(1).describe("The file's path."),
+      path: z.string().min(1),
       ...changeParameters,
       commit: z.boolean().default(true).describe("Must be true."),
     },

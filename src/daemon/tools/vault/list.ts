@@ -23,7 +23,7 @@ export function listTool({ vault }: Pick<Services, "vault">): Tool {
       project: optionalText("Omit, with path and pattern, to list the projects."),
       path: optionalText("A folder. '.' is the vault's top."),
       pattern: optionalText("A glob such as 'adr-*.md', matched at any depth."),
-      offset: z.int().min(0).default(0).describe("Entries to skip."),
+      offset: z.int().min(0).default(0),
     },
     aliases: { subpath: "path", folder: "path", glob: "pattern" },
     async run(args, { access, signal, budget }) {

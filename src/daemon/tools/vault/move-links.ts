@@ -18,14 +18,11 @@ type Parts = Pick<Services, "settings" | "vault" | "index">;
 const SCAN_PATIENCE_MS = 15_000;
 
 /** Links can be missing during the first scan, and during the short one that follows a new folder. */
-async function scanned(index: Services["index"], signal: AbortSignal): Promise<void> {
+export async function scanned(index: Services["index"], signal: AbortSignal): Promise<void> {
   const until = Date.now() + SCAN_PATIENCE_MS;
   while (index.status().indexing) {
     if (Date.now() > until) {
-      throw new HiveError(
-        "BUSY",
-        "Nothing was moved: the vault is still being scanned for links. Try again in a moment.",
-      );
+      throw new HiveError("BUSY", "Nothing was changed: the vault is still being scanned. Try again in a moment.");
     }
     await sleep(20, undefined, { signal });
   }

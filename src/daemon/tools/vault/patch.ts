@@ -22,7 +22,7 @@ export function patchTool(
       "Replace exact text in a note, or edit its frontmatter keys. Each find must match once. All edits apply, or none.",
     input: {
       project: projectParameter,
-      path: optionalText("The note's path."),
+      path: z.string().default(""),
       section: optionalText("As in vault_write."),
       find: optionalText("Text to replace."),
       replace: z.string().optional().describe("Its replacement. Empty deletes."),
@@ -30,13 +30,9 @@ export function patchTool(
         .array(z.object({ find: z.string().min(1), replace: z.string() }))
         .max(MAX_PATCHES)
         .default([])
-        .describe("Several edits, in order, instead of find and replace."),
+        .describe("Several edits, in order."),
       all: z.boolean().default(false).describe("Replace every match."),
-      set: z
-        .looseObject({})
-        .meta({ additionalProperties: true })
-        .optional()
-        .describe("Frontmatter keys to set, with their values."),
+      set: z.looseObject({}).meta({ additionalProperties: true }).optional().describe("Frontmatter keys and values."),
       unset: z.array(z.string().min(1)).default([]).describe("Frontmatter keys to remove."),
       ...changeParameters,
     },

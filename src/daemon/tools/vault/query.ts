@@ -9,6 +9,7 @@ import { requireNotFolder } from "../../vault/vault.ts";
 import { optionalText, projectParameter, type Services } from "../parts.ts";
 import { NOTICE_BYTES, withinBudget } from "../pipeline/reply-budget.ts";
 import { type Call, defineTool, type Reply, type Tool } from "../tool.ts";
+import { dailyParameter, existingDaily } from "./daily.ts";
 import { versionText } from "./edit-note.ts";
 import { historyList } from "./history.ts";
 import { locateByName } from "./note-by-name.ts";
@@ -61,9 +62,10 @@ const ITEM_FRAME_BYTES = 48;
 const input = {
   project: projectParameter,
   section: z.string().default("context").describe("context, tasks, roadmap or lessons."),
-  path: optionalText("The note's path; overrides section."),
-  paths: z.array(z.string().min(1)).max(MAX_PATHS).default([]).describe("Several notes at once."),
-  heading: optionalText("Read only under this heading. A path such as 'A > B' settles a tie."),
+  path: optionalText("Overrides section."),
+  paths: z.array(z.string().min(1)).max(MAX_PATHS).default([]),
+  daily: dailyParameter,
+  heading: optionalText("Only under this heading, or 'A > B'."),
   offset: z.int().min(0).default(0).describe("Lines to skip."),
   column: z.int().min(0).default(0).describe("Characters to skip too, when a reply says so."),
   max_lines: z.int().default(0).describe("0 means all."),
@@ -162,7 +164,8 @@ export function queryTool(
       backlinks: "include_links",
       outline_only: "outline",
     },
-    async run(args, call) {
+    async run(asked, call) {
+      const args = asked.daily ? { ...asked, project: "", path: existingDaily(vault, asked, call) } : asked;
       if (args.paths.length > 0) return readSeveral(args, call);
       if (!args.project && !args.path) {
         throw new HiveError(

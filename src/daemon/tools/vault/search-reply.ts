@@ -5,6 +5,7 @@ import type { FoundLesson } from "../../memory/lessons.ts";
 import type { RecentNote } from "../../search/keyword/recent.ts";
 import type { Hit } from "../../search/ranking/notes.ts";
 import type { SearchRequest, SearchResult } from "../../search/search-index.ts";
+import type { OperatorMatches } from "../../search/structured/selects.ts";
 import type { NoteProperties } from "../../text/frontmatter/properties.ts";
 import { truncationMark } from "../pipeline/reply-budget.ts";
 
@@ -19,6 +20,9 @@ const NARROW = "narrow the search with project or a filter";
 /** Kept free for the line that says what was left out. */
 const TRUNCATION_BYTES = 140;
 const MAX_TAGS = 6;
+const LINES_A_NOTE = 5;
+/** As in `rating > 4`, which a search reads as words. */
+const COMPARISON = /^\s?[\p{L}_][\p{L}\p{N}_.-]{0,60} ?(?:[<>]=?|[!=]=) ?["'\w]/u;
 
 export function shorten(text: string, length: number): string {
   const line = text.replace(/\s+/g, " ").trim();
@@ -76,6 +80,9 @@ export function formatSearch(
   const notices = [
     mode !== asked.mode && "[No whole word matched; these notes contain the text.]",
     more && `[More notes match: raise limit, or ${NARROW}.]`,
+    asked.mode === "ranked" &&
+      COMPARISON.test(query) &&
+      "[Read as words. To compare a property, call vault_select with where.]",
     cut && "[The query is long; only its first words were used.]",
     excluded.length > 0 &&
       `[A leading - was read as an exclusion, so notes with '${shorten(excluded.join("', '"), 100)}' are left out. To look for it, put it in quotes.]`,
@@ -99,6 +106,24 @@ export function formatSearch(
     left -= hitLines(hit).length;
   }
   return { text, shown };
+}
+
+/** A search of operators alone has nothing to rank by, so it lists its files in path order. */
+export function formatFiltered(query: string, { files, partial }: OperatorMatches, limit: number, room: Room): string {
+  const shown = shorten(query, 100);
+  const more = files.length > limit && `[${files.length - limit} more: raise limit, or ${NARROW}.]`;
+  const notices = [more, partial && PARTIAL].flatMap((notice) => notice || []);
+  if (files.length === 0) {
+    return [`No matches found for '${shown}'. vault_select lists the tags and properties.`, ...notices].join("\n");
+  }
+  const entries = files
+    .slice(0, limit)
+    .map(({ path, lines }) => [
+      `### ${path}`,
+      ...lines.slice(0, LINES_A_NOTE).map(({ line, text }) => `  - ${line}: ${shorten(text, 200)}`),
+      ...(lines.length > LINES_A_NOTE ? [`  - and ${lines.length - LINES_A_NOTE} more`] : []),
+    ]);
+  return withinRoom(`# Search: '${shown}' (${counted(files.length, "file")})`, entries, notices, room).text;
 }
 
 /** The best `limit` lessons, grouped by file. The file with the best lesson comes first. */

@@ -3,22 +3,22 @@ import { HiveError } from "../../../common/errors.ts";
 import { LESSON_ORDERS } from "../../memory/lesson-search.ts";
 import type { Services } from "../parts.ts";
 import { defineTool, type Tool } from "../tool.ts";
-import { formatLessonSearch, formatRecent, formatSearch } from "./search-reply.ts";
+import { formatFiltered, formatLessonSearch, formatRecent, formatSearch } from "./search-reply.ts";
 
-type Parts = Pick<Services, "settings" | "vault" | "index" | "commits" | "lessons">;
+type Parts = Pick<Services, "settings" | "vault" | "index" | "commits" | "lessons" | "selects">;
 
 /** No hit takes fewer bytes, so a reply's budget bounds how many are worth finding. */
 const MIN_HIT_BYTES = 100;
 const MAX_RANKED_HITS = 200;
 
-export function searchTool({ vault, index, commits, lessons, settings }: Parts): Tool {
+export function searchTool({ vault, index, commits, lessons, selects, settings }: Parts): Tool {
   return defineTool({
     name: "vault_search",
     toolset: "vault",
     effect: "read",
     description:
       "Search the vault's notes, best first, with numbered excerpts. Ask in keywords or a plain question; " +
-      '"a phrase" is required, -word excludes, word* is a prefix. Read a hit with vault_query(path).',
+      '"a phrase" is required, -word excludes, word* is a prefix. tag:a path:a file:a task-todo:a [key:value] filter, also alone. Read a hit with vault_query(path).',
     input: {
       query: z.string().default("").describe("Optional with since_days."),
       project: z.string().optional(),
@@ -44,12 +44,16 @@ export function searchTool({ vault, index, commits, lessons, settings }: Parts):
 
     async run(args, { access, signal, budget }) {
       vault.require();
-      const { query: text, since_days: days } = args;
+      const { since_days: days } = args;
       const folders = [
         args.project ? vault.project(args.project, access).folder : "",
         args.scope ? vault.scopeFolder(args.scope, access) : "",
       ];
-      const filter = { folders, type: args.type_filter, status: args.status_filter, tag: args.tag_filter };
+      const narrowing = { folders, type: args.type_filter, status: args.status_filter, tag: args.tag_filter };
+      const isExact = args.use_regex || !args.ranked;
+      const matches = isExact ? undefined : await selects.matchOperators(args.query, narrowing, access, signal);
+      const text = matches?.words ?? args.query;
+      const filter = { ...narrowing, paths: matches?.files.map(({ path }) => path) };
       const asked = args.limit || (args.max_results ?? 10);
       const limit = asked > 0 ? asked : Number.POSITIVE_INFINITY;
       const room = { bytes: budget, lines: args.max_lines };
@@ -62,6 +66,7 @@ export function searchTool({ vault, index, commits, lessons, settings }: Parts):
         const request = { days, logged, text, filter, access, limit: Math.min(limit, budget) };
         return formatRecent(days, text, await index.recent(request, signal), room);
       }
+      if (matches && text === "") return formatFiltered(args.query, matches, limit, room);
       if (text.trim() === "") {
         throw new HiveError("INVALID_REQUEST", "The query is empty. Give words to look for, or since_days.");
       }
@@ -83,8 +88,8 @@ export function searchTool({ vault, index, commits, lessons, settings }: Parts):
       const mode = args.use_regex ? "regex" : wordMode;
       const most = mode === "ranked" ? MAX_RANKED_HITS : Math.ceil(budget / MIN_HIT_BYTES);
       const result = await index.search({ text, mode, filter, access, limit: Math.min(limit, most), signal });
-      const narrowed = Boolean(folders.join("") || filter.type || filter.status || filter.tag);
-      const reply = formatSearch({ text, mode, narrowed }, result, room);
+      const narrowed = Boolean(folders.join("") || filter.type || filter.status || filter.tag || matches);
+      const reply = formatSearch({ text: args.query, mode, narrowed }, result, room);
       for (const { path, lines } of reply.shown)
         await lessons.excerpted(
           path,

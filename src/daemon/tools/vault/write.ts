@@ -6,6 +6,7 @@ import { checkNewName } from "../../vault/new-name.ts";
 import { composeNew, requireKeptFrontmatter, requirePlainName } from "../../vault/write/frontmatter-rules.ts";
 import { changeParameters, optionalText, projectParameter, type Services } from "../parts.ts";
 import { defineTool, type Tool } from "../tool.ts";
+import { dailyParameter, locateDaily, startingText, withHeading, withProperties } from "./daily.ts";
 import { editNote, expectedVersion, wasCut } from "./edit-note.ts";
 import { locateByName, shadowWarnings } from "./note-by-name.ts";
 
@@ -20,13 +21,15 @@ export function writeTool(
     toolset: "vault",
     effect: "write",
     description:
-      "Append to, replace or create a note. A missing note is created, with frontmatter. To replace a whole note, read all of it first or pass if_version.",
+      "Append to, replace or create a note. A missing one is created. To replace a whole note, read all of it first or pass if_version.",
     input: {
       project: projectParameter,
-      content: z.string().describe("Markdown text."),
+      content: z.string().optional().describe("Markdown text."),
       operation: z.enum(["append", "replace", "create"]).default("append").describe("create refuses an existing note."),
       section: optionalText("context, tasks, roadmap or lessons; instead of path."),
-      path: optionalText("The note's path."),
+      path: z.string().default(""),
+      daily: dailyParameter,
+      template: optionalText("For a new note."),
       heading: optionalText("Append or replace only under this heading."),
       doc_type: optionalText("A new note's type. Default: note."),
       ...changeParameters,
@@ -34,19 +37,36 @@ export function writeTool(
     aliases: { mode: "operation", type: "doc_type" },
     async run(args, call) {
       const { operation } = args;
-      if (!args.path && !(args.section && args.project)) {
-        throw new HiveError("INVALID_REQUEST", "Say where to write: give path, or project and section.");
+      if (args.content === undefined && (operation === "replace" || !(args.daily || args.template))) {
+        throw new HiveError("INVALID_REQUEST", "content is required. Give the Markdown text to write.");
       }
+      if (!args.path && !args.daily && !(args.section && args.project)) {
+        throw new HiveError("INVALID_REQUEST", "Say where to write: give path, daily, or project and section.");
+      }
+      const day = args.daily ? locateDaily(vault, args, call) : undefined;
       // A bare name never leads a create or a replace to a note elsewhere.
       const byName = operation === "append" || args.heading !== "" || args.path.startsWith("[[");
-      const named = byName ? await locateByName(parts, call, args) : undefined;
-      const location = named?.location ?? vault.locate(args, call.access);
+      const named = byName && !day && !args.template ? await locateByName(parts, call, args) : undefined;
+      const location = (day ?? named)?.location ?? vault.locate(args, call.access);
       const heading = args.heading || named?.heading;
       const { path, label } = location;
-      const content = args.content.replace(/^\uFEFF/, "");
+      const content = (args.content ?? "").replace(/^\uFEFF/, "");
+      const place = operation === "replace" ? replaceUnderHeading : appendUnderHeading;
       const updated = { summary: `Updated ${label} (${operation}).`, subject: `update ${label}` };
 
       return editNote(parts, call, location, args, async (note) => {
+        if (!note && (day || args.template)) {
+          requirePlainName(path);
+          const start = await startingText(parts, call, path, args.template, day?.daily);
+          const { text, body } = withProperties(path, start.text, content, settings.maxFrontmatterBytes);
+          const remarks = [
+            ...start.remarks,
+            ...checkNewName(vault.root, path),
+            ...(await shadowWarnings(parts, call, path)),
+          ];
+          const placed = heading ? place(withHeading(text, heading), heading, body) : appendToNote(text, body);
+          return { text: placed, remarks, summary: `Created ${label}.`, subject: `create ${label}` };
+        }
         if (!note) {
           if (heading) throw await vault.notFound(location, call.access);
           requirePlainName(path);
@@ -55,16 +75,16 @@ export function writeTool(
           const warnings = [...checkNewName(vault.root, path), ...(await shadowWarnings(parts, call, path))];
           return { text, remarks: warnings, ...(args.path || operation === "create" ? created : updated) };
         }
-        if (operation === "create") {
+        if (operation === "create" || (args.template && !day)) {
           throw new HiveError(
             "ALREADY_EXISTS",
-            `${label} already exists. Use operation append or replace, or vault_patch.`,
+            `${label} already exists. Use operation append or replace${args.template && " without template"}, or vault_patch.`,
           );
         }
         if (heading) {
-          const place = operation === "append" ? appendUnderHeading : replaceUnderHeading;
-          const remarks = hasFooter(note.text, heading) ? [FOOTER_KEPT] : [];
-          return { ...updated, remarks, text: place(note.text, heading, content) };
+          const text = day ? withHeading(note.text, heading) : note.text;
+          const remarks = hasFooter(text, heading) ? [FOOTER_KEPT] : [];
+          return { ...updated, remarks, text: place(text, heading, content) };
         }
         if (operation === "append") return { ...updated, text: appendToNote(note.text, content) };
         // A version stands for a read, but not for one that is known to have been cut.

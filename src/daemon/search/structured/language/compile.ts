@@ -10,7 +10,9 @@ import { type FileValue, isTruthy, listOf, type Value } from "./values.ts";
 export interface Row {
   readonly file: FileValue | null;
   /** What a bare name finds before the properties of the file, by folded name. */
-  readonly own?: ReadonlyMap<string, Value>;
+  readonly own?: Pick<ReadonlyMap<string, Value>, "get">;
+  /** A task's line. */
+  readonly line?: number;
 }
 
 /** Throws a `ValueError` when a value does not fit, and a `HiveError` past the meter's limit. */
@@ -107,7 +109,7 @@ class Compiler {
     const local = locals.get(name);
     if (local) return () => local.value;
     if (name === "file") return (row) => row.file;
-    if (name === "note") return (row) => row.file?.properties ?? null;
+    if (name === "note") return (row) => row.own?.get("note") ?? row.file?.properties ?? null;
     const key = foldName(name);
     const substitute = this.context.property(name, true, this.failAt(at));
     if (substitute) return substitute;
@@ -126,7 +128,11 @@ class Compiler {
       return this.context.formula(name, this.failAt(at));
     }
     if (root === "task") return this.name(name, at, locals);
-    if (root === "note") this.context.property(name, false, this.failAt(at));
+    if (root === "note") {
+      this.varying++;
+      this.context.property(name, false, this.failAt(at));
+      return (row) => row.file?.properties.values.get(key) ?? null;
+    }
     const isFile =
       root === "file" ||
       (owner.type === "field" && owner.name === "file" && owner.owner.type === "name" && owner.owner.name === "this");

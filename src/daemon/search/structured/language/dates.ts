@@ -58,11 +58,6 @@ export function dateText({ ms, hasTime }: DateValue): string {
   return hasTime ? `${localDate(date)}T${date.toTimeString().slice(0, 8)}` : localDate(date);
 }
 
-export function formatDate({ ms }: DateValue, format: string): string {
-  // Moment looks a format up in a plain object. The empty brackets keep one such as "constructor" from being found there.
-  return moment(ms).format(`[]${format}`);
-}
-
 export function relativeDate({ ms }: DateValue, now: number): string {
   return moment(ms).from(now);
 }

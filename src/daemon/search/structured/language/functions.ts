@@ -1,9 +1,11 @@
 /** The functions of the Bases language. A method is a function whose first argument stands before the dot. */
 import { foldName } from "../../../text/characters.ts";
 import { isWithin } from "../../../text/paths.ts";
+import { formatMoment } from "../../../text/template.ts";
 import { compareKeys, equals, hasTag, identity, sortKey, unwrapped } from "./compare.ts";
-import { type DateValue, dateAt, durationMs, formatDate, parseDuration, relativeDate, startOfDay } from "./dates.ts";
+import { type DateValue, dateAt, durationMs, parseDuration, relativeDate, startOfDay } from "./dates.ts";
 import type { Meter } from "./meter.ts";
+import { deviation, mean, median, sum } from "./statistics.ts";
 import {
   asDate,
   asNumber,
@@ -153,25 +155,6 @@ function statistic(of: (numbers: number[]) => number): BasesFunction {
   });
 }
 
-const sum = (numbers: number[]) => numbers.reduce((total, each) => total + each, 0);
-const mean = (numbers: number[]) => sum(numbers) / numbers.length;
-
-function median(numbers: number[]): number {
-  const middle = (numbers.length - 1) / 2;
-  return mean(
-    Array.from(
-      Float64Array.from(numbers)
-        .sort()
-        .subarray(Math.floor(middle), Math.ceil(middle) + 1),
-    ),
-  );
-}
-
-function deviation(numbers: number[]): number {
-  const centre = mean(numbers);
-  return Math.sqrt(mean(numbers.map((each) => (each - centre) ** 2)));
-}
-
 /** Numbers and dates win over text, which sorts after them. */
 function extreme(descending: boolean): BasesFunction {
   return takingNull(1, ANY, (first, rest) => {
@@ -312,7 +295,7 @@ export const FUNCTIONS: ReadonlyMap<string, BasesFunction> = new Map(
       if (text(format).length > MAX_FORMAT_LENGTH)
         throw new ValueError(`a format has at most ${MAX_FORMAT_LENGTH} characters`);
       meter.spend(HEAVY_STEPS);
-      return formatDate(date(value), text(format));
+      return formatMoment(date(value).ms, text(format));
     }),
     relative: taking(1, 1, (value, _, { now, meter }) => {
       meter.spend(HEAVY_STEPS);

@@ -30,6 +30,7 @@ export class Meter {
     else if (Array.isArray(value)) for (const item of value) this.spendOn(item, depth + 1);
     else if (is(value, "object")) for (const item of value.values.values()) this.spendOn(item, depth + 1);
     else if (is(value, "link")) this.spendOnText(value.target.length + value.display.length);
-    else if (typeof value === "object" && value !== null && "source" in value) this.spendOnText(value.source.length);
+    else if (is(value, "image") || is(value, "icon") || is(value, "html") || is(value, "regexp"))
+      this.spendOnText(value.source.length);
   }
 }

@@ -1,0 +1,73 @@
+/** What vault_rewrite's parameters ask to be done to each note. */
+import { HiveError } from "../../../common/errors.ts";
+import type { Settings } from "../../../common/settings/load.ts";
+import type { IndexedFile } from "../../search/structured/indexed-file.ts";
+import { hasTag } from "../../search/structured/language/compare.ts";
+import { foldName } from "../../text/characters.ts";
+import { withLineEnding } from "../../text/lines.ts";
+import { applyEverywhere } from "../../text/matching/patch.ts";
+import { isTagName, type Renamed, renameProperty, renameTag } from "../../text/rename.ts";
+import { shorten } from "./search-reply.ts";
+
+export interface RewriteRule {
+  /** "rename the tag #a to #b". */
+  action: string;
+  /** The name that is renamed, which bases may use. */
+  name?: string;
+  /** Tells from the index whether a note is worth reading. */
+  mayChange(file: IndexedFile): boolean;
+  apply(text: string): Renamed;
+}
+
+const MAX_NAME_LENGTH = 200;
+
+function invalid(message: string): HiveError {
+  return new HiveError("INVALID_REQUEST", message);
+}
+
+function textRule(find: string, replace: string, { maxNoteBytes }: Settings): RewriteRule {
+  const sought = withLineEnding(find, "\n");
+  const holds = (text: string) => (sought.includes("\n") ? withLineEnding(text, "\n") : text).includes(sought);
+  return {
+    action: `replace "${shorten(find, 40)}" with "${shorten(replace, 40)}"`,
+    mayChange: (file) => holds(file.text()),
+    apply: (text) => (holds(text) ? applyEverywhere(text, [{ find, replace }], maxNoteBytes) : { text, places: 0 }),
+  };
+}
+
+function tagRule(tag: string, replace: string, { maxFrontmatterBytes }: Settings): RewriteRule {
+  const [from = "", to = ""] = [tag, replace].map((name) => name.trim().replace(/^#|\/$/g, ""));
+  if (from === "") throw invalid("tag is empty. Give the tag to rename.");
+  if (to.length > MAX_NAME_LENGTH || !isTagName(to) || /^(?:-|null)$/i.test(to)) {
+    throw invalid(`'${shorten(replace, 40)}' cannot be a tag. Use letters, digits, _, - and /, and not digits alone.`);
+  }
+  return {
+    action: `rename the tag #${shorten(from, 60)} to #${to}`,
+    name: from,
+    mayChange: ({ tags }) => hasTag(tags, from),
+    apply: (text) => renameTag(text, from, to, maxFrontmatterBytes),
+  };
+}
+
+function propertyRule(property: string, replace: string, { maxFrontmatterBytes }: Settings): RewriteRule {
+  const [from, to] = [property.trim(), replace.trim()];
+  if (to === "" || to.length > MAX_NAME_LENGTH || /[\p{Cc}:[\]()]/u.test(to)) {
+    throw invalid(`'${shorten(replace, 40)}' cannot be a property's name. Give one without colons or brackets.`);
+  }
+  return {
+    action: `rename the property ${shorten(from, 60)} to ${to}`,
+    name: from,
+    mayChange: ({ properties }) => properties.values.has(foldName(from)),
+    apply: (text) => renameProperty(text, from, to, maxFrontmatterBytes),
+  };
+}
+
+export function rewriteRule(
+  args: { find: string; tag: string; property: string; replace: string },
+  settings: Settings,
+): RewriteRule {
+  const { find, tag, property, replace } = args;
+  if ([find, tag, property].filter(Boolean).length !== 1) throw invalid("Give exactly one of find, tag and property.");
+  if (find) return textRule(find, replace, settings);
+  return tag ? tagRule(tag, replace, settings) : propertyRule(property, replace, settings);
+}
