@@ -28,6 +28,13 @@ if [ ! -x "$WEED" ]; then
   micromamba create --yes --quiet --prefix "$tools/seaweedfs-4.18" --channel conda-forge seaweedfs=4.18
 fi
 
+# A real embeddings endpoint, and a model for it.
+export LLAMA_SERVER="$tools/llama.cpp-9222/bin/llama-server" EMBEDDING_GGUF="$tools/all-MiniLM-L6-v2.gguf"
+if [ ! -x "$LLAMA_SERVER" ]; then
+  micromamba create --yes --quiet --prefix "$tools/llama.cpp-9222" --channel conda-forge "llama.cpp=9222=cpu*"
+fi
+[ -f "$EMBEDDING_GGUF" ] || node "$(dirname "${BASH_SOURCE[0]}")/embedding-gguf.mjs" "$EMBEDDING_GGUF"
+
 command -v ip >/dev/null || apt_install iproute2
 
 # Hosts change fast, so their versions are pinned. These copies serve only `.ci/hosts`.

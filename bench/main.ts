@@ -20,9 +20,10 @@ import { idle } from "./scenarios/idle.ts";
 import { indexing } from "./scenarios/indexing.ts";
 import { initialize } from "./scenarios/initialize.ts";
 import { comparisons } from "./scenarios/libraries.ts";
+import { embedding, meaning, meaningTenfold } from "./scenarios/meaning.ts";
 import { memory } from "./scenarios/memory.ts";
 import { notebook, notebookOnS3 } from "./scenarios/notebook.ts";
-import { recall } from "./scenarios/recall.ts";
+import { languages, lessons, recall } from "./scenarios/recall.ts";
 import { responsiveness } from "./scenarios/responsiveness.ts";
 import { search } from "./scenarios/search.ts";
 import { rewrite, select, selectTenfold } from "./scenarios/select.ts";
@@ -51,6 +52,9 @@ const SCENARIOS = [
   changeLog,
   largeChange,
   recall,
+  lessons,
+  languages,
+  embedding,
   telling,
   tellingCode,
   hookTime,
@@ -72,12 +76,13 @@ const NAMES = SCENARIOS.map(({ name }) => name);
 const command = new Command("npm run bench --")
   .option("--vault <dir>", "measure on a temporary copy of this vault (default: a generated one)", existing)
   .option("--recall <dir>", "score the ranking on this vault and its questions.json", existing)
-  .option("--lessons <dir>", "score what hooks tell on this vault of lessons and its questions.json", existing)
+  .option("--lessons <dir>", "score recall and hooks on this vault of lessons and its questions.json", existing)
+  .option("--languages <dir>", "score the ranking in each language of this vault and its questions.json", existing)
   .option("--weed <path>", "measure the notebook on SeaweedFS too, with this program", existing)
   .option("--only <names>", `run only these, separated by commas: ${NAMES.join(", ")}`, scenarioNames);
 const options = command
   .parse()
-  .opts<{ vault?: string; recall?: string; lessons?: string; weed?: string; only?: string[] }>();
+  .opts<{ vault?: string; recall?: string; lessons?: string; languages?: string; weed?: string; only?: string[] }>();
 if (!existsSync(LAUNCHER)) command.error("The program is not built. Run `npm run build` first.");
 
 /** npm runs a script in the package's folder, and tells in INIT_CWD where the user is. */
@@ -100,6 +105,7 @@ let main: Promise<Instance> | undefined;
 const bench: Bench = {
   recall: options.recall,
   lessons: options.lessons,
+  languages: options.languages,
   weed: options.weed,
   main() {
     main ??= bench.separate((vault) => (options.vault ? copyVault(options.vault, vault) : generateVault(vault)));

@@ -35,7 +35,11 @@ export function drawQueries(vault: string, count: number, seed: number): string[
 }
 
 /** Asks for ten hits. `paths` are vault-relative, the best first. */
-export async function searchTen(client: McpClient, query: string): Promise<{ reply: string; paths: string[] }> {
-  const reply = await client.call("vault_search", { query, limit: 10 });
+export async function searchTen(
+  client: McpClient,
+  query: string,
+  project?: string,
+): Promise<{ reply: string; paths: string[] }> {
+  const reply = await client.call("vault_search", { query, project, limit: 10 });
   return { reply, paths: [...reply.matchAll(/^### (.+?) \(score: /gm)].map(([, path = ""]) => path) };
 }

@@ -18,6 +18,8 @@ export interface Bench {
   recall: string | undefined;
   /** The folder given as `--lessons`. */
   lessons: string | undefined;
+  /** The folder given as `--languages`. */
+  languages: string | undefined;
   /** The SeaweedFS program given as `--weed`. */
   weed: string | undefined;
 }

@@ -26,6 +26,7 @@ import {
 import { applyChanges, type ConfigChange, valueAt } from "../hosts/format.ts";
 import { type HookSetup, hooksFileOf, hooksText, type Recording, writeHooks } from "../hosts/hook-files.ts";
 import { readStatus } from "../https/client.ts";
+import { offerModel } from "../model/download.ts";
 import { canAsk, confirmed } from "../terminal.ts";
 import { ACCESS, addSettingFlags, type CommandContext, type DefineCommand, INSTANCE } from "./command.ts";
 
@@ -198,6 +199,7 @@ async function connect(hostName: string, host: Host, options: Options, context: 
     if (written && host.hooks.trust) context.print(host.hooks.trust);
   }
   recordHostFact(settings.stateDir, hostName, "connected", { hooks, recording: hooks && records });
+  await offerModel(settings, env, (text) => context.print(text));
 }
 
 export const define: DefineCommand = (command, context) => {

@@ -1,5 +1,6 @@
 import { VERSION } from "../../common/system/installation.ts";
 import { upgrade } from "../../service/upgrade/upgrade.ts";
+import { offerModel } from "../model/download.ts";
 import { painter, withProgress } from "../terminal.ts";
 import { addSettingFlags, type DefineCommand } from "./command.ts";
 
@@ -13,5 +14,6 @@ export const define: DefineCommand = (command, context) => {
     context.print(paint("green", `Switched from Hive ${VERSION} to ${switched.version}.`));
     context.print(`A running daemon makes way for it within about ${Math.ceil(settings.upgradePollS)} s.`);
     for (const warning of switched.warnings) context.print(paint("yellow", warning));
+    await offerModel(settings, context.env, (text) => context.print(text));
   });
 };

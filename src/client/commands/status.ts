@@ -16,6 +16,14 @@ function duration(seconds: number): string {
   return seconds < 172_800 ? `${Math.round(seconds / 3600)} h` : `${Math.round(seconds / 86_400)} days`;
 }
 
+/** A daemon of an earlier release reports nothing of this. */
+function meaningParts({ embeddings }: StatusReport): (string | null)[] {
+  if (!embeddings || embeddings.state === "off") return [];
+  const { state, model, embedded, total, problem } = embeddings;
+  const works = state === "ready" || state === "endpoint";
+  return works ? [model, `${embedded} of ${total} passages embedded`, problem] : [problem];
+}
+
 function describe(settings: Settings, status: StatusReport): string {
   const { binding, index, git, watcher } = status;
   const errors = Object.values(status.tools).reduce((sum, tool) => sum + tool.errors, 0);
@@ -35,6 +43,7 @@ function describe(settings: Settings, status: StatusReport): string {
       index.problem ?? (index.skipped > 0 && `${index.skipped} skipped`),
       status.indexing && "still indexing",
     ],
+    Meaning: meaningParts(status),
     Watcher: [watcher.mode, watcher.problem],
     Git: git.repository ? [`${git.queued} queued`, `${git.held} held`, git.problem] : ["no repository", git.problem],
     Notebook: [binding.store, status.notebook?.problem],

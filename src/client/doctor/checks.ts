@@ -8,6 +8,7 @@ import { checkNotebook, checkWorker } from "./endpoints.ts";
 import { checkHosts } from "./hosts.ts";
 import { checkCredentials, checkNativeModules, checkNode } from "./installation.ts";
 import { examineListener } from "./listener.ts";
+import { checkModel } from "./model.ts";
 import { checkSettings } from "./settings.ts";
 import { checkGit, checkVault } from "./vault.ts";
 
@@ -21,6 +22,7 @@ const CHECKS: readonly Check[] = [
   { name: "credentials", needs: "settings", run: checkCredentials },
   { name: "service", needs: "settings", run: checkService },
   { name: "hosts", needs: "settings", run: checkHosts },
+  { name: "model", needs: "settings", run: checkModel },
   { name: "index", needs: "daemon", run: checkIndex },
   { name: "worker", needs: "daemon", run: checkWorker },
   { name: "notebook", needs: "daemon", run: checkNotebook },

@@ -13,6 +13,7 @@ import {
   sha256,
 } from "../../common/model/model-files.ts";
 import type { Environment, Settings } from "../../common/settings/load.ts";
+import { canAsk, confirmed } from "../terminal.ts";
 import { Hub, type HubFile } from "./hub.ts";
 
 /** Why the model cannot be used, with the next step. */
@@ -24,13 +25,6 @@ export function modelProblem(place: ModelPlace): string | undefined {
   } catch (error) {
     return errorMessage(error);
   }
-}
-
-/** A line for a user whose search would find by meaning, if only the model were there. */
-export function modelOffer(settings: Settings): string | undefined {
-  const place = settings.embedBaseUrl ? undefined : modelPlace(settings);
-  const problem = place && modelProblem(place);
-  return problem && `Search goes by words alone. ${problem}`;
 }
 
 function isIntact(bytes: Buffer, { digest }: HubFile): boolean {
@@ -114,4 +108,14 @@ export async function getModel(place: ModelPlace, env: Environment): Promise<str
   } finally {
     await hub.close();
   }
+}
+
+/** Tells a user whose search would find by meaning, if only the model were there. On a terminal it offers the download. */
+export async function offerModel(settings: Settings, env: Environment, print: (text: string) => void): Promise<void> {
+  const place = settings.embedBaseUrl ? undefined : modelPlace(settings);
+  const problem = place && modelProblem(place);
+  if (!problem) return;
+  print(`Search goes by words alone. ${problem}`);
+  if (!place.fromHub || !canAsk() || !(await confirmed("Download it now?"))) return;
+  print(await getModel(place, env).catch(errorMessage));
 }

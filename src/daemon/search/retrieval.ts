@@ -57,5 +57,5 @@ export const RELEVANCE = {
   /** Worth telling to someone who has not asked. */
   tell: 0.5,
   /** Worth showing to someone who has. */
-  recall: 0.15,
+  recall: 0.22,
 };

@@ -10,7 +10,7 @@ import { RECORD_TABLES } from "./structured/record.ts";
 import { TOKENIZER } from "./words/tokens.ts";
 
 /** Raise it when the same note would be extracted differently. A change to the tables is noticed without it. */
-const EXTRACT_VERSION = 6;
+const EXTRACT_VERSION = 8;
 
 const TABLES = `${RECORD_TABLES}
   -- Every file, attachments too. The columns from properties on are null unless a note is indexed.

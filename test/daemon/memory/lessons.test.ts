@@ -245,8 +245,8 @@ describe("finding and ranking", () => {
     expect((await best(h))[1].confidence).toBeCloseTo(0.955);
   });
 
-  test("hybrid puts more matching lines above more confidence, and filters apply", async () => {
-    const h = await hive({ files, env: oldDatabase([["api", POOL, 9, 1, daysAgo(0)]]) });
+  test("hybrid puts a better match above a little more confidence, and filters apply", async () => {
+    const h = await hive({ files, env: oldDatabase([["api", POOL, 9, 0.76, daysAgo(0)]]) });
     const reply = await h.call("vault_search", { query: "database", rank_by: "hybrid", status_filter: "Active" });
     expect(listed(reply)).toEqual([RETRY, POOL]);
   });

@@ -121,7 +121,10 @@ test("usage adds up calls, lines and tokens by tool and by project", () => {
 test("problems and counts that may show a hidden note are kept from a caller who cannot see it", () => {
   const reporting = (status) => ({ status: () => status });
   const parts = {
-    index: reporting({ indexing: false, notes: 2, skipped: [] }),
+    index: {
+      ...reporting({ indexing: false, notes: 2, skipped: [] }),
+      sources: reporting({ state: "endpoint", embedded: 1, total: 77, problem: "400: bad input 'secret words'" }),
+    },
     sharing: { list: () => [] },
     watcher: reporting({ mode: "polling", problem: "cannot watch secret" }),
     commits: reporting({
@@ -131,7 +134,6 @@ test("problems and counts that may show a hidden note are kept from a caller who
       oldest_age_s: 1,
       problem: "git add failed: secret/a.md",
     }),
-    ask: reporting({ enabled: true, embedded: 1, total: 77, problem: "400: bad input 'secret words'" }),
     metrics: { report: () => ({ ghost_responses: { total: 0 } }) },
   };
   const open = { readOnly: false, hiddenPaths: [], writablePaths: [] };

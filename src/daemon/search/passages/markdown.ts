@@ -1,5 +1,5 @@
 /** A note's passages: its lessons, each whole, and pieces of all the rest. */
-import { chunkNote } from "../../text/markdown/chunks.ts";
+import { type Chunk, chunkNote } from "../../text/markdown/chunks.ts";
 import { parseLessons } from "../../text/markdown/lessons.ts";
 import type { Heading } from "../../text/markdown/outline.ts";
 import { isLessonsFile } from "../../vault/paths.ts";
@@ -16,12 +16,17 @@ function withoutData(text: string): string {
   return written.includes(";base64,") ? written.replace(INLINE_DATA, "") : written;
 }
 
+/** A cut within a line is shown by an ellipsis. */
+function notePiece(chunk: Chunk, at: number, all: readonly Chunk[]): Passage {
+  const before = all[at - 1]?.lastLine === chunk.firstLine ? "…" : "";
+  const after = all[at + 1]?.firstLine === chunk.lastLine ? "…" : "";
+  return { ...chunk, kind: "note", text: before + chunk.text + after };
+}
+
 /** Takes a note with LF line endings, and its outline. */
 export function markdownPassages(path: string, whole: string, outline: readonly Heading[]): Passage[] {
   const text = withoutData(whole).normalize();
-  const pieces = chunkNote(text, text === whole ? outline : undefined).map(
-    (chunk): Passage => ({ ...chunk, kind: "note" }),
-  );
+  const pieces = chunkNote(text, text === whole ? outline : undefined).map(notePiece);
   if (!isLessonsFile(path)) return pieces;
   const lessons = parseLessons(text).map(({ heading, kind, date, tags, superseded, line, start, end }): Passage => {
     const own = text.slice(start, end).trimEnd();

@@ -6,7 +6,7 @@ import { isLesson, type Passage } from "./passage.ts";
 type Worded = Pick<Passage, "kind" | "headings" | "text">;
 
 /** A lesson is looked for by its title and its problem, and a model's time grows with what it reads. */
-const LESSON_CHARACTERS = 360;
+const LESSON_CHARACTERS = 220;
 const LESSON_DATE = /^\[\d{4}-\d\d-\d\d\]\s*/;
 const ADDRESS_OR_TAG = /\]\([^()\s]{0,500}\)|https?:\/\/\S+|<\/?[a-z][^<>\n]{0,300}>/g;
 

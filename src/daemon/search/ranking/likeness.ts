@@ -13,14 +13,14 @@ export interface Compared {
 /** From here on, one text seems to repeat the other. */
 export const REPEATS = 0.6;
 /** The similarity in meaning that counts as `REPEATS`. Texts on one subject come close to it. */
-const REPEATED_MEANING = 0.72;
+const REPEATED_MEANING = 0.65;
 /** Two short titles share a word by chance more often than two texts do. */
 const TITLE_DISCOUNT = 0.8;
 const COMPARED_CHARACTERS = 1000;
 /** A word that more texts have brings no pair together. */
 const COMMON_WORD = 50;
 /** Vectors that differ in more of their signs are far from `REPEATED_MEANING`. */
-const DIFFERING_SHARE = 0.3;
+const DIFFERING_SHARE = 0.34;
 
 function telling(text: string, language = languageOf(text)): Set<string> {
   const words = wordsOf(text.slice(0, COMPARED_CHARACTERS).normalize(), language);

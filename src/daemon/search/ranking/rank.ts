@@ -45,7 +45,7 @@ const STATUS_WEIGHTS: ReadonlyMap<string, number> = new Map(
   Object.entries({ active: 1.5, completed: 0.8, accepted: 0.8, superseded: 0.3, archived: 0.2 }),
 );
 /** What meaning counts for, where the best match by words counts 1. A model reads the gist of a lesson better than the details of a note. */
-const MEANING_WEIGHT = { lesson: 6, other: 1.2 };
+const MEANING_WEIGHT = { lesson: 6, other: 0.6 };
 /** Below this a passage that has none of the words is no hit. */
 const LEAST_SIMILARITY = 0.22;
 /** The score of a passage that has every term once, as a multiple of the query's weight. */

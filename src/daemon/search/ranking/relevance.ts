@@ -3,7 +3,26 @@ import type { WeighedQuery } from "../keyword/candidates.ts";
 import { weightOf } from "../keyword/term-finder.ts";
 import type { WordMatch } from "./word-score.ts";
 
+/** A query is taken to have this many more rare words that were not found, since a short one matches by chance. */
+const DOUBT = 4;
+/** The evidence at which words alone give a relevance of one half. */
+const CONVINCING = 0.18;
+/** What it is worth to have all of a query's words, however few and common: enough to show, too little to tell. */
+const ALL_WORDS = 0.4;
+/** What a rare identifier adds, such as an error's code. A model reads those badly. */
+const IDENTIFIER = 0.15;
+const RARE_PASSAGES = 3;
+/** What words add to a similarity in meaning, and the share that they keep where the meaning does not bear them out. */
+const WORDS_ADD = 0.3;
+const WORDS_KEEP = 0.75;
+
+/** From 0 to 1. `similarity` is undefined where words answer alone. */
 export function relevanceOf(match: WordMatch, query: WeighedQuery, similarity: number | undefined): number {
-  const matched = weightOf(match.everywhere);
-  return Math.max(similarity ?? 0, matched / (query.weight || 1));
+  const { everywhere, inTitle } = match;
+  const matched = weightOf(everywhere);
+  const evidence = (matched + inTitle) / 2 / (query.weight + DOUBT * query.rareWeight);
+  const byWords = evidence / (evidence + CONVINCING);
+  const fit = similarity === undefined ? byWords : Math.max(similarity + WORDS_ADD * evidence, WORDS_KEEP * byWords);
+  const sharesIdentifier = everywhere.some(({ term }) => term.isIdentifier && term.count <= RARE_PASSAGES);
+  return Math.min(1, Math.max(fit + (sharesIdentifier ? IDENTIFIER : 0), (ALL_WORDS * matched) / (query.weight || 1)));
 }

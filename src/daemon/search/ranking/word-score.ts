@@ -26,7 +26,7 @@ const IN_HEADING_OR_TAG = 2;
 const SENTENCE = 150;
 const SENTENCE_SHARE = 0.5;
 const NAME_SHARE = 1.5;
-const TITLE_SHARE = 0.5;
+const TITLE_SHARE = 1.5;
 const PAIR_SHARE = 0.4;
 /** Room for a short word or two between terms that follow each other. */
 const PAIR_GAP = 2;

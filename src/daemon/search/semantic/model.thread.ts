@@ -9,7 +9,8 @@ import { Queue } from "../../async/queue.ts";
 import type { ModelAnswer } from "./local-model.ts";
 
 const MAX_TOKENS = 256;
-const NICENESS = 10;
+/** Queries run here too, so a busy machine must not starve it. */
+const NICENESS = 5;
 
 type Encode = (text: string) => Promise<Float32Array>;
 

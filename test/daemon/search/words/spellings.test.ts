@@ -4,7 +4,7 @@ import { indexed } from "../fixture.ts";
 const DRAWING = '# Excalidraw Data\n## Text Elements\nPump house\n\n%%\n## Drawing\n```json\n{"width": 9}\n```\n%%\n';
 const FILES = {
   "camel.md": "Call `rotateSigningKey()` and parseHTTPHeader before each upload.",
-  "key.md": "The key hangs by the door.",
+  "door.md": "The key hangs by the door.",
   "cpp.md": "The renderer is written in C++ and stays that way.",
   "sharp.md": "Billing is in C#.",
   "vitamin.md": "Vitamin C helps. Plan C is off.",
@@ -22,7 +22,7 @@ const FILES = {
 test("a word is found in its other forms, its everyday spellings, and as a part of a name or a compound", async () => {
   const vault = await indexed(FILES);
   const cases = {
-    "signing key": ["camel.md", "key.md"],
+    "signing key": ["camel.md", "door.md"],
     "http header": ["camel.md"],
     rotatesigningkey: ["camel.md"],
     "C++": ["cpp.md"],

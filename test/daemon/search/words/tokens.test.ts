@@ -19,8 +19,9 @@ const phrase = (words, prefix, mark = undefined) => anyForm(formsOf({ words, pre
 
 const text = (maxLength) => fc.string({ unit: fc.constantFrom(..."同期ก𠀋xж、 😀"), maxLength, size: "max" });
 
-test("a phrase is found exactly where its words and characters stand in a row", () => {
-  const row = (words) => ` ${(words.match(/[同期ก𠀋]|[xж]+/gu) ?? []).join(" ")} `;
+test("a phrase is found exactly where its words stand in a row, and an unspaced word also within a run", () => {
+  // A spaced word stands between brackets, so that only an unspaced one is found within another.
+  const row = (words) => splitWords(words).join(" ").replace(/[xж]+/g, "[$&]");
   let found = 0;
   fc.assert(
     fc.property(text(30), text(4), (note, query) => {

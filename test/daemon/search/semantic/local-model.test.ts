@@ -1,0 +1,123 @@
+import { cpSync, rmSync, truncateSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import { DEFAULT_MODEL } from "../../../../src/common/model/model-files.ts";
+import { RELEVANCE } from "../../../../src/daemon/search/retrieval.ts";
+import { tempFolder } from "../../../support/files.ts";
+import { hive } from "../../../support/parts.ts";
+import { modelEnv } from "../../../support/with-model.ts";
+import { hiding, indexed, numbered } from "../fixture.ts";
+
+const API = "10_projects/api/90-lessons.md";
+const lesson = (title, problem) => `\n### [2026-01-01] ${title}\n${problem ? `**Problem:** ${problem}\n` : ""}`;
+const FILES = {
+  [API]:
+    lesson("Raise the health check grace period before a rollout", "") +
+    lesson("Store UTC", "Reports moved by an hour when daylight saving began") +
+    lesson("Size the pool", "Database connections ran out under load") +
+    lesson("Timestamps shift with summer time", "DST moved reports one hour"),
+  "home/garage.md": "The automobile needs new tyres before winter.\n",
+  "home/mechanic.md": "The mechanic changed the oil and the brake pads of the automobile.\n",
+  "home/soup.md": "Simmer the lentils with cumin and an onion.\n",
+};
+const { signal } = new AbortController();
+const WEIGHTS = join(DEFAULT_MODEL, "onnx/model_quantized.onnx");
+const embedded = (index) => expect.poll(() => index.sources.embedding, { timeout: 50_000 }).toBe(false);
+
+/** A loaded machine may take longer to start the model than a search waits for it. */
+async function withModel(files = FILES, env = {}) {
+  const vault = await indexed(files, { ...modelEnv(), ...env });
+  await embedded(vault.index);
+  vault.retrieve = async (text, filter = {}, options = {}) =>
+    (
+      await vault.index.retrieve(
+        text,
+        { access: hiding(), ...filter },
+        { limit: 3, signal, waitMs: 50_000, ...options },
+      )
+    ).hits;
+  return vault;
+}
+
+function ownCopy() {
+  const HIVE_MODEL_DIR = tempFolder();
+  const mend = () => cpSync(modelEnv().HIVE_MODEL_DIR, HIVE_MODEL_DIR, { recursive: true });
+  mend();
+  return { env: { HIVE_MODEL_DIR }, folder: HIVE_MODEL_DIR, mend };
+}
+
+test("recall finds a lesson in other words, also one just captured, and says when nothing is relevant", async () => {
+  const { call, parts } = await hive({ files: FILES, env: modelEnv() });
+  await expect.poll(() => parts().status().embedding, { timeout: 50_000 }).toBe(false);
+  const recall = async (query) => (await call("recall", { project: "api", query })).text;
+  expect(await recall("the deploy keeps timing out")).toMatch(/^# Recalled.*\n\n### \[2026-01-01\] Raise the health/);
+  expect(await recall("what should I cook tonight")).toMatch(/^Nothing is relevant/);
+
+  await call("capture_lesson", { project: "api", title: "Compress photos before the upload" });
+  await expect.poll(() => recall("shrink big JPEG files")).toContain("Compress photos");
+  const repeat = { project: "api", title: "Shrink pictures prior to uploading them" };
+  expect((await call("capture_lesson", repeat)).text).toMatch(/possible recurrence.*Compress photos/);
+
+  const { text } = await call("vault_query", { path: "home/garage.md", include_links: true });
+  expect(text).toMatch(/## Related notes\n- home\/mechanic.md\s*$/);
+});
+
+test("meaning respects the access policy, yields to an identifier, and pairs lessons that repeat", async () => {
+  const vault = await withModel({ ...FILES, "ops/errno.md": "Soup recipes. Also seen: ECONNRESET.\n" });
+  expect((await vault.retrieve("car"))[0].path).toMatch(/garage|mechanic/);
+  const narrow = await vault.retrieve("car", { access: hiding("home") });
+  expect(narrow.filter(({ path }) => path.startsWith("home"))).toEqual([]);
+  expect((await vault.retrieve("database connections dropped with ECONNRESET"))[0].path).toBe("ops/errno.md");
+  expect(await vault.index.similarLessons("", hiding(), signal)).toMatchObject([
+    { path: API, a: "[2026-01-01] Store UTC", b: "[2026-01-01] Timestamps shift with summer time" },
+  ]);
+
+  const told = (text) => vault.retrieve(text, { kinds: ["lesson"] }, { minRelevance: RELEVANCE.tell });
+  expect((await told("the database has no connections left when we are under load")).length).toBeGreaterThan(0);
+  for (const prompt of ["yes", "run the tests", "check it", "store", "write a poem about a swimming pool"]) {
+    expect(await told(prompt), prompt).toEqual([]);
+  }
+});
+
+test("the model leaves memory when it is idle, and comes back for a query", async () => {
+  const vault = await withModel({ "a.md": "The automobile needs new tyres." }, { HIVE_MODEL_IDLE_S: "0.5" });
+  await expect.poll(() => vault.index.sources.status().loaded).toBe(false);
+  expect(await vault.retrieve("car")).toMatchObject([{ path: "a.md" }]);
+});
+
+test.each([
+  ["cut short", (folder) => truncateSync(join(folder, WEIGHTS), 1000), /damaged.*hive model get/],
+  ["half downloaded", (folder) => rmSync(join(folder, DEFAULT_MODEL, "checksums.json")), /not there.*hive model get/],
+])("with a model that is %s, words answer, and meaning returns once it is mended", async (_name, damage, why) => {
+  const { env, folder, mend } = ownCopy();
+  damage(folder);
+  const vault = await withModel({ "a.md": "The automobile needs new tyres." }, env);
+  expect(vault.index.sources.status().problem).toMatch(why);
+  expect(await vault.ranked("tyre")).toEqual(["a.md"]);
+  expect(await vault.retrieve("car")).toEqual([]);
+  mend();
+  await embedded(vault.index);
+  expect(await vault.retrieve("car")).toMatchObject([{ path: "a.md" }]);
+});
+
+test("a folder whose model is no model leaves words working, and says why", async () => {
+  const { folder } = ownCopy();
+  writeFileSync(join(folder, WEIGHTS), "not ONNX");
+  const vault = await withModel({ "a.md": "tyres" }, { HIVE_LOCAL_MODEL: join(folder, DEFAULT_MODEL) });
+  expect(vault.index.sources.status()).toMatchObject({ state: "failed", problem: expect.stringMatching(/cannot run/) });
+  expect(await vault.ranked("tyre")).toEqual(["a.md"]);
+});
+
+test("while no vector can be stored search works, and the build ends once there is room", async () => {
+  const vault = await withModel({ "a.md": "The automobile needs new tyres." });
+  // SQLite answers a file at its page limit exactly as it does a full disk.
+  const { db } = vault.index.sources.vault.meaning.vectors.opened;
+  db.pragma("max_page_count = 1");
+  for (const [path, text] of Object.entries(numbered(20, (n) => [`${n}.md`, `Otter ${n}`]))) vault.write(path, text);
+  await expect.poll(() => vault.index.sources.status().problem).toMatch(/full/);
+  expect(await vault.ranked("otter", { limit: 20 })).toHaveLength(20);
+  expect((await vault.retrieve("car"))[0].path).toBe("a.md");
+  db.pragma("max_page_count = 100000");
+  await embedded(vault.index);
+  expect(vault.index.sources.status()).toMatchObject({ embedded: 21, total: 21, problem: null });
+});
