@@ -2,7 +2,7 @@ import { execFileSync } from "node:child_process";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { initRepository, writeFiles } from "../support/files.ts";
-import { CONTEXT_RULE, conversationTexts, workplace } from "../support/hooks.ts";
+import { CONTEXT_RULE, conversationTexts, filesHolding, workplace } from "../support/hooks.ts";
 
 const imported = async (box, ...args) => JSON.parse((await box.run(["import", ...args, "--json"])).stdout);
 const lines = (...records) => records.map((record) => `${JSON.stringify(record)}\n`).join("");
@@ -88,6 +88,8 @@ test("an export gives the branch that the user kept, from JSON or from its archi
   initRepository(cwd);
   execFileSync("git", ["archive", "--format=zip", "--output", "../Export.ZIP", "HEAD"], { cwd });
   expect(await imported(box, "Export.ZIP")).toMatchObject({ known: 2, conversations: 0 });
+  await box.run(["forget", "--all", "--yes"]);
+  for (const word of ["Swarms", "crowded", "capped"]) expect(filesHolding(box, word)).toEqual([]);
 });
 
 test("dates in milliseconds are kept, and what is left out is counted with its cause", async () => {

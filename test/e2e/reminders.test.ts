@@ -1,11 +1,14 @@
 /** What the prompt and failure hooks tell, with the real sentence model. */
+import { readdirSync } from "node:fs";
 import { join } from "node:path";
+import Database from "better-sqlite3";
 import { pino } from "pino";
 import { expect, test } from "vitest";
 import { loadSettings } from "../../src/common/settings/load.ts";
 import { Recalled } from "../../src/daemon/conversations/recalled.ts";
 import { initRepository, writeFiles } from "../support/files.ts";
 import { filesHolding, PORT_LESSON, PORT_PROMPT, workplace } from "../support/hooks.ts";
+import { modelServer } from "../support/model-server.ts";
 import { modelEnv } from "../support/with-model.ts";
 
 const LESSONS = "10_projects/bees/90-lessons.md";
@@ -19,6 +22,15 @@ async function served(files, env = modelEnv()) {
   const daemon = await place.box.serve();
   await place.settled();
   return { ...place, daemon };
+}
+
+function conversationVectors(box) {
+  const folder = join(box.state, "conversations-index");
+  const file = readdirSync(folder).find((name) => /^(?!words).*\.sqlite$/.test(name));
+  const db = new Database(join(folder, file), { readonly: true });
+  const count = db.prepare("SELECT count(*) FROM vectors").pluck().get();
+  db.close();
+  return count;
 }
 
 test("a prompt in other words brings a lesson with its origin, once until compaction, and counts as no read", async () => {
@@ -85,11 +97,11 @@ test("an earlier turn of this repository is told, but not for a routine prompt, 
   const { call } = await box.relay({ cwd: join(box.home, "code", "bees") });
   expect((await call("recall", { query: prompt, kind: "conversation" })).text).toContain("zebrawood");
   expect((await call("vault_search", { query: "zebrawood fan" })).text).not.toContain("backwards");
-  const { total } = (await box.status()).embeddings;
+  const before = conversationVectors(box);
   const [{ id }] = JSON.parse((await box.run(["forget", "--json"])).stdout).latest;
   await box.run(["forget", id]);
   expect(filesHolding(box, "zebrawood")).toEqual([]);
-  expect((await box.status()).embeddings.total).toBe(total - 2);
+  expect(conversationVectors(box)).toBe(before - 2);
   expect(await hook("prompt", { session_id: "three", prompt })).toBe("");
 });
 
@@ -115,3 +127,28 @@ test("with no model, a lesson's own words still bring it", async () => {
   expect(await hook("prompt", { prompt: "add a unit test for the server" })).toBe("");
   expect(await hook("failure", { error: "Error: listen EADDRINUSE: address already in use" })).toContain("lsof");
 });
+
+test.each([false, true])(
+  "with HIVE_CONVERSATIONS_TO_ENDPOINTS=%s, that decides what an endpoint sees",
+  async (allowed) => {
+    const model = await modelServer();
+    const env = { ...model.embedEnv, ...model.workerEnv, HIVE_CONVERSATIONS_TO_ENDPOINTS: String(allowed) };
+    const { box, cwd, hook, turn } = await workplace({ files: { [LESSONS]: PORT }, env });
+    const key = ["AKIA", "J4QX7B2NMZ5TRW3C"].join("");
+    await turn(`Why does the quokka extractor overheat with ${key}?`, "Its zebrawood fan is mounted backwards.");
+    await hook("end");
+    await hook("failure", { session_id: "two", error: "Error: the marzipan service refused the connection" });
+    const { call } = await box.relay({ cwd });
+    expect((await call("recall", { query: "quokka extractor", kind: "conversation" })).text).toContain("zebrawood");
+    await call("recall", { query: "address in use" });
+    const sent = () => JSON.stringify(model.requests.map(({ body }) => body));
+    await expect.poll(sent).toMatch(allowed ? /zebrawood/ : /lsof/);
+    expect(["quokka", "zebrawood", "marzipan"].map((word) => sent().includes(word))).toEqual([
+      allowed,
+      allowed,
+      allowed,
+    ]);
+    expect(sent()).not.toContain(key);
+    expect(model.requests.filter(({ route }) => route === "chat")).toEqual([]);
+  },
+);
