@@ -22,6 +22,7 @@ import { initialize } from "./scenarios/initialize.ts";
 import { comparisons } from "./scenarios/libraries.ts";
 import { embedding, meaning, meaningTenfold } from "./scenarios/meaning.ts";
 import { memory } from "./scenarios/memory.ts";
+import { memoryPage } from "./scenarios/memory-page.ts";
 import { notebook, notebookOnS3 } from "./scenarios/notebook.ts";
 import { languages, lessons, recall } from "./scenarios/recall.ts";
 import { responsiveness } from "./scenarios/responsiveness.ts";
@@ -65,6 +66,7 @@ const SCENARIOS = [
   fuzzy,
   editor,
   rewrite,
+  memoryPage,
   tenfold,
   selectTenfold,
   ...comparisons,

@@ -10,10 +10,12 @@ import { Documents } from "./editor/documents/documents.ts";
 import { Editor } from "./editor/editor.ts";
 import { EditorServer } from "./editor/server/server.ts";
 import { TabRequests } from "./editor/tabs/requests.ts";
+import { LessonLister } from "./memory/lesson-list.ts";
 import { Lessons } from "./memory/lessons.ts";
 import { conversationPlace } from "./memory/project-guess.ts";
 import { Proposer } from "./memory/proposer.ts";
 import { Review } from "./memory/review.ts";
+import { RevisionWatch } from "./memory/revisions.ts";
 import { SectionUsage } from "./memory/section-usage.ts";
 import { Notebook } from "./notebook/notebook.ts";
 import { SearchIndex } from "./search/search-index.ts";
@@ -24,6 +26,7 @@ import { Sharing } from "./sharing/sharing.ts";
 import { allTools } from "./tools/all.ts";
 import { noteRequests } from "./tools/editor/note-requests.ts";
 import { Hooks } from "./tools/hooks/hooks.ts";
+import { memoryRequests } from "./tools/memory/requests/all.ts";
 import { notebookStatus } from "./tools/notes/replies.ts";
 import { Idempotency } from "./tools/pipeline/idempotency.ts";
 import { Metrics } from "./tools/pipeline/metrics.ts";
@@ -116,6 +119,8 @@ export async function startParts(settings: Settings, log: Logger): Promise<Parts
     await editorServer.start();
     const review = keep(new Review(settings.stateDir, log));
     const proposer = keep(new Proposer({ settings, log, vault, conversations, worker, lessons, review }));
+    // It closes before the editor, which waits for the requests of tabs that wait on it.
+    const revisions = keep(new RevisionWatch({ vault, activity, conversations, recalled, review }));
     sharing.start();
     conversations.start();
     recorder.start();
@@ -145,7 +150,10 @@ export async function startParts(settings: Settings, log: Logger): Promise<Parts
       recalled,
       recorder,
     };
-    const tools = allTools(services);
+    const lister = new LessonLister({ vault, lessons });
+    const memory = memoryRequests({ ...services, lister, review, proposer, revisions });
+    requests.add(memory.handlers);
+    const tools = [...allTools(services), memory.tool];
     const hooks = new Hooks({ ...services, sessions });
     requests.add(noteRequests(services));
     const fastPoll = keep(new FastPoll(sharing));

@@ -1,10 +1,9 @@
 import { existsSync, statSync } from "node:fs";
 import { resolve } from "node:path";
-import { errorMessage } from "../../common/errors.ts";
 import { fieldsOf, parseFields } from "../../common/json.ts";
-import { hasDesktop } from "../relay/editor-link.ts";
 import { callTool, printReply } from "./call-tool.ts";
-import { addSettingFlags, type CommandContext, type DefineCommand, INSTANCE } from "./command.ts";
+import { addSettingFlags, type DefineCommand, INSTANCE } from "./command.ts";
+import { openLink } from "./open-link.ts";
 
 /** A path that exists relative to the working directory wins over a note of the same name. */
 function sourceOf(note: string | undefined): string | undefined {
@@ -15,17 +14,6 @@ function sourceOf(note: string | undefined): string | undefined {
 function forPeople(text: string): string {
   const { message } = fieldsOf(parseFields(text).error);
   return typeof message === "string" ? message : text;
-}
-
-async function tryBrowser(link: string, context: CommandContext): Promise<boolean> {
-  try {
-    const { openInBrowser } = await import("../browser.ts");
-    await openInBrowser(link, context.settings().stateDir);
-    return true;
-  } catch (error) {
-    process.stderr.write(`hive: Cannot start a browser (${errorMessage(error)}).\n`);
-    return false;
-  }
 }
 
 export const define: DefineCommand = (command, context) => {
@@ -39,11 +27,7 @@ export const define: DefineCommand = (command, context) => {
       const reply = await callTool(context, "open_document", args, { onLink: (link) => links.push(link) });
       const link = links.at(-1);
       if (reply.isError || !link) return printReply(context, { ...reply, texts: reply.texts.map(forPeople) });
-      if (!options.print && hasDesktop(context.env) && (await tryBrowser(link, context))) {
-        return context.print("The editor opens in your browser. If it does not, run this again with --print.");
-      }
-      process.stderr.write("Open this link on this machine. It works once, within two minutes.\n");
-      context.print(link);
+      await openLink(context, link, "The editor", options.print === true);
     },
   );
 };

@@ -3,6 +3,7 @@
  * Text always has LF line endings, and positions are UTF-16 offsets into it. This file runs in both.
  * A tab keeps its code across an upgrade of the daemon, so the protocol only grows.
  */
+import type { MemoryRequests } from "./memory.ts";
 
 export interface DocumentInfo {
   /** Stable across restarts and moves. */
@@ -153,7 +154,7 @@ export interface PageLink {
 }
 
 /** What a tab can ask for, and what it gets. `document` is a document's id. */
-export interface Requests {
+export interface Requests extends MemoryRequests {
   /**
    * Notes by name or alias, best first; with an empty query, those opened last, then those changed last.
    * `link` is the shortest wikilink target.

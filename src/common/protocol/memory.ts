@@ -9,7 +9,7 @@ import type {
   RecalledDay,
   RecalledEntry,
 } from "./conversations.ts";
-import type { ShareReport } from "./daemon.ts";
+import type { EmbeddingStatus, ShareReport } from "./daemon.ts";
 import { authorText, type LessonAuthor, type LessonKind, type LessonText } from "./lesson.ts";
 
 /** Only a command can call it, with a `method` of `MemoryRequests` and its `params`. */
@@ -81,8 +81,11 @@ export interface MemoryStatus {
   showsConversations: boolean;
   /** `notes` is null where the count would reveal hidden ones. */
   index: { indexing: boolean; notes: number | null; skipped: { path: string; reason: string }[] };
-  /** The model that finds by meaning. */
-  model: { working: boolean; summary: string; problem: string | null };
+  /** The model that finds by meaning. `passages` is null where there are none, or some are hidden. */
+  model: Pick<EmbeddingStatus, "state" | "problem"> & {
+    name: string;
+    passages: Pick<EmbeddingStatus, "embedded" | "total"> | null;
+  };
   proposing: { enabled: boolean; problem: string | null };
   hosts: HostState[];
   git: { repository: boolean; waiting: number | null; problem: string | null };

@@ -1,7 +1,7 @@
 /** Works out what capturing, retiring or restoring a lesson does to a lessons file. */
 import { isDeepStrictEqual } from "node:util";
 import { HiveError } from "../../common/errors.ts";
-import type { LessonAuthor } from "../../common/protocol/lesson.ts";
+import type { LessonAuthor, LessonText } from "../../common/protocol/lesson.ts";
 import { foldName } from "../text/characters.ts";
 import {
   appendLesson,
@@ -14,6 +14,7 @@ import {
   markSuperseded,
   oneLine,
   parseLessons,
+  rewriteLesson,
   unmarkRetired,
 } from "../text/markdown/lessons.ts";
 import { didYouMean } from "../text/matching/did-you-mean.ts";
@@ -156,4 +157,22 @@ export function planRestore(text: string, lesson: Lesson): { text: string; displ
     text: rivals.reduceRight((marked, rival) => markSuperseded(marked, rival, lesson.heading), restored),
     displaced: rivals.map(({ heading }) => heading),
   };
+}
+
+/** Gives `kept` another text, retires `dropped` in its favour, or both. A title still has one live lesson. */
+export function planRewrite(text: string, kept: Lesson, changed?: LessonText, dropped?: Lesson): string {
+  if (dropped && (kept.superseded || dropped.superseded)) {
+    throw new HiveError("STALE", "Nothing was merged: one of the two lessons has been retired.");
+  }
+  const title = oneLine(changed?.title ?? kept.title);
+  const isRival = (other: Lesson) =>
+    !other.superseded && other.line !== dropped?.line && titleKey(other.title) === titleKey(title);
+  if (!kept.superseded && titleKey(title) !== titleKey(kept.title) && parseLessons(text).some(isRival)) {
+    throw new HiveError("INVALID_REQUEST", "Nothing was saved: another lesson has that title. Choose a different one.");
+  }
+  const rewrite = (before: string) =>
+    changed && !isDeepStrictEqual(changed, lessonText(kept)) ? rewriteLesson(before, kept, changed) : before;
+  const retire = (before: string) => (dropped ? markSuperseded(before, dropped, `[${kept.date}] ${title}`) : before);
+  // The later lesson goes first, so that the other's offsets still hold.
+  return dropped && dropped.start > kept.start ? rewrite(retire(text)) : retire(rewrite(text));
 }

@@ -66,7 +66,7 @@ export class Lessons {
     commits: CommitScheduler;
     log: Logger;
   };
-  private readonly usage: LessonUsage;
+  readonly usage: LessonUsage;
   /** A stored name means the same folder to every caller. */
   private readonly unrestricted = new Access([]);
   private readonly parsed = new Map<string, { version: string; size: number; live: Lesson[] }>();

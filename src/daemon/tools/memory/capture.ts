@@ -14,7 +14,7 @@ import { type ChosenProject, chooseProject, withRemark } from "./caller-project.
 import { lookUp } from "./find.ts";
 import { captureLessons, type LessonParts, restoreLesson, retireLessons } from "./lesson-changes.ts";
 
-const EVERY_PROJECT = "*";
+const ALL_PROJECTS = "*";
 
 const input = {
   project: optionalText("Omit to infer it. _meta holds everywhere. With find, * means all."),
@@ -69,7 +69,7 @@ async function capture(parts: Parts, args: Arguments, project: ChosenProject, ca
       throw new HiveError("INVALID_REQUEST", "A lesson needs a title. Give title, or else text or find.");
     }
     const candidates = [{ ...args, confidence: INITIAL_CONFIDENCE }];
-    const reply = await captureLessons(parts, call, project, { candidates, supersedes: args.supersedes });
+    const { reply } = await captureLessons(parts, call, project, { candidates, supersedes: args.supersedes });
     return withRemark(reply, project.remark);
   }
   if (args.supersedes.trim() !== "") {
@@ -82,7 +82,8 @@ async function capture(parts: Parts, args: Arguments, project: ChosenProject, ca
   const { candidates, remarks } = await extract(parts, args, call.signal);
   if (candidates.length === 0) return ["No lessons were extracted.", ...remarks].join("\n");
   const ofKind = candidates.map((candidate) => ({ ...candidate, kind: args.kind }));
-  return withRemark(await captureLessons(parts, call, project, { candidates: ofKind, remarks }), project.remark);
+  const { reply } = await captureLessons(parts, call, project, { candidates: ofKind, remarks });
+  return withRemark(reply, project.remark);
 }
 
 /** A caller that named no project was told `_meta`'s lessons too, and may mean one of those. */
@@ -106,7 +107,7 @@ export function captureTool(parts: Parts): Tool {
     async run(args, call) {
       const meta = parts.vault.projects(call.access).meta();
       const name = args.project.trim();
-      if (name === EVERY_PROJECT) {
+      if (name === ALL_PROJECTS) {
         if (isLookup(args)) return lookUp(parts, args, undefined, call);
         throw new HiveError("INVALID_REQUEST", "* works only with find. Leave project out, or use _meta for all.");
       }

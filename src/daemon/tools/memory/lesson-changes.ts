@@ -1,6 +1,7 @@
 /** The changes to lessons files that capture_lesson, the commands and the memory page share. */
 import { HiveError } from "../../../common/errors.ts";
-import type { LessonAuthor } from "../../../common/protocol/lesson.ts";
+import type { LessonAuthor, LessonText } from "../../../common/protocol/lesson.ts";
+import type { ListedLesson } from "../../../common/protocol/memory.ts";
 import { localDate } from "../../../common/time.ts";
 import {
   type Added,
@@ -9,7 +10,9 @@ import {
   planCapture,
   planRestore,
   planRetire,
+  planRewrite,
 } from "../../memory/capture.ts";
+import { lessonWithId } from "../../memory/lesson-list.ts";
 import { findRecurrences } from "../../memory/recurrence.ts";
 import { thisMachine } from "../../notebook/author.ts";
 import { formatLesson, type Lesson, parseLessons } from "../../text/markdown/lessons.ts";
@@ -52,13 +55,19 @@ function formatCapture({ added, existing, retired }: Capture, path: string, rema
     .join("\n");
 }
 
+/** What a lessons file starts with, where none was ever deleted. */
+export async function emptyLessonsFile({ settings, lessons }: LessonParts, path: string): Promise<string> {
+  await lessons.requireNeverDeleted(path);
+  return composeNew(path, "\n# Lessons\n", "lesson", settings.maxFrontmatterBytes).text;
+}
+
 export async function captureLessons(
   parts: LessonParts,
   call: Call,
   project: Project,
   { candidates, supersedes = "", remarks = [] }: { candidates: Candidate[]; supersedes?: string; remarks?: string[] },
-): Promise<Reply> {
-  const { settings, lessons } = parts;
+): Promise<Pick<Capture, "added" | "existing"> & { reply: Reply }> {
+  const { lessons } = parts;
   const location = lessons.locate(project.folder, call.access);
   const { path } = location;
   parts.sharing.refuseSecrets(path, candidates.map((candidate) => formatLesson(candidate, localDate())).join("\n"));
@@ -69,22 +78,22 @@ export async function captureLessons(
     resembles: alike[at],
   }));
   let added: Added[] = [];
+  let existing: Capture["existing"] = [];
   const reply = await editNote(parts, call, location, { commit: true }, async (note) => {
-    if (!note) await lessons.requireNeverDeleted(path);
-    const before = note?.text ?? composeNew(path, "\n# Lessons\n", "lesson", settings.maxFrontmatterBytes).text;
+    const before = note?.text ?? (await emptyLessonsFile(parts, path));
     const capture = planCapture(before, signed, localDate(), supersedes);
     const summary = formatCapture(capture, path, remarks);
-    added = capture.added;
+    ({ added, existing } = capture);
     const single = added.length === 1 ? added[0]?.title : undefined;
     const what = single ?? (capture.retired ? `supersede ${capture.retired}` : `${added.length} lessons`);
     return { text: capture.text, summary, subject: `capture_lesson ${project.name} — ${what}` };
   });
   lessons.captured(path, added);
-  return reply;
+  return { reply, added, existing };
 }
 
 /** Applies `change` to a lessons file that exists. `what` ends the commit's subject. */
-export function changeLessons(
+function changeLessons(
   parts: LessonParts,
   call: Call,
   project: Project,
@@ -129,5 +138,19 @@ export function restoreLesson(
     const { text, displaced } = planRestore(before, lesson);
     const summary = [`Restored '${lesson.heading}'.`, ...displaced.map((heading) => `Superseded '${heading}'.`)];
     return { text, summary: summary.join("\n"), what: `restore ${lesson.heading}` };
+  });
+}
+
+/** Gives `keep` the text `changed`, retires `drop` in its favour, or both. The two are lessons of one file. */
+export function rewriteLessons(
+  parts: LessonParts,
+  call: Call,
+  { keep, drop, changed }: { keep: ListedLesson; drop?: ListedLesson; changed: LessonText | undefined },
+): Promise<Reply> {
+  if (changed) parts.sharing.refuseSecrets(keep.path, formatLesson(changed, keep.date));
+  return changeLessons(parts, call, keep.project, (before, lessons) => {
+    const kept = lessonWithId(lessons, keep);
+    const text = planRewrite(before, kept, changed, drop && lessonWithId(lessons, drop));
+    return { text, summary: `Saved '${kept.heading}'.`, what: `${drop ? "merge into" : "edit"} ${kept.heading}` };
   });
 }
