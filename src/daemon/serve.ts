@@ -113,7 +113,7 @@ export async function startParts(settings: Settings, log: Logger): Promise<Parts
     const activity = new Activity({ writer, commits, isShared });
     const documents = keep(new Documents({ settings, log, vault, writer, notebook }));
     await documents.start();
-    const requests = new TabRequests({ settings, vault, writer, index, documents });
+    const requests = new TabRequests({ settings, vault, writer, index, selects, documents });
     const editor = keep(new Editor({ settings, log, documents, requests }));
     const editorServer = keep(new EditorServer({ settings, log, editor }));
     await editorServer.start();

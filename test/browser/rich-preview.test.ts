@@ -146,3 +146,47 @@ browserTest("embeds show notes, headings and blocks as they are now, and never a
   await follow("near", "trips/Near.md");
   expectNoFaults();
 });
+
+browserTest("bases show as tables of the notes that the tab may see", async () => {
+  const base = `filters: file.hasTag("book")
+views:
+  - { type: table, name: Short, order: [file.name], filters: pages < 3 }
+  - type: cards
+    name: By author
+    order: [file.name, pages, note]
+    groupBy: { property: author, direction: ASC }
+    summaries: { pages: Sum }
+    filters: pages > 100
+`;
+  const book = (pages, more = "") => `---\ntags: [book]\npages: ${pages}\n${more}\n---\n`;
+  const files = {
+    ...Object.fromEntries(Array.from({ length: 60 }, (_, n) => [`leaflets/Leaflet ${n}.md`, book(1)])),
+    "shelf/Books.base": base,
+    "shelf/Emma.md": book(400, 'author: "[[Austen]]"\nnote: <img src=/leak>'),
+    "shelf/Ulysses.md": book(700, "author: Joyce"),
+    "private/Diary.md": book(900, 'author: "[[Austen]]"'),
+    "Austen.md": fence("base", "filters: author == this\nviews: [{ type: table, name: Hers, order: [file.name] }]"),
+    "Home.md": `![[Books.base#By author]]\n\n![[Austen]]\n\n![[Books.base#Gone]]\n\n${fence("base", "views: [")}`,
+  };
+  const env = { HIVE_HIDDEN_PATHS: "private" };
+  const { box, preview, texts, follow, expectNoFaults } = await watchedPage("Home.md", { files, env });
+  const books = preview.locator(".base").first();
+  const cells = () => books.locator("tbody :is(th, td), tfoot td").allTextContents();
+  await soon(async () => (await cells()).join("|")).toBe(
+    "author: Austen|Emma|400|<img src=/leak>|author: Joyce|Ulysses|700|||Sum 1100|",
+  );
+  await soon(() => texts(".embedded .base td")).toEqual(["Emma"]);
+  await soon(() => texts(".preview-problem")).toEqual([
+    expect.stringContaining("Gone"),
+    expect.stringContaining("cannot be read as a base"),
+  ]);
+
+  writeFileSync(join(box.vault, "shelf/Ulysses.md"), book(730, "author: Joyce"));
+  await soon(cells).toContain("Sum 1130");
+  await books.getByRole("combobox").selectOption("Short");
+  await books.getByText("50 of 60 files").waitFor();
+  await books.getByRole("button", { name: "Show more" }).click();
+  await soon(cells).toHaveLength(60);
+  await follow("Emma", "shelf/Emma.md");
+  expectNoFaults();
+});

@@ -4,6 +4,7 @@
  * A tab keeps its code across an upgrade of the daemon, so the protocol only grows.
  */
 import type { MemoryRequests } from "./memory.ts";
+import type { SelectRequest, Table } from "./select.ts";
 
 export interface DocumentInfo {
   /** Stable across restarts and moves. */
@@ -153,6 +154,12 @@ export interface PageLink {
   from?: string | undefined;
 }
 
+/** A view of the base at the path `base`, or of the YAML of a code block. An empty `view` is the first. */
+export interface BaseRequest extends Pick<PageLink, "document" | "from">, Pick<SelectRequest, "base" | "baseText"> {
+  view: string;
+  limit: number;
+}
+
 /** What a tab can ask for, and what it gets. `document` is a document's id. */
 export interface Requests extends MemoryRequests {
   /**
@@ -167,6 +174,7 @@ export interface Requests extends MemoryRequests {
   image: [PageLink, { type: string; base64: string } | null];
   /** The file that an embed leads to. Only a note has `text`. */
   embed: [PageLink, { path: string; text?: string | undefined } | null];
+  base: [BaseRequest, Table];
   /** A number that differs after any change to the vault. */
   vaultVersion: [Record<string, never>, number];
   /** The headings of the note that a wikilink in this document leads to. */

@@ -158,6 +158,10 @@ test("bold ends beside CJK punctuation", () => {
   expect(render("**設定**を、**[[設定]]**を、**「設定」**を").match(/<strong>/g)).toHaveLength(3);
 });
 
+test("a span keeps its words and loses its attributes", () => {
+  expect(render('<span style="color: red" onclick="x">**a**</span>')).toBe("<p><span><strong>a</strong></span></p>\n");
+});
+
 test("plain tags render in pairs, and only without attributes", () => {
   expect(render("<kbd>*a*</kbd><br><sup>b <u x>c</u>")).toBe(
     "<p><kbd><em>a</em></kbd><br>\n&lt;sup&gt;b &lt;u x&gt;c&lt;/u&gt;</p>\n",

@@ -1,11 +1,14 @@
 /** Shows embedded notes and bases, and keeps them as current as the vault. */
 import { Text } from "@codemirror/state";
+import type { BaseRequest } from "../../../common/protocol/editor.ts";
+import type { Table } from "../../../common/protocol/select.ts";
 import type { PageContext } from "../context.ts";
 import { element, messageOf } from "../ui/dom.ts";
+import { type BaseChoice, baseTable, FIRST_ROWS } from "./base-table.ts";
 import { layOut, layOutPart } from "./blocks.ts";
 import { excerpt } from "./excerpt.ts";
 import type { Folds } from "./folds.ts";
-import { targetOf } from "./links.ts";
+import { embeddedIn, targetOf } from "./links.ts";
 import { Markdown } from "./markdown.ts";
 import { toFragment } from "./sanitize.ts";
 import { problem } from "./sources.ts";
@@ -37,6 +40,7 @@ interface Content {
 }
 
 interface Shown {
+  holder: HTMLElement;
   read(): Promise<Content>;
   key?: string;
   body?: HTMLElement | undefined;
@@ -44,6 +48,7 @@ interface Shown {
   readings: number;
   /** It shows a part of the document itself. */
   own?: boolean;
+  choice?: BaseChoice;
 }
 
 const failure = (text: string): Content => ({ key: text, draw: () => problem(text) });
@@ -61,6 +66,7 @@ export class Embeds {
   private readonly shown = new WeakMap<Element, Shown>();
   /** A block is rendered again after each edit, and its embeds must neither flicker nor travel again. */
   private readonly files = new Map<string, Promise<EmbeddedFile | null>>();
+  private readonly tables = new Map<string, Promise<Table>>();
   private vaultVersion: number | undefined;
 
   /** `complete` finishes rendered Markdown: its links, images, formulas, diagrams and code. */
@@ -73,6 +79,11 @@ export class Embeds {
   }
 
   fill(rendered: HTMLElement, nesting?: Nesting): void {
+    for (const code of rendered.querySelectorAll<HTMLElement>("pre > code.language-base")) {
+      const holder = element("div", { className: "embed" });
+      Object.assign(holder.dataset, code.dataset, { base: code.textContent });
+      code.parentElement?.replaceWith(holder);
+    }
     const holders = [...rendered.querySelectorAll<HTMLElement>(".embed")].slice(0, nesting?.allowance.embeds);
     const share = nesting && {
       around: nesting.around,
@@ -83,8 +94,9 @@ export class Embeds {
     };
     for (const holder of holders) {
       const link = holder.querySelector("a");
-      if (!link) continue;
-      const shown: Shown = { read: () => this.read(shown, targetOf(link), share), readings: 0 };
+      const read = () =>
+        link ? this.read(shown, targetOf(link), share) : this.readBase(shown, { baseText: holder.dataset.base }, "");
+      const shown: Shown = { holder, read, readings: 0 };
       this.shown.set(holder, shown);
       void this.update(holder);
     }
@@ -92,6 +104,7 @@ export class Embeds {
 
   forget(): void {
     this.files.clear();
+    this.tables.clear();
   }
 
   /** Call it after an edit. */
@@ -101,7 +114,7 @@ export class Embeds {
   }
 
   private async followVault(): Promise<void> {
-    if (document.hidden || this.pane.clientWidth === 0 || this.files.size === 0) return;
+    if (document.hidden || this.pane.clientWidth === 0 || !this.pane.querySelector(".embed")) return;
     const version = await this.host.connection.request("vaultVersion", {}).catch(() => undefined);
     const changed = version !== undefined && version !== this.vaultVersion;
     this.vaultVersion = version;
@@ -133,12 +146,37 @@ export class Embeds {
     return file;
   }
 
+  private async readBase(shown: Shown, base: Pick<BaseRequest, "base" | "baseText">, view: string): Promise<Content> {
+    const { holder, choice = { view, limit: FIRST_ROWS } } = shown;
+    const request = { document: this.host.info()?.id ?? "", from: embeddedIn(holder), ...base, ...choice };
+    const key = JSON.stringify(request);
+    const asked = this.tables.get(key) ?? this.host.connection.request("base", request);
+    this.tables.set(key, asked);
+    const table = await asked;
+    // The index grows without a change to the vault, so the next check has to ask again.
+    if (table.partial) this.vaultVersion = undefined;
+    const choose = async (chosen: BaseChoice) => {
+      shown.choice = chosen;
+      await this.update(holder);
+      holder
+        .querySelector<HTMLElement>(chosen.view === choice.view ? "table" : "select")
+        ?.focus({ preventScroll: true });
+    };
+    const draw = () => {
+      const body = baseTable(table, choice, choose);
+      for (const cell of body.querySelectorAll<HTMLElement>("td:has(img)")) this.complete(cell);
+      return body;
+    };
+    return { key: JSON.stringify(table), draw };
+  }
+
   private async read(shown: Shown, link: Target, nesting: Nesting | undefined): Promise<Content> {
     const info = this.host.info();
     const ownPath = (info?.kind === "vault" && info.path) || "";
     const file = link.target || link.from ? await this.fileAt(link) : { path: ownPath, text: Text.empty };
     if (!file) return failure(`“${link.target}” was not found.`);
     const { path } = file;
+    if (/\.base$/i.test(path)) return this.readBase(shown, { base: path }, link.anchor);
     if (file.text === undefined) return { key: path, draw: () => undefined };
 
     const around = nesting?.around ?? [`${ownPath}#`];

@@ -26,12 +26,12 @@ export class Footnotes {
   take(line: MarkdownLine): boolean {
     const { kind, text } = line;
     const [opening, label] = (kind === "definition" && DEFINITION.exec(text)) || [];
-    const continues = /^(?: {2}|\t)/.test(text) || kind === "blank" || (kind === "text" && !this.afterBlank);
+    const continues = () => /^(?: {2}|\t)/.test(text) || kind === "blank" || (kind === "text" && !this.afterBlank);
     if (opening && label) {
       const definition = { source: withoutComments(line).slice(opening.length), line: line.line };
       if (!this.defined.has(footnoteKey(label))) this.defined.set(footnoteKey(label), definition);
       this.open = definition;
-    } else if (this.open && continues) this.open.source += `\n${withoutComments(line).replace(/^(?: {1,4}|\t)/, "")}`;
+    } else if (this.open && continues()) this.open.source += `\n${withoutComments(line).replace(/^(?: {1,4}|\t)/, "")}`;
     else this.open = undefined;
     this.afterBlank = kind === "blank";
     if (line.visible.includes("^")) this.findUses(line, opening?.length ?? 0);

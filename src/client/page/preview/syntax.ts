@@ -10,9 +10,9 @@ export const INLINE_MATH = /\$(?!\s)((?:\\.|[^\\$`\n\uFFFC]){1,2000})(?<!\s)\$(?
 const DISPLAY_MATH = /\$\$(?![ \t]*\n[ \t]*[^ \t\uFDD0])((?:\\.|[^\\`])+?)\$\$/sy;
 /** `[^label]`, or `^[words]`, in which links may stand. */
 export const FOOTNOTE = /\[\^[^[\]\n]{1,1000}\]|\^\[(?:[^[\]\n]|\[(?:[^[\]\n]|\[[^[\]\n]*\])*\]){1,5000}\]/y;
-/** The HTML that notes use for want of Markdown. With an attribute, a tag stays text. */
+/** The HTML that notes use for want of Markdown. With an attribute, a tag stays text, but a span gives its words. */
 const LINE_BREAK = /<br ?\/?>/iy;
-const PLAIN_TAG = /<(kbd|mark|sub|sup|u)>(.{1,2000}?)<\/\1>/y;
+const PLAIN_TAG = /<(kbd|mark|sub|sup|u|span)(?:(?<=span) [^<>\n]{1,300})?>(.{1,2000}?)<\/\1>/y;
 const WIKILINK = /(!?)\[\[([^[\]\n]{1,1000})\]\](?!\()/y;
 const HIGHLIGHT = /==(?=[^\s=])(.{0,2000}?[^\s=])==/sy;
 const CALLOUT = /^\[!([\w-]{1,40})(?:\|[^\]\n]*)?\]([+-]?)[ \t]*(.*)\n?/;
@@ -78,8 +78,8 @@ function styledWords(state: StateInline, silent: boolean): boolean {
   const end = state.pos + match[0].length;
   if (!silent) {
     state.push(`${tag}_open`, tag, 1);
-    state.pos += tagged ? tag.length + 2 : 2;
-    state.posMax = state.pos + (match.at(-1)?.length ?? 0);
+    state.posMax = end - (tagged ? `</${tag}>` : "==").length;
+    state.pos = state.posMax - (match.at(-1)?.length ?? 0);
     state.md.inline.tokenize(state);
     state.posMax = posMax;
     state.push(`${tag}_close`, tag, -1);

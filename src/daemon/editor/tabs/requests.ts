@@ -2,6 +2,7 @@
 import { HiveError } from "../../../common/errors.ts";
 import type { Settings } from "../../../common/settings/load.ts";
 import type { SearchIndex } from "../../search/search-index.ts";
+import type { Selects } from "../../search/structured/selects.ts";
 import type { Access } from "../../vault/access.ts";
 import type { Vault } from "../../vault/vault.ts";
 import type { Writer } from "../../vault/write/writer.ts";
@@ -17,6 +18,7 @@ export interface RequestParts {
   vault: Vault;
   writer: Writer;
   index: SearchIndex;
+  selects: Selects;
   documents: Documents;
 }
 

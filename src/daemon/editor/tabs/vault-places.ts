@@ -1,13 +1,14 @@
 /** Turns the paths and links that a page names into places in the vault. */
 import * as z from "zod";
 import { HiveError } from "../../../common/errors.ts";
-import type { Requests } from "../../../common/protocol/editor.ts";
+import type { PageLink } from "../../../common/protocol/editor.ts";
 import type { Access } from "../../vault/access.ts";
 import { type Location, requireNotFolder, type Vault } from "../../vault/vault.ts";
 import { isNote } from "../../vault/walk.ts";
 import { requirePlainName } from "../../vault/write/frontmatter-rules.ts";
 import type { Origin } from "../../vault/write/writer.ts";
 import { visibleDocument } from "../access.ts";
+import type { Documents } from "../documents/documents.ts";
 import type { LiveDocument } from "../documents/live-document.ts";
 import { documentId } from "./handler.ts";
 import type { RequestParts } from "./requests.ts";
@@ -51,12 +52,21 @@ export function linksFrom(document: LiveDocument): string {
   return kind === "vault" ? (path ?? "") : "";
 }
 
+/** The path of the note that holds a link: the document's, or that of a note which it embeds. */
+export async function linkSource(
+  documents: Documents,
+  { document, from }: Pick<PageLink, "document" | "from">,
+  access: Access,
+): Promise<string> {
+  const own = linksFrom(await visibleDocument(documents, document, access));
+  return from !== undefined && access.canSee(from) ? from : own;
+}
+
 export async function resolveLink(
   { documents, index }: Pick<RequestParts, "documents" | "index">,
-  link: Requests["resolveLink"][0],
+  link: PageLink,
   access: Access,
 ): Promise<string | undefined> {
-  const own = linksFrom(await visibleDocument(documents, link.document, access));
-  const from = link.from !== undefined && access.canSee(link.from) ? link.from : own;
+  const from = await linkSource(documents, link, access);
   return (await index.resolver(access, requestDeadline())).resolve(from, link) || undefined;
 }
