@@ -101,8 +101,6 @@ export async function gatherBriefing(
       project && orNothing(() => index.census(folder, access, signal)),
       orNothing(() => selects.dueTasks({ folder: project?.folder ?? "", until: localDate() }, access, signal)),
     ]);
-  if (census && index.status().indexing)
-    problems.push("The vault is still being indexed, so these counts are partial.");
   if (commits.status().problem) problems.push("Commits are held up; vault_health says why.");
   const scores = sectionUsage.forBriefing(folder);
   const lessonsFirst = (scores.get("lessons") ?? 0) > (scores.get("tasks") ?? 0);
@@ -116,7 +114,7 @@ export async function gatherBriefing(
     lessonsFirst,
     notes,
     commits: recent,
-    census,
+    census: census && { ...census, partial: index.status().indexing },
     problems: [...new Set(problems)],
   };
 }

@@ -1,6 +1,7 @@
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { initRepository, tempFolder } from "../../support/files.ts";
+import { initRepository, tempFolder, writeFiles } from "../../support/files.ts";
+import { workplace } from "../../support/hooks.ts";
 import { storeMemories } from "../../support/memories.ts";
 import { hive } from "../../support/parts.ts";
 
@@ -52,4 +53,19 @@ test("a repository without a project is still told the preferences for every pro
   const { text } = await h.as("a", { cwd })("session_briefing");
   expect(text).toMatch(/no project yet.*## Preferences\n- Answer briefly/s);
   expect(text).not.toContain("checkout");
+});
+
+test("a hook tells a repository the due tasks of its own project alone", async () => {
+  const due = (what) => `- [ ] ${what} 📅 2026-01-01\n`;
+  const { box, hook } = await workplace({
+    files: { "Home.md": due("Pay rent"), "10_projects/bees/a.md": due("Feed") },
+  });
+  await box.serve();
+  const other = join(box.home, "other");
+  writeFiles(other, { "a.ts": "" });
+  initRepository(other);
+  const [own, unknown] = [await hook("start"), await hook("start", { session_id: "two", cwd: other })];
+  expect(own).toContain("## Due or Overdue\n- 2026-01-01 Feed");
+  expect(unknown).toContain("no project yet");
+  expect(own + unknown).not.toContain("Pay rent");
 });

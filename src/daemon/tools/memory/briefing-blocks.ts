@@ -192,7 +192,8 @@ export function memoryBlocks(briefing: Briefing, bytes: number): MemoryBlock[] {
 }
 
 export function stateBlocks({ commits, census, problems }: Briefing): BriefingBlock[] {
-  const counts = census ? [`- Files: ${census.notes}\n- Stale: ${census.stale}`] : [];
+  const partial = census?.partial ? "\n- The vault is still being indexed, so these counts are partial." : "";
+  const counts = census ? [`- Files: ${census.notes}\n- Stale: ${census.stale}${partial}`] : [];
   return [
     {
       title: "Recent Vault Activity",

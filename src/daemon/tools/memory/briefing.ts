@@ -54,7 +54,8 @@ async function compose(
   const blocks: MemoryBlock[] = [
     sharingBlock(sharing, access, folder),
     ...(folder === undefined ? [] : [newsBlock(sharing, access, folder)]),
-    ...memoryBlocks(briefing, bytes),
+    // With no project these are the whole vault's tasks, which do not concern work in some repository.
+    ...memoryBlocks(!asked && !project && repository ? { ...briefing, due: [] } : briefing, bytes),
     ...stateBlocks(asked ? briefing : { ...briefing, commits: [], census: undefined }),
     { title: "Vault Projects", items: others, weight: 0.3 },
   ];
