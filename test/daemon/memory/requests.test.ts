@@ -5,6 +5,7 @@ import { BLANK_LESSON, lessonFromText, MEMORY_TOOL } from "../../../src/common/p
 import { tempFolder } from "../../support/files.ts";
 import { API, CHECKOUT, FILES, META, SHOP, storeMemories } from "../../support/memories.ts";
 import { hive } from "../../support/parts.ts";
+import { modelEnv } from "../../support/with-model.ts";
 
 async function started({ files = FILES, env = {} } = {}) {
   const HOME = tempFolder();
@@ -35,6 +36,23 @@ test("lessons are filtered by project, kind, author, date and use, and listing o
   expect(await days({ used: true })).toEqual([18]);
   expect(await days({ used: false, limit: 2, offset: 1 })).toEqual([14, 9]);
   expect((await ask("listLessons", { limit: 1, project: "shoq" })).text).toMatch(/no project 'shoq'.*shop/);
+});
+
+test("lessons and conversations are found in other words, and near-duplicates follow each change", async () => {
+  const { h, ask, list, named } = await started({ env: modelEnv() });
+  await expect.poll(() => h.parts().status().embedding, { timeout: 50_000 }).toBe(false);
+  const best = async (query) => (await list({ query }))[0]?.title;
+  await expect.poll(() => best("how do we represent money")).toBe("Prices are stored as integer cents");
+  expect(await best("what should I cook tonight")).toBeUndefined();
+  const found = async () =>
+    (await ask("listConversations", { query: "timezone bug on the build server", limit: 5 })).items;
+  await expect.poll(found).toMatchObject([{ id: CHECKOUT }]);
+
+  const pairs = async () => (await ask("listDuplicates")).items.map((pair) => pair.map(({ date }) => date));
+  expect(await pairs()).toEqual([["2026-03-02", "2026-03-09"]]);
+  const { id } = await named("Retry the");
+  await ask("editLesson", { id, lesson: { ...BLANK_LESSON, title: "Compress photos before the upload" } });
+  expect(await pairs()).toEqual([]);
 });
 
 test("an action on a lesson that has changed since it was listed is refused, and other changes do not matter", async () => {

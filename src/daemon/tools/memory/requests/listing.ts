@@ -10,8 +10,10 @@ import {
 import { looseName } from "../../../../common/wording.ts";
 import { mayReadConversations } from "../../../conversations/conversations.ts";
 import { LESSON_COMPARERS, meetsFilter, noSuchProject, projectChoice } from "../../../memory/lesson-list.ts";
+import type { LessonFiles } from "../../../memory/lessons.ts";
 import { folderForPlace } from "../../../memory/proposer.ts";
 import { RELEVANCE } from "../../../search/retrieval.ts";
+import type { SimilarLessons } from "../../../search/similar.ts";
 import type { Call } from "../../tool.ts";
 import { id, paging, query, type RequestParts, type RequestTable, request } from "./request.ts";
 
@@ -68,6 +70,21 @@ export function listingRequests({ vault, index, lister, review, conversations }:
     return hits.flatMap(({ path, firstLine }) => lessonAt(path, firstLine) ?? []);
   }
 
+  let compared: { state: string; pairs: Promise<SimilarLessons[]> } | undefined;
+
+  /** Comparing reads every lesson, so the result is kept until a file, the index or a vector changes. */
+  function similarAmong({ notes }: LessonFiles, { access, signal }: Call): Promise<SimilarLessons[]> {
+    const files = notes.map(({ path, version }) => [path, version]);
+    const state = JSON.stringify([files, index.sources.vault.index.progress?.edits, index.sources.status().embedded]);
+    if (compared?.state !== state) {
+      compared = { state, pairs: index.similarLessons("", access, signal) };
+      compared.pairs.catch(() => {
+        compared = undefined;
+      });
+    }
+    return compared.pairs;
+  }
+
   return {
     listLessons: request("read", { ...filter, ...paging }, async (asked, call) => {
       const { listed, files } = await lister.all(call.access, call.signal);
@@ -89,11 +106,11 @@ export function listingRequests({ vault, index, lister, review, conversations }:
       };
     }),
 
-    listDuplicates: request("read", {}, async (_params, { access, signal }) => {
-      const live = (await lister.all(access, signal)).listed.filter(({ retired }) => retired === null);
-      const lessonAt = finderOf(live);
+    listDuplicates: request("read", {}, async (_params, call) => {
+      const { listed, files } = await lister.all(call.access, call.signal);
+      const lessonAt = finderOf(listed.filter(({ retired }) => retired === null));
       const pairs: [ListedLesson, ListedLesson][] = [];
-      for (const { path, lines } of await index.similarLessons("", access, signal)) {
+      for (const { path, lines } of await similarAmong(files, call)) {
         const [a, b] = lines.map((line) => lessonAt(path, line));
         if (!a || !b || review.areDistinct([a.id, b.id])) continue;
         pairs.push(LESSON_COMPARERS.oldest(a, b) < 0 ? [a, b] : [b, a]);

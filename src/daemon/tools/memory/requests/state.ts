@@ -39,7 +39,7 @@ function statusFor(parts: RequestParts, access: Access): MemoryStatus {
 }
 
 export function stateRequests(parts: RequestParts) {
-  const { activity, sharing, revisions, editorServer, lister } = parts;
+  const { activity, sharing, revisions, editorServer, lister, index } = parts;
   return {
     listActivity: request(
       "read",
@@ -70,8 +70,8 @@ export function stateRequests(parts: RequestParts) {
 
     openMemoryPage: request("read", {}, async (_params, { caller, access, signal }) => {
       const message = await editorServer.openOnDesktop({ page: "memory", caller, access: [...access.layers] });
-      // The lessons are read while the browser starts. The page's own request reports any failure.
-      lister.all(access, signal).catch(() => {});
+      // The lessons and the model are loaded while the browser starts. The page's own requests report any failure.
+      void Promise.allSettled([lister.all(access, signal), index.warm()]);
       return { message };
     }),
   } satisfies Partial<RequestTable>;
