@@ -24,6 +24,7 @@ import { embedding, meaning, meaningTenfold } from "./scenarios/meaning.ts";
 import { memory } from "./scenarios/memory.ts";
 import { memoryPage } from "./scenarios/memory-page.ts";
 import { notebook, notebookOnS3 } from "./scenarios/notebook.ts";
+import { pdfs } from "./scenarios/pdfs.ts";
 import { languages, lessons, recall } from "./scenarios/recall.ts";
 import { responsiveness } from "./scenarios/responsiveness.ts";
 import { search } from "./scenarios/search.ts";
@@ -67,6 +68,7 @@ const SCENARIOS = [
   editor,
   rewrite,
   memoryPage,
+  pdfs,
   tenfold,
   selectTenfold,
   ...comparisons,

@@ -1,5 +1,5 @@
 /** Bundles the program into dist/: the entry with the relay, one chunk a command, one file a worker thread, and the editor's page. */
-import { chmodSync, copyFileSync, mkdirSync, readdirSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import { chmodSync, copyFileSync, cpSync, mkdirSync, readdirSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { basename, join, resolve } from "node:path";
 import { type BuildOptions, build, type Plugin } from "esbuild";
 import manifest from "../package.json" with { type: "json" };
@@ -100,8 +100,10 @@ copyFileSync("node_modules/multilingual-stemmer/dist/browser/index_bg.wasm", "di
 for (const file of ["ort-wasm-simd-threaded.mjs", "ort-wasm-simd-threaded.wasm"]) {
   copyFileSync(join("node_modules/onnxruntime-web/dist", file), join("dist", file));
 }
+// unpdf holds PDF.js without its character maps. Their licence is among them.
+cpSync("node_modules/pdfjs-dist/cmaps", "dist/cmaps", { recursive: true });
 chmodSync("dist/hive.cjs", 0o755);
 writeFileSync(
   "dist/THIRD-PARTY-LICENSES.txt",
-  licenseNotices(Object.keys({ ...program.metafile.inputs, ...page.metafile.inputs })),
+  licenseNotices([...Object.keys({ ...program.metafile.inputs, ...page.metafile.inputs }), "node_modules/pdfjs-dist"]),
 );

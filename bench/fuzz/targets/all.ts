@@ -1,4 +1,5 @@
 import type { Target } from "../target.ts";
+import { canvas } from "./canvas.ts";
 import { chatExports, hooks, transcripts } from "./conversations.ts";
 import { env } from "./env.ts";
 import { expression, operators } from "./expression.ts";
@@ -20,6 +21,7 @@ export const TARGETS: Record<string, Target> = {
   query,
   expression,
   operators,
+  canvas,
   manifest,
   packs,
   deltas,

@@ -170,6 +170,10 @@ export const SETTING_GROUPS = {
   Limits: {
     maxNoteBytes: setting("HIVE_MAX_NOTE_BYTES", integer(1, 256 * MIB), 16 * MIB, "The largest note. Larger files are listed, but not indexed, read or changed."),
     maxFrontmatterBytes: setting("HIVE_MAX_FRONTMATTER_BYTES", integer(1, 16 * MIB), 256 * 1024, "The largest frontmatter that is parsed."),
+    maxPdfBytes: setting("HIVE_MAX_PDF_BYTES", integer(1, 1024 * MIB), 100 * MIB, "The largest PDF whose text is searched and read."),
+    maxPdfPages: setting("HIVE_MAX_PDF_PAGES", integer(1), 2000, "The most pages in such a PDF."),
+    pdfTimeoutS: setting("HIVE_PDF_TIMEOUT_S", seconds(0.01, 3600), 120, "How long reading one PDF may take."),
+    maxPictureBytes: setting("HIVE_MAX_PICTURE_BYTES", integer(1, 16 * MIB), 3.5 * MIB, "The most bytes of pictures in one reply of `vault_query`."),
     maxRequestBytes: setting("HIVE_MAX_REQUEST_BYTES", integer(1024, 500 * MIB), 32 * MIB, "The largest request."),
     hookTimeoutS: setting("HIVE_HOOK_TIMEOUT_S", seconds(0.5, 25), 1.5, "How long a prompt or failure hook may take. A start or turn hook may take at least as long."),
     maxHookBytes: setting("HIVE_MAX_HOOK_BYTES", integer(1024, 16 * MIB), 4 * MIB, "The largest input of a hook. Past it the hook does nothing, and `hive doctor` says so."),

@@ -210,7 +210,7 @@ export class Reader {
   changed(paths: readonly string[] | undefined, since: number, words: Conditions, filter: Filter): Listed[] {
     const { sql, values } = filterSql(filter);
     return this.sql<Listed>(
-      `SELECT path, properties FROM files WHERE properties IS NOT NULL
+      `SELECT path, properties FROM files WHERE lines IS NOT NULL
        AND (dated BETWEEN ? AND ? OR ${paths ? "path IN (SELECT value FROM json_each(?))" : "modified >= ?"})
        ${words.sql} ${sql}`,
     ).all(

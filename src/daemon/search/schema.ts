@@ -6,14 +6,16 @@ import type Database from "better-sqlite3";
 import { errorCode, errorMessage } from "../../common/errors.ts";
 import { makePrivateFolder } from "../../common/security/private-files.ts";
 import { isCorruption, openSqlite } from "../../common/system/sqlite.ts";
+import type { PdfLimits } from "./pdf/pdf-reader.ts";
 import { RECORD_TABLES } from "./structured/record.ts";
 import { TOKENIZER } from "./words/tokens.ts";
 
 /** Raise it when the same note would be extracted differently. A change to the tables is noticed without it. */
-const EXTRACT_VERSION = 8;
+const EXTRACT_VERSION = 9;
 
 const TABLES = `${RECORD_TABLES}
-  -- Every file, attachments too. The columns from properties on are null unless a note is indexed.
+  -- Every file, attachments too. The columns from properties on are null unless its text is indexed,
+  -- and lines is null unless it is a note.
   CREATE TABLE files (
     id INTEGER PRIMARY KEY, path TEXT NOT NULL UNIQUE, fileKey TEXT NOT NULL, stamp TEXT NOT NULL, modified REAL,
     problem TEXT, properties TEXT, facets TEXT, dated INTEGER, lines INTEGER, agesFrom INTEGER);
@@ -51,6 +53,8 @@ export interface IndexOptions {
   root: string;
   maxNoteBytes: number;
   maxFrontmatterBytes: number;
+  /** Without these, PDFs are only listed. */
+  pdf?: PdfLimits;
 }
 
 function digest(text: string): Buffer {
@@ -110,8 +114,9 @@ function openIfCurrent(file: string, version: number): Database.Database | undef
 
 /** Opens the index, or an empty one in place of a file that is damaged or was built by other rules. */
 export function openForWriting(options: IndexOptions, rebuild: boolean): Database.Database {
-  const { file, maxNoteBytes, maxFrontmatterBytes } = options;
-  const version = digest([EXTRACT_VERSION, TABLES, maxNoteBytes, maxFrontmatterBytes].join()).readInt32BE() | 1;
+  const { file, maxNoteBytes, maxFrontmatterBytes, pdf } = options;
+  const version =
+    digest(JSON.stringify([EXTRACT_VERSION, TABLES, maxNoteBytes, maxFrontmatterBytes, pdf])).readInt32BE() | 1;
   makePrivateFolder(dirname(file));
   let db = rebuild ? undefined : openIfCurrent(file, version);
   if (!db) {

@@ -1,7 +1,9 @@
-import { existsSync } from "node:fs";
+import { existsSync, lstatSync } from "node:fs";
 import { join } from "node:path";
 import { HiveError } from "../../common/errors.ts";
 import type { Settings } from "../../common/settings/load.ts";
+import { stampOf } from "../storage/file-stamp.ts";
+import { type Part, splitParts } from "../text/attachment-text.ts";
 import { Access } from "../vault/access.ts";
 import type { Changes } from "../vault/changes.ts";
 import type { SkippedNote } from "./indexing/index-writer.ts";
@@ -11,9 +13,10 @@ import { Audit, type AuditRequest, type Findings } from "./links/audit.ts";
 import { type Backlink, type Census, Graph, type OutgoingLink } from "./links/graph.ts";
 import type { LinkResolver } from "./links/resolver.ts";
 import { Damage, type LiveIndex } from "./live-index.ts";
+import { PdfReader, pdfLimits } from "./pdf/pdf-reader.ts";
 import { byNote, type Hit } from "./ranking/notes.ts";
 import type { RankedPassage } from "./ranking/rank.ts";
-import type { Scope } from "./reader.ts";
+import type { Reader, Scope } from "./reader.ts";
 import type { PassageHit, Retrieved, RetrieveFilter, RetrieveOptions } from "./retrieval.ts";
 import { Scanner, scanPattern } from "./scan/scanner.ts";
 import { type Comparable, likeness, relatedNotes, type SimilarLessons, similarLessons } from "./similar.ts";
@@ -69,6 +72,7 @@ export class SearchIndex {
   private readonly scanner: Scanner;
   private readonly waitMs: number;
   private readonly stopListening: () => void;
+  private readonly pdfReader = new PdfReader();
   private graph: Graph | undefined;
 
   constructor(parts: SourceParts & { changes: Changes }) {
@@ -83,12 +87,13 @@ export class SearchIndex {
   }
 
   /** `skipped` leaves out what the daemon hides. While the index is down, it holds the reason under the path "". */
-  status(): { indexing: boolean; notes: number; skipped: SkippedNote[] } {
+  status(): { indexing: boolean; notes: number; pdfsWaiting: number; skipped: SkippedNote[] } {
     const { scanning, progress, failure } = this.index;
     const skipped = failure ? [{ path: "", reason: failure.message }] : (progress?.skipped ?? []);
     return {
       indexing: scanning,
       notes: progress?.notes ?? 0,
+      pdfsWaiting: progress?.pdfsWaiting ?? 0,
       skipped: skipped.filter(({ path }) => this.access.canSee(path)),
     };
   }
@@ -157,7 +162,8 @@ export class SearchIndex {
     const asked: SourceRequest = { ...request, prose: false, group: "file", mayLeave: true, waitMs: this.waitMs };
     const { ranked: passages, query, partial } = await this.sources.vault.rank(asked);
     const excluded = query.terms.length > 0 ? query.excluded.map(({ words }) => words.join(" ")) : [];
-    const hits = byNote(passages, request.limit);
+    const unread = new Map(this.index.progress?.skipped.map(({ path, reason }) => [path, `not read: ${reason}`]));
+    const hits = byNote(passages, request.limit).map((hit) => ({ ...hit, mark: unread.get(hit.path) ?? hit.mark }));
     const ranked: SearchResult = { hits, mode: "ranked", more: false, cut: query.cut, excluded, partial };
     const hasWords = passages.some(({ byWords }) => byWords);
     if (hasWords || excluded.length > 0 || request.text.length > MAX_FALLBACK_LENGTH) return ranked;
@@ -186,6 +192,18 @@ export class SearchIndex {
   /** Of all notes, whoever may see them. */
   aliases(signal: AbortSignal): Promise<Map<string, string[]>> {
     return this.index.read(signal, (reader) => reader.aliases());
+  }
+
+  /** From the index if that holds the file as it is now, and else from the file. */
+  async pdfPages(path: string, signal: AbortSignal): Promise<Part[] | { problem: string }> {
+    const { root } = this.index;
+    const stamp = stampOf(lstatSync(join(root, path)));
+    const held = "SELECT problem, text FROM files JOIN texts ON file = id WHERE path = ? AND stamp = ?";
+    const find = (reader: Reader) => reader.sql<{ problem: string | null; text: string }>(held).get(path, stamp);
+    const row = this.index.failure ? undefined : await this.index.read(signal, find);
+    if (row) return row.problem === null ? splitParts(row.text) : { problem: row.problem };
+    const answer = await this.pdfReader.read({ root, path, limits: pdfLimits(this.settings) }, signal);
+    return "problem" in answer ? answer : splitParts(Buffer.from(answer.bytes).toString());
   }
 
   /** Resolves links among the files that `access` shows now. Later changes do not reach it. */

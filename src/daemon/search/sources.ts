@@ -9,6 +9,7 @@ import { DAY_MS } from "../../common/time.ts";
 import { Access } from "../vault/access.ts";
 import type { ModelClient } from "../worker/worker.ts";
 import { LiveIndex } from "./live-index.ts";
+import { pdfLimits } from "./pdf/pdf-reader.ts";
 import { Demotion } from "./ranking/demotion.ts";
 import { indexFile } from "./schema.ts";
 import { type Encoder, endpointEncoder } from "./semantic/encoder.ts";
@@ -46,7 +47,10 @@ export class Sources {
     this.endpoint = settings.embedBaseUrl && worker ? endpointEncoder(settings, worker) : undefined;
 
     const file = indexFile(cacheDir, root);
-    const index = new LiveIndex({ source: "vault", file, root, maxNoteBytes, maxFrontmatterBytes }, log);
+    const index = new LiveIndex(
+      { source: "vault", file, root, maxNoteBytes, maxFrontmatterBytes, pdf: pdfLimits(settings) },
+      log,
+    );
     const encoder = this.endpoint ?? this.model;
     const stored = { folder: join(cacheDir, "vectors"), keptMs: VECTORS_KEPT_MS, access: new Access([settings]) };
     const meaning = encoder && new Meaning({ index, encoder, ...stored, waitsForAskers: encoder.remote, log });

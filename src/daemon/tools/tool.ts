@@ -59,8 +59,14 @@ export interface Call {
   progress(done: number, total?: number, message?: string): void;
 }
 
+export interface Picture {
+  bytes: Buffer;
+  mimeType: string;
+}
+
 /** One text, or several content items. A handler fails by throwing a HiveError. */
-export type Reply = string | { texts: string[]; structured?: Record<string, unknown>; isError?: boolean };
+export type Reply =
+  string | { texts: string[]; pictures?: Picture[]; structured?: Record<string, unknown>; isError?: boolean };
 
 export interface Tool<Input extends z.ZodRawShape = z.ZodRawShape> {
   name: string;

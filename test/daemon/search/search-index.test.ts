@@ -31,7 +31,7 @@ test("a search right after a write, a move or a deletion sees it", async () => {
   vault.announce("new");
   vault.remove("note.md");
   expect((await vault.paths("badger")).sort()).toEqual(["new/a.md", "new/deep/b.md", "older.md"]);
-  expect(vault.index.status()).toEqual({ indexing: false, notes: 3, skipped: [] });
+  expect(vault.index.status()).toEqual({ indexing: false, notes: 3, pdfsWaiting: 0, skipped: [] });
 });
 
 test("a search during the first scan says so, and already finds what the writer announced", async () => {
@@ -154,7 +154,7 @@ test.skipIf(process.getuid?.() === 0)("notes in a folder that cannot be read sta
 
 test("a vault that is absent, appears, vanishes and comes back as a link loses nothing", async () => {
   const vault = await indexed({});
-  expect(vault.index.status()).toEqual({ indexing: false, notes: 0, skipped: [] });
+  expect(vault.index.status()).toEqual({ indexing: false, notes: 0, pdfsWaiting: 0, skipped: [] });
   const rescan = async () => {
     vault.announce("", "outside");
     await vault.settled();

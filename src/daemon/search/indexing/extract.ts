@@ -3,11 +3,12 @@ import { posix } from "node:path";
 import { type NoteProperties, noteProperties } from "../../text/frontmatter/properties.ts";
 import { readFrontmatter } from "../../text/frontmatter/read.ts";
 import { listAnchors } from "../../text/markdown/anchors.ts";
-import { scanLinks } from "../../text/markdown/links.ts";
+import { type Link, scanLinks } from "../../text/markdown/links.ts";
 import { scanOutline } from "../../text/markdown/outline.ts";
 import { type ProseLine, proseLines } from "../../text/markdown/prose.ts";
 import { facetsOf } from "../filter.ts";
 import { packLinks } from "../links/resolver.ts";
+import { attachmentPassages } from "../passages/attachment.ts";
 import { markdownPassages } from "../passages/markdown.ts";
 import type { Passage } from "../passages/passage.ts";
 import { type NoteRecord, recordOf } from "../structured/record.ts";
@@ -23,7 +24,8 @@ export interface Extract {
   facets: string;
   /** When the note says that it was last updated or else created, in milliseconds since the epoch. */
   dated: number | null;
-  lines: number;
+  /** Null for an attachment, which is not counted among the notes. */
+  lines: number | null;
   agesFrom: number | null;
   /** As the tables `graph` and `mentions` hold them. */
   graph: { links: string | null; mentions: string; anchors: string; flaws: string | null };
@@ -104,5 +106,20 @@ export function extractPassages(path: string, { text, bytes }: NoteText, passage
     record: recordOf(undefined, [], []),
     names: [],
     passages: passageRows(path, passages, { names: "", tags: "", properties: "" }),
+  };
+}
+
+/** Takes the result of `joinParts`. */
+export function extractAttachment(path: string, text: string, links: readonly Link[] = []): Extract {
+  const name = posix.basename(path);
+  const stem = posix.parse(path).name;
+  return {
+    // Not from Node's pool, which another thread would get a whole copy of.
+    ...extractPassages(path, { text: "", bytes: Buffer.from(new TextEncoder().encode(text).buffer) }, []),
+    lines: null,
+    graph: { ...packLinks(links), anchors: "", flaws: null },
+    record: recordOf(undefined, [], links),
+    names: [...new Set([stem, name, path].map(nameKey))],
+    passages: passageRows(path, attachmentPassages(text), { names: name.normalize(), tags: "", properties: "" }),
   };
 }

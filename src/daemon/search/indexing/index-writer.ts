@@ -21,7 +21,8 @@ function prepare(db: Database.Database) {
     find: db.prepare<[string], StoredFile>("SELECT id, stamp FROM files WHERE path = ?"),
     below: db.prepare<[string, string], number>("SELECT id FROM files WHERE path >= ? AND path < ?").pluck(),
     bytes: db.prepare<[number], Buffer>("SELECT CAST(text AS BLOB) FROM texts WHERE file = ?").pluck(),
-    notes: db.prepare<[], number>("SELECT count(properties) FROM files").pluck(),
+    notes: db.prepare<[], number>("SELECT count(lines) FROM files").pluck(),
+    isNote: db.prepare<[number], number>("SELECT count(lines) FROM files WHERE id = ?").pluck(),
     skipped: db.prepare<[], SkippedNote>(
       "SELECT path, problem AS reason FROM files WHERE problem IS NOT NULL ORDER BY 1",
     ),
@@ -114,22 +115,28 @@ export class IndexWriter {
   }
 
   putNote(id: number, note: Extract): void {
+    for (const _ of this.putInSteps(id, note));
+  }
+
+  /** Pauses after each passage, and the index is sound at each pause. */
+  *putInSteps(id: number, note: Extract): Generator<void, void> {
     const { bytes, properties, facets, dated, names, passages, graph } = note;
     this.dropNote(id);
     this.sql.describe.run(JSON.stringify(properties), facets, dated, note.lines, note.agesFrom, id);
     this.sql.addText.run(id, bytes);
     for (const name of names) this.sql.addName.run(name, id);
-    this.putPassages(id, passages);
     this.sql.addGraph.run(id, graph.flaws, graph.links, graph.anchors);
     this.sql.addRecord.run(id, note.record.fields, note.record.tasks, note.record.embeds);
     if (graph.mentions) this.sql.addMentions.run(id, graph.mentions);
-    this.notes++;
+    if (note.lines !== null) this.notes++;
     this.edits++;
+    yield* this.putPassages(id, passages);
   }
 
   /** Forgets a note's content and keeps its file's row. */
   dropNote(id: number): void {
     if (this.sql.dropText.run(id).changes === 0) return;
+    this.notes -= this.sql.isNote.get(id) ?? 0;
     this.sql.describe.run(null, null, null, null, null, id);
     this.sql.dropNames.run(id);
     for (const passage of this.sql.passages.all(id)) {
@@ -141,7 +148,6 @@ export class IndexWriter {
     this.sql.dropGraph.run(id);
     this.sql.dropRecord.run(id);
     this.sql.dropMentions.run(id);
-    this.notes--;
     this.edits++;
   }
 
@@ -171,7 +177,7 @@ export class IndexWriter {
     return true;
   }
 
-  private putPassages(file: number, passages: readonly PassageRow[]): void {
+  private *putPassages(file: number, passages: readonly PassageRow[]): Generator<void, void> {
     const first = this.lastPassage + 1;
     for (const row of passages) {
       const { kind, retired, facets, english, key, headings, place = "", date = "" } = row;
@@ -190,6 +196,7 @@ export class IndexWriter {
       );
       this.sql.addWords.run(id, ...row.columns);
       this.edits++;
+      yield;
     }
   }
 }

@@ -1,7 +1,8 @@
-/** The one thread that writes the index: the writer's paths first, then outside edits, then the full scan. */
+/** The one thread that writes the index: the writer's paths first, then outside edits, then the full scan, then PDFs. */
 import { type MessagePort, parentPort, receiveMessageOnPort, workerData } from "node:worker_threads";
 import type Database from "better-sqlite3";
 import { errorMessage, HiveError } from "../../../common/errors.ts";
+import { PdfBacklog } from "../pdf/pdf-backlog.ts";
 import { isCompacted, isDamage, isSynced, openForWriting, startSyncing } from "../schema.ts";
 import { IndexWriter } from "./index-writer.ts";
 import type { IndexerOrder, IndexerReport, IndexerStart } from "./indexer.ts";
@@ -40,11 +41,20 @@ class Lane {
 
 function serve(port: MessagePort, db: Database.Database, start: IndexerStart, fail: (error: unknown) => void): void {
   const writer = new IndexWriter(db);
-  const reconciler = new Reconciler(writer, start);
+  const pdfs =
+    start.pdf &&
+    new PdfBacklog(writer, start.root, start.pdf, () => {
+      storing.add("");
+      work();
+    });
+  const storing: Lane = new Lane(function* () {
+    if (pdfs) yield* pdfs.store();
+  });
+  const reconciler = new Reconciler(writer, start, pdfs);
   const look = (path: string) => reconciler.look(path);
   const [written, outside, whole] = [new Lane(look), new Lane(look), new Lane(look)];
   const compaction = new Lane(() => writer.compact());
-  const nextLane = () => [written, outside, whole, compaction].find((lane) => lane.busy);
+  const nextLane = () => [written, outside, whole, compaction, storing].find((lane) => lane.busy);
   let received = 0;
   let done = 0;
   let closing = false;
@@ -65,6 +75,7 @@ function serve(port: MessagePort, db: Database.Database, start: IndexerStart, fa
       done,
       scanning: whole.busy,
       notes: writer.notes,
+      pdfsWaiting: pdfs?.size ?? 0,
       layout: writer.layout,
       edits: writer.edits,
       skipped: reconciler.skipped(),
@@ -83,6 +94,7 @@ function serve(port: MessagePort, db: Database.Database, start: IndexerStart, fa
   });
 
   function work(): void {
+    if (!db.open) return;
     try {
       while (!closing && nextLane()) {
         batch.immediate();
@@ -91,7 +103,11 @@ function serve(port: MessagePort, db: Database.Database, start: IndexerStart, fa
       }
       if (!synced) startSyncing(db);
       synced = true;
-      if (!closing) return;
+      if (!closing) {
+        pdfs?.readNext();
+        return;
+      }
+      pdfs?.close();
       db.close();
       port.close();
     } catch (error) {
@@ -105,6 +121,7 @@ function serve(port: MessagePort, db: Database.Database, start: IndexerStart, fa
   });
   setInterval(() => {
     for (const path of reconciler.retries) outside.add(path);
+    pdfs?.retry();
     work();
   }, RETRY_MS).unref();
   whole.add("");

@@ -17,6 +17,7 @@ interface Progress {
   done: number;
   scanning: boolean;
   notes: number;
+  pdfsWaiting: number;
   /** Changes whenever a file comes or goes. */
   layout: number;
   /** Rises with each note and each passage that comes or goes. */

@@ -12,10 +12,13 @@ export interface NoteText {
   bytes: Buffer;
 }
 
-export type FileRead =
-  | NoteText
+export interface Problem {
+  problem: string;
   /** A passing problem leaves the last indexed text in place, and the file is tried again. */
-  | { problem: string; passing: boolean };
+  passing: boolean;
+}
+
+export type FileRead = NoteText | Problem;
 
 /**
  * An evicted file has a size but no blocks. NTFS keeps small files in its own table, and on Linux
@@ -56,14 +59,22 @@ function readBytes(file: string, size: number): Buffer {
   }
 }
 
-export function readSource(file: string, stats: Stats, maxBytes: number): FileRead {
+/** `setting` names what sets the limit. */
+export function readWhole(file: string, stats: Stats, maxBytes: number, setting: string): Buffer | Problem {
   if (!stats.isFile()) return { problem: "it is not a regular file", passing: false };
-  if (stats.size > maxBytes) {
-    return { problem: `it is larger than ${maxBytes} bytes (HIVE_MAX_NOTE_BYTES)`, passing: false };
-  }
+  if (stats.size > maxBytes) return { problem: `it is larger than ${maxBytes} bytes (${setting})`, passing: false };
   if (isEvicted(stats, process.platform)) return { problem: EVICTED, passing: true };
   try {
-    const saved = readBytes(file, stats.size);
+    return readBytes(file, stats.size);
+  } catch (error) {
+    return { problem: unreadable(error), passing: true };
+  }
+}
+
+export function readSource(file: string, stats: Stats, maxBytes: number): FileRead {
+  const saved = readWhole(file, stats, maxBytes, "HIVE_MAX_NOTE_BYTES");
+  if ("problem" in saved) return saved;
+  try {
     const decoded = decodeNote(saved, file);
     const text = withLineEnding(decoded.text, "\n");
     return { text, bytes: decoded.form.bom || text !== decoded.text ? Buffer.from(text) : saved };

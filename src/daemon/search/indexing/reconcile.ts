@@ -4,6 +4,8 @@ import { isAbsent } from "../../../common/errors.ts";
 import { stampOf } from "../../storage/file-stamp.ts";
 import { isWithin } from "../../text/paths.ts";
 import { isGenerated, isUnscanned, walk } from "../../vault/walk.ts";
+import type { PdfBacklog } from "../pdf/pdf-backlog.ts";
+import { isPdf } from "../pdf/pdf-reader.ts";
 import type { IndexOptions } from "../schema.ts";
 import { fileTypeOf } from "./file-types.ts";
 import type { IndexWriter, SkippedNote } from "./index-writer.ts";
@@ -23,8 +25,10 @@ export class Reconciler {
   private readonly unmet = new Set<Set<number>>();
   private readonly writer: IndexWriter;
   private readonly options: IndexOptions;
+  private readonly pdfs: PdfBacklog | undefined;
 
-  constructor(writer: IndexWriter, options: IndexOptions) {
+  constructor(writer: IndexWriter, options: IndexOptions, pdfs?: PdfBacklog) {
+    this.pdfs = pdfs;
     this.writer = writer;
     this.options = options;
   }
@@ -124,7 +128,11 @@ export class Reconciler {
     }
     if (!whateverItsStamp && known?.stamp === stampOf(stats)) return undefined;
     if (fileTypeOf(this.options, path)) return stats;
-    this.record(path, stampOf(stats));
+    if (!this.pdfs || !isPdf(path)) this.record(path, stampOf(stats));
+    else if (known?.stamp !== stampOf(stats)) {
+      this.record(path, "");
+      this.pdfs.add(path, stampOf(stats));
+    }
     return undefined;
   }
 
@@ -143,7 +151,9 @@ export class Reconciler {
     }
     const id = this.record(path, stamp);
     this.writer.setModified(id, modified);
-    if (content !== "unchanged" && !indexed?.equals(content.bytes)) this.writer.putNote(id, content);
+    // An attachment's text is not all of it: a canvas's links can change alone.
+    if (content !== "unchanged" && (content.lines === null || !indexed?.equals(content.bytes)))
+      this.writer.putNote(id, content);
   }
 
   private record(path: string, stamp: string, problem?: string): number {

@@ -4,6 +4,8 @@ import { bestWindow, type Occurrence, type WeightedTerm } from "./term-finder.ts
 export interface ExcerptLine {
   /** Counted from 1, frontmatter included. */
   line: number;
+  /** What to cite in a file that has no lines, such as "page 3". */
+  place?: string | undefined;
   text: string;
 }
 

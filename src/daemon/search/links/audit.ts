@@ -6,9 +6,11 @@ import { inSlices } from "../../async/slices.ts";
 import { anchorFinder } from "../../text/markdown/anchors.ts";
 import { isWithin } from "../../text/paths.ts";
 import type { Access } from "../../vault/access.ts";
+import { isNote } from "../../vault/walk.ts";
 import { pathsBelow } from "../filter.ts";
 import type { Flaw } from "../indexing/frontmatter-checks.ts";
 import type { SkippedNote } from "../indexing/index-writer.ts";
+import { isPdf } from "../pdf/pdf-reader.ts";
 import type { Reader } from "../reader.ts";
 import { staleBefore } from "./graph.ts";
 import type { LinkResolver } from "./resolver.ts";
@@ -85,8 +87,9 @@ export class Audit {
     };
     for (const { path, reason } of skipped) {
       const inFolder = isWithin(path, folder);
+      // A scanned or locked PDF is an ordinary thing to keep.
       if (inFolder && access.canSee(path))
-        take({ path: path || ".", severity: "error", message: `Unreadable: ${reason}` });
+        take({ path: path || ".", severity: isPdf(path) ? "warning" : "error", message: `Unreadable: ${reason}` });
     }
     await inSlices(this.findings(staleBefore(staleDays)), take, signal);
     return { errors: counts.error, warnings: counts.warning, first: [...kept.error, ...kept.warning].slice(0, limit) };
@@ -100,7 +103,7 @@ export class Audit {
       if (!access.canSee(path)) continue;
       const listed: Flaw[] = flaws && checks.includes("frontmatter") ? JSON.parse(flaws) : [];
       for (const flaw of listed) if (!flaw.ownKeys || this.request.needsOwnKeys(path)) yield { path, ...flaw };
-      if (since < stale && checks.includes("stale")) {
+      if (since < stale && isNote(path) && checks.includes("stale")) {
         const message = `Stale (not updated for ${Math.floor((Date.now() - since) / DAY_MS)} days)`;
         yield { path, severity: "warning", message };
       }
@@ -167,7 +170,9 @@ export class Audit {
   /** Absent for a file that is no indexed note: a PDF's `#page=3` is not ours to judge. */
   private finderOf(path: string): ((anchor: string) => boolean) | undefined {
     if (!this.anchors.has(path)) {
-      const sql = this.reader.sql<string>("SELECT anchors FROM files JOIN graph ON file = id WHERE path = ?");
+      const sql = this.reader.sql<string>(
+        "SELECT anchors FROM files JOIN graph ON file = id WHERE path = ? AND lines IS NOT NULL",
+      );
       const listed = sql.pluck().get(path);
       this.anchors.set(path, listed === undefined ? undefined : anchorFinder(listed));
     }

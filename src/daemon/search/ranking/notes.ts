@@ -11,9 +11,7 @@ export interface Hit {
   /** Only in ranked searches. */
   score?: number;
   /** Why it ranks last, such as "conflict copy". */
-  mark?: string;
-  /** Where the first line is in a file that has none, such as "page 3". */
-  place?: string;
+  mark?: string | undefined;
   lines: ExcerptLine[];
   /** How many more lines a scan matched. */
   moreLines?: number;
@@ -55,6 +53,11 @@ function linesOf(passages: readonly RankedPassage[]): ExcerptLine[] {
   return shown.slice(0, LESSONS_SHOWN).map(lessonLine);
 }
 
+function withPlace(shown: ExcerptLine, passages: readonly RankedPassage[]): ExcerptLine {
+  const holder = passages.find(({ passage }) => passage.firstLine <= shown.line && shown.line <= passage.lastLine);
+  return holder?.passage.place ? { ...shown, place: holder.passage.place } : shown;
+}
+
 /** Takes the passages best first. */
 export function byNote(ranked: readonly RankedPassage[], limit: number): Hit[] {
   const groups = new Map<number, RankedPassage & { passages: RankedPassage[] }>();
@@ -70,12 +73,11 @@ export function byNote(ranked: readonly RankedPassage[], limit: number): Hit[] {
   return notes
     .sort(bestFirst)
     .slice(0, limit)
-    .map(({ note: { path, properties }, passage: { place }, passages, tier, score, mark }) => ({
+    .map(({ note: { path, properties }, passages, tier, score, mark }) => ({
       path,
       properties,
       score: SHOWN_SCALE * (score + (tier - lowest) * step),
       ...(mark && { mark }),
-      ...(place && { place }),
-      lines: linesOf(passages),
+      lines: linesOf(passages).map((line) => withPlace(line, passages)),
     }));
 }

@@ -1,7 +1,9 @@
 /** Runs literal and regex scans over the indexed text, where a runaway pattern can be ended. */
 import { parentPort, workerData } from "node:worker_threads";
 import { errorMessage } from "../../../common/errors.ts";
+import { placeMarked } from "../../text/attachment-text.ts";
 import { Access } from "../../vault/access.ts";
+import { isNote } from "../../vault/walk.ts";
 import { filterSql } from "../filter.ts";
 import { clipLine, type ExcerptLine } from "../keyword/excerpt.ts";
 import type { Hit } from "../ranking/notes.ts";
@@ -13,17 +15,20 @@ const LINES_A_NOTE = 5;
 const LINE_BYTES = 200;
 const CACHE_KIB = 512;
 
-function matchingLines(text: string, pattern: RegExp): Pick<Hit, "lines" | "moreLines"> {
+function matchingLines(text: string, pattern: RegExp, hasParts: boolean): Pick<Hit, "lines" | "moreLines"> {
+  let place: string | undefined;
   const lines: ExcerptLine[] = [];
   let moreLines = 0;
   for (let start = 0, line = 1; start < text.length; line++) {
     const next = text.indexOf("\n", start);
     const end = next < 0 ? text.length : next;
     const content = text.slice(start, end);
-    const match = pattern.exec(content);
+    const marked = hasParts ? placeMarked(content) : undefined;
+    place = marked ?? place;
+    const match = !marked && pattern.exec(content);
     if (match && lines.length >= LINES_A_NOTE) moreLines++;
     else if (match)
-      lines.push({ line, text: clipLine(content, match.index, match.index + match[0].length, LINE_BYTES) });
+      lines.push({ line, place, text: clipLine(content, match.index, match.index + match[0].length, LINE_BYTES) });
     start = end + 1;
   }
   return { lines, moreLines };
@@ -48,7 +53,7 @@ function scan({ file, pattern, literal, filter, layers, limit }: ScanOrder, guar
         if (done) break;
         // A regex sees one line at a time, so only a literal can be ruled out on the whole text.
         if ((access.hidesAny && !access.canSee(note.path)) || (literal && !pattern.test(note.text))) continue;
-        const matching = matchingLines(note.text, pattern);
+        const matching = matchingLines(note.text, pattern, !isNote(note.path));
         if (matching.lines.length > 0)
           hits.push({ path: note.path, properties: JSON.parse(note.properties), ...matching });
       }

@@ -1,6 +1,7 @@
-/** The passages that wait for a vector: lessons and conversations first, then the notes that changed last. */
+/** The passages that wait for a vector: lessons and conversations first, then the notes that changed last, then PDFs. */
 import { inSlices } from "../../async/slices.ts";
 import { modelInput } from "../passages/wording.ts";
+import { isPdf } from "../pdf/pdf-reader.ts";
 import type { Embeddable, Reader } from "../reader.ts";
 import type { Vectors } from "./vectors.ts";
 
@@ -57,7 +58,8 @@ export class Backlog {
     const visit = ({ passage, kind, english, vectorKey, path, modified }: Embeddable) => {
       const isReadable = vectorKey !== 0 && (english === 1 || !this.englishOnly);
       if (isReadable && !this.vectors.has(vectorKey)) {
-        if (mayEmbed(path)) (kind === "note" ? this.notes : this.memories).push({ passage, modified });
+        if (mayEmbed(path))
+          (kind === "note" ? this.notes : this.memories).push({ passage, modified: isPdf(path) ? 0 : modified });
         else this.withheld++;
       }
       this.seen.passage = passage;

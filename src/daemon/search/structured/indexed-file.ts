@@ -12,7 +12,7 @@ export interface StoredRow extends NoteRecord {
   id: number;
   path: string;
   modified: number | null;
-  /** Null unless the file is a note whose text is indexed. */
+  /** Null unless the file's text is indexed. */
   properties: string | null;
 }
 

@@ -1,8 +1,10 @@
 /** Whether a file meets the operators of a search. */
+import { placeMarked } from "../../text/attachment-text.ts";
 import { foldName } from "../../text/characters.ts";
 import { splitLines } from "../../text/lines.ts";
 import { scanOutline } from "../../text/markdown/outline.ts";
 import { isWithin } from "../../text/paths.ts";
+import { isNote } from "../../vault/walk.ts";
 import type { Filter } from "../filter.ts";
 import type { IndexedFile } from "./indexed-file.ts";
 import { compare, hasTag } from "./language/compare.ts";
@@ -15,6 +17,7 @@ type LeafTest = (leaf: Leaf, exactCase: boolean) => boolean;
 
 export interface MatchedLine {
   line: number;
+  place?: string | undefined;
   text: string;
 }
 
@@ -138,8 +141,15 @@ export class FileMatch {
         return holdsIn(path.slice(path.lastIndexOf("/") + 1));
       case "content":
         return holdsIn(this.text());
-      case "line":
-        return found(splitLines(this.text()).flatMap((text, at) => (holdsIn(text) ? { line: at + 1, text } : [])));
+      case "line": {
+        let place: string | undefined;
+        const matching = (text: string, at: number) => {
+          const marked = isNote(path) ? undefined : placeMarked(text);
+          place = marked ?? place;
+          return !marked && holdsIn(text) ? { line: at + 1, place, text } : [];
+        };
+        return found(splitLines(this.text()).flatMap(matching));
+      }
       case "block":
         return this.text()
           .split(/\n[ \t\r]*\n|\n(?=[ \t]{0,40}(?:[-*+]|\d{1,9}[.)]|#{1,6}) )/)

@@ -1,5 +1,6 @@
 /** The links of an Obsidian canvas: the files that its cards show, and the links in its text cards. */
 import { parseJson } from "../../../common/json.ts";
+import { type Link, scanLinks } from "./links.ts";
 
 /** A card's field, with the offsets of its value as written, quotes included. */
 export interface CanvasField {
@@ -37,4 +38,13 @@ export function* canvasFields(source: string): Generator<CanvasField, void> {
     if (typeof value === "string" && value)
       yield { kind: key[1] === "text" ? "text" : "file", value, line, start, end };
   }
+}
+
+/** Each has the line and the offsets of its field. */
+export function canvasLinks(source: string): Link[] {
+  return [...canvasFields(source)].flatMap(({ kind, value, ...place }): Link[] =>
+    kind === "file"
+      ? [{ style: "markdown", embed: true, target: `/${value}`, anchor: "", ...place }]
+      : scanLinks(value).map((link) => ({ ...link, ...place })),
+  );
 }

@@ -205,10 +205,17 @@ export class Pipeline implements Catalog {
 
   private present(reply: Reply, tool: Tool | undefined, caller: Caller): CallToolResult {
     const budget = tool?.keepsBudget ? Number.POSITIVE_INFINITY : replyBudget(this.parts.settings, caller);
-    const { texts, structured, isError } = typeof reply === "string" ? { texts: [reply] } : reply;
+    const { texts, pictures = [], structured, isError } = typeof reply === "string" ? { texts: [reply] } : reply;
     const fitting = texts.map((text) => withinBudget(text, budget));
     return {
-      content: keptApart(fitting, caller).map((text) => ({ type: "text", text })),
+      content: [
+        ...keptApart(fitting, caller).map((text) => ({ type: "text" as const, text })),
+        ...pictures.map(({ bytes, mimeType }) => ({
+          type: "image" as const,
+          data: bytes.toString("base64"),
+          mimeType,
+        })),
+      ],
       ...(structured && { structuredContent: structured }),
       ...(isError && { isError }),
     };

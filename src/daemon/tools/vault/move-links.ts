@@ -2,12 +2,12 @@
 import { posix } from "node:path";
 import { setImmediate, setTimeout as sleep } from "node:timers/promises";
 import { errorCode, HiveError } from "../../../common/errors.ts";
-import { finishInSlices, inSlices } from "../../async/slices.ts";
+import { finishInSlices } from "../../async/slices.ts";
 import { encodeNote } from "../../text/encoding.ts";
 import { isCanvas } from "../../text/markdown/canvas-links.ts";
 import { type Move, relink } from "../../text/markdown/relink.ts";
 import { asNote, type Note, type VaultFile } from "../../vault/note.ts";
-import { type Found, isNote, walk } from "../../vault/walk.ts";
+import { isNote } from "../../vault/walk.ts";
 import { requireSoundFrontmatter } from "../../vault/write/frontmatter-rules.ts";
 import type { Services } from "../parts.ts";
 import type { Call } from "../tool.ts";
@@ -28,16 +28,6 @@ export async function scanned(index: Services["index"], signal: AbortSignal): Pr
   }
 }
 
-/** The index does not hold the links of canvases, so each one has to be read. */
-export async function visibleCanvases({ vault }: Parts, { access, signal }: Call): Promise<string[]> {
-  const canvases: string[] = [];
-  const take = ({ kind, path }: Found) => {
-    if (kind === "file" && isCanvas(path) && access.canSee(path)) canvases.push(path);
-  };
-  await inSlices(walk(vault.root), take, signal);
-  return canvases.sort();
-}
-
 /** The move as links see it, and the notes whose links it may change: also those that a new name could capture. */
 export async function survey(parts: Parts, call: Call, what: Relocation): Promise<{ move: Move; linkers: string[] }> {
   const { index } = parts;
@@ -49,7 +39,9 @@ export async function survey(parts: Parts, call: Call, what: Relocation): Promis
     for (const namesake of await index.filesNamed(name, access, signal)) targets.add(namesake);
     await setImmediate();
   }
-  const linkers = new Set<string>();
+  // A canvas that is no valid JSON has no links in the index, but they can still be rewritten.
+  const unindexed = index.status().skipped.filter(({ path }) => isCanvas(path) && access.canSee(path));
+  const linkers = new Set(unindexed.map(({ path }) => path));
   for (const path of targets) {
     for (const link of await index.backlinks(path, access, signal)) linkers.add(link.path);
     await setImmediate();

@@ -15,7 +15,7 @@ import type { FileChange } from "../../vault/write/writer.ts";
 import { changeParameters, projectParameter, type Services } from "../parts.ts";
 import { type Call, defineTool, type Tool } from "../tool.ts";
 import { originOf } from "./edit-note.ts";
-import { needingChange, rewrite, survey, visibleCanvases } from "./move-links.ts";
+import { needingChange, rewrite, survey } from "./move-links.ts";
 import { moveEmptyFolders, type Relocation, relocation, taken } from "./move-paths.ts";
 
 type Parts = Pick<Services, "settings" | "vault" | "writer" | "commits" | "index" | "sharing">;
@@ -98,9 +98,8 @@ async function tryMove(parts: Parts, call: Call, what: Relocation): Promise<stri
   const moving = what.files.flatMap((file) => [file.from, file.to]);
   for (const path of moving) call.access.requireWritable(path);
   const warnings = nameWarnings(vault.root, what);
-  const canvases = await visibleCanvases(parts, call);
   const first = await survey(parts, call, what);
-  const { linking, unread } = await needingChange(parts, [...first.linkers, ...canvases], first.move);
+  const { linking, unread } = await needingChange(parts, first.linkers, first.move);
   const locked = linking.filter((path) => !call.access.canWrite(path));
   if (locked.length > 0) {
     const cause = `links would have to change in ${named(locked)}, which you may not write (HIVE_WRITABLE_PATHS)`;

@@ -1,14 +1,17 @@
 import * as z from "zod";
 import { HiveError } from "../../../common/errors.ts";
 import { counted } from "../../../common/wording.ts";
+import { isPdf } from "../../search/pdf/pdf-reader.ts";
 import type { SearchIndex } from "../../search/search-index.ts";
 import { formatMeta, noteProperties } from "../../text/frontmatter/properties.ts";
 import { readFrontmatter } from "../../text/frontmatter/read.ts";
+import { isCanvas } from "../../text/markdown/canvas-links.ts";
 import { findHeading, scanOutline } from "../../text/markdown/outline.ts";
 import { requireNotFolder } from "../../vault/vault.ts";
 import { optionalText, projectParameter, type Services } from "../parts.ts";
 import { NOTICE_BYTES, withinBudget } from "../pipeline/reply-budget.ts";
-import { type Call, defineTool, type Reply, type Tool } from "../tool.ts";
+import { type Call, defineTool, type Picture, type Reply, type Tool } from "../tool.ts";
+import { cardList, cardsOf, isPicture, partsText, readPicture } from "./attachments.ts";
 import { dailyParameter, existingDaily } from "./daily.ts";
 import { versionText } from "./edit-note.ts";
 import { historyList } from "./history.ts";
@@ -89,22 +92,51 @@ export function queryTool(
     return `**Metadata:** ${formatMeta(properties)}`;
   }
 
-  /** The text, its version, and its links if they were asked for. */
-  async function readOne(args: Query, call: Call): Promise<string[]> {
+  /** Undefined for a note, and for a canvas that is read as the JSON that a write would take. */
+  async function readAttachment(
+    path: string,
+    args: Query,
+    call: Call,
+    pictures: Picture[],
+  ): Promise<[text: string, about: string] | undefined> {
+    if (isPicture(path)) {
+      const used = pictures.reduce((sum, { bytes }) => sum + bytes.length, 0);
+      const { picture, version } = await readPicture(parts, path, used);
+      pictures.push(picture);
+      return [`Picture ${pictures.length}: ${path}`, versionText(version)];
+    }
+    const canvas = isCanvas(path) && (args.heading || args.outline) ? await vault.read(path) : undefined;
+    const all = isPdf(path) ? await index.pdfPages(path, call.signal) : canvas && cardsOf(path, canvas.text);
+    if (!all) return undefined;
+    if ("problem" in all) throw new HiveError("UNDECODABLE", `${path} cannot be read: ${all.problem}.`);
+    const { shown } = page(partsText(all, args.heading, args.outline), {
+      ...args,
+      maxLines: args.max_lines,
+      budget: call.budget,
+    });
+    return [shown, counted(all.length, canvas ? "card" : "page")];
+  }
+
+  /** The text, its version, and its links if they were asked for. A picture is added to `pictures`. */
+  async function readOne(args: Query, call: Call, pictures: Picture[]): Promise<string[]> {
     const address = { ...args, section: args.section || "context" };
     if (args.history) return [await historyList(parts, address, call)];
     const named = await locateByName({ vault, index }, call, address);
     const { location } = named;
     const heading = args.heading || named.heading;
     requireNotFolder(location);
-    const note = location.kind === "file" ? await vault.read(location.path) : undefined;
+    if (location.kind !== "file") throw await vault.notFound(location, call.access);
+    const links = args.include_links ? [await linksText(index, location.path, call, call.budget / 3)] : [];
+    const rest = { ...call, budget: call.budget - Buffer.byteLength(links.join("")) };
+    const attachment = await readAttachment(location.path, { ...args, heading }, rest, pictures);
+    if (attachment) return [...attachment, ...links];
+    const note = await vault.read(location.path);
     if (!note) throw await vault.notFound(location, call.access);
 
     const { start, end } = heading ? findHeading(note.text, heading) : { start: 0, end: note.text.length };
     // The page gets what the rest leaves, so that nothing that counts as read is cut off afterwards.
     const lead = args.include_metadata ? `${withinBudget(metadata(note.text), call.budget / 4)}\n\n` : "";
-    const links = args.include_links ? [await linksText(index, note.path, call, call.budget / 3)] : [];
-    const budget = call.budget - Buffer.byteLength(lead + links.join(""));
+    const budget = rest.budget - Buffer.byteLength(lead);
     const wanted = args.outline ? outlineText(note.text, start, end) : note.text.slice(start, end);
     const { shown, span } = page(wanted, { ...args, maxLines: args.max_lines, budget });
     if (!args.outline) {
@@ -113,7 +145,8 @@ export function queryTool(
       lessons.shown(note, seen);
       sectionUsage.read(note.path);
     }
-    return [lead + shown, versionText(note.version), ...links];
+    const cards = isCanvas(note.path) ? cardList(note.text, budget - Buffer.byteLength(shown)) : [];
+    return [lead + shown, versionText(note.version), ...links, ...cards];
   }
 
   /** One item for each note. They share the reply, and a short one leaves its room to those after it. */
@@ -126,6 +159,7 @@ export function queryTool(
     }
     const paths = [...new Set([args.path, ...args.paths].filter(Boolean))];
     const texts: string[] = [];
+    const pictures: Picture[] = [];
     let room = call.budget - NOTICE_BYTES;
     let failures = 0;
     for (const [at, path] of paths.entries()) {
@@ -138,7 +172,7 @@ export function queryTool(
       let item: string;
       try {
         const own = { ...call, budget: budget - Buffer.byteLength(path) };
-        const [text, version, ...links] = await readOne({ ...args, path }, own);
+        const [text, version, ...links] = await readOne({ ...args, path }, own, pictures);
         item = [`=== ${path} (${version ?? "history"}) ===\n${text}`, ...links].join("\n\n");
       } catch (error) {
         if (!(error instanceof HiveError) || call.signal.aborted) throw error;
@@ -148,14 +182,15 @@ export function queryTool(
       texts.push(item);
       room -= Buffer.byteLength(item) + "\n\n".length;
     }
-    return { texts, isError: failures === paths.length };
+    return { texts, pictures, isError: failures === paths.length };
   }
 
   return defineTool({
     name: "vault_query",
     toolset: "vault",
     effect: "read",
-    description: "Read a note, or one heading of it. The second item is its version, for if_version.",
+    description:
+      "Read a note or one heading of it, a PDF (heading: page 3), a canvas or a picture. The second item is its version, for if_version.",
     input,
     aliases: {
       identifier: "path",
@@ -173,7 +208,8 @@ export function queryTool(
           "Say what to read: give project or path. vault_list shows the projects.",
         );
       }
-      return { texts: await readOne(args, call) };
+      const pictures: Picture[] = [];
+      return { texts: await readOne(args, call, pictures), pictures };
     },
   });
 }

@@ -37,11 +37,11 @@ function meta({ type, status, created, tags }: NoteProperties): string {
   return fields.length > 0 ? ` [${shorten(fields.join(", "), 240)}]` : "";
 }
 
-function hitLines({ path, score, properties, mark, place, lines, moreLines }: Hit): string[] {
+function hitLines({ path, score, properties, mark, lines, moreLines }: Hit): string[] {
   const scored = score === undefined ? "" : ` (score: ${score.toFixed(1)})`;
   return [
     `### ${path}${scored}${meta(properties)}${mark ? ` [${mark}]` : ""}`,
-    ...lines.map(({ line, text }) => `  - ${place ?? line}: ${text}`),
+    ...lines.map(({ line, place, text }) => `  - ${place ?? line}: ${text}`),
     ...(moreLines ? [`  [${counted(moreLines, "more matching line")}: read the note with vault_query.]`] : []),
   ];
 }
@@ -72,7 +72,7 @@ function withinRoom(head: string, entries: string[][], notices: string[], room: 
 
 /** `shown` is the hits with only those of their lines that fitted. */
 export function formatSearch(
-  asked: { text: string; mode: SearchRequest["mode"]; narrowed: boolean },
+  asked: { text: string; mode: SearchRequest["mode"]; narrowed: boolean; pdfsWaiting?: boolean },
   { hits, mode, more, cut, excluded = [], partial }: SearchResult,
   room: Room,
 ): { text: string; shown: Hit[] } {
@@ -86,7 +86,7 @@ export function formatSearch(
     cut && "[The query is long; only its first words were used.]",
     excluded.length > 0 &&
       `[A leading - was read as an exclusion, so notes with '${shorten(excluded.join("', '"), 100)}' are left out. To look for it, put it in quotes.]`,
-    partial && PARTIAL,
+    partial ? PARTIAL : asked.pdfsWaiting && "[Some PDFs are still being read, and were not searched.]",
   ].flatMap((notice) => notice || []);
   if (hits.length === 0) {
     const advice = asked.narrowed ? "Try other words, or drop project, scope or a filter." : "Try other words.";
@@ -120,7 +120,7 @@ export function formatFiltered(query: string, { files, partial }: OperatorMatche
     .slice(0, limit)
     .map(({ path, lines }) => [
       `### ${path}`,
-      ...lines.slice(0, LINES_A_NOTE).map(({ line, text }) => `  - ${line}: ${shorten(text, 200)}`),
+      ...lines.slice(0, LINES_A_NOTE).map(({ line, place, text }) => `  - ${place ?? line}: ${shorten(text, 200)}`),
       ...(lines.length > LINES_A_NOTE ? [`  - and ${lines.length - LINES_A_NOTE} more`] : []),
     ]);
   return withinRoom(`# Search: '${shown}' (${counted(files.length, "file")})`, entries, notices, room).text;

@@ -89,7 +89,11 @@ export function searchTool({ vault, index, commits, lessons, selects, settings }
       const most = mode === "ranked" ? MAX_RANKED_HITS : Math.ceil(budget / MIN_HIT_BYTES);
       const result = await index.search({ text, mode, filter, access, limit: Math.min(limit, most), signal });
       const narrowed = Boolean(folders.join("") || filter.type || filter.status || filter.tag || matches);
-      const reply = formatSearch({ text: args.query, mode, narrowed }, result, room);
+      const reply = formatSearch(
+        { text: args.query, mode, narrowed, pdfsWaiting: !access.hidesAny && index.status().pdfsWaiting > 0 },
+        result,
+        room,
+      );
       for (const { path, lines } of reply.shown)
         await lessons.excerpted(
           path,

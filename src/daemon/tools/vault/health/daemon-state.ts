@@ -32,12 +32,18 @@ function guardedProblem(problem: string | null | undefined, hides: boolean) {
 }
 
 function indexBlocks({ index }: Pick<Services, "index">, access: Access): string[] {
-  const { indexing, notes, skipped } = index.status();
+  const { indexing, notes, pdfsWaiting, skipped } = index.status();
   const down = skipped.find(({ path }) => path === "");
   const files = skipped.filter(({ path }) => path !== "" && access.canSee(path));
   const state = down ? "down" : indexing ? "indexing" : "ready";
   // The count takes in hidden notes, which this caller must not learn of.
-  const blocks = [block("index", { state, ...(!access.hidesAny && { notes }), ...problemField(down?.reason) })];
+  const blocks = [
+    block("index", {
+      state,
+      ...(!access.hidesAny && { notes, ...(pdfsWaiting > 0 && { pdfs_waiting: pdfsWaiting }) }),
+      ...problemField(down?.reason),
+    }),
+  ];
   if (files.length === 0) return blocks;
   const lines = files.slice(0, LISTED).map(({ path, reason }) => `- ${path}: ${reason}`);
   if (files.length > LISTED) lines.push(`… and ${files.length - LISTED} more. Any check lists them all.`);
