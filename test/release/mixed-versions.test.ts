@@ -56,9 +56,16 @@ describeReleases("the present daemon beside release", (release) => {
     const env = { ...store, HIVE_SHARED: API, HIVE_SHARE_POLL_S: "0.1", HIVE_NOTEBOOK_CHECKPOINT_PACKS: "2" };
     async function machine(program, name) {
       const box = await sandbox({ files: { [`${API}/00-context.md`]: "# API\n" }, env });
-      await box.serve({ program });
+      const daemon = await box.serve({ program });
       const read = (path) => (existsSync(join(box.vault, API, path)) ? box.read(`${API}/${path}`) : undefined);
-      return { ...(await host(box, program)), box, name, read, workspace: join(box.home, "Projects/notebook/team") };
+      return {
+        ...(await host(box, program)),
+        box,
+        daemon,
+        name,
+        read,
+        workspace: join(box.home, "Projects/notebook/team"),
+      };
     }
     const [old, now] = await Promise.all([machine(release, "old"), machine(PRESENT, "new")]);
 
@@ -81,6 +88,21 @@ describeReleases("the present daemon beside release", (release) => {
       rmSync(join(from.box.vault, API, note));
       await expect.poll(() => to.read(note)).toBeUndefined();
     }
+
+    // A backup that is put back on the new machine does not reach the old one.
+    const backup = Object.fromEntries(
+      ["00-context.md", "90-lessons.md"].map((name) => [`${API}/${name}`, now.read(name)]),
+    );
+    for (const path of Object.keys(backup)) {
+      await old.ok("vault_write", { path, content: "Later\n" });
+      await expect.poll(() => now.box.read(path)).toContain("Later");
+    }
+    await now.daemon.stop();
+    writeFiles(now.box.vault, backup);
+    await now.box.serve({ program: PRESENT });
+    await expect.poll(async () => (await now.box.status()).shares[0].pause?.notes).toHaveLength(2);
+    await printed(now.box, PRESENT, ["share", API, "--resume", "restore"]);
+    for (const { read } of [old, now]) expect(read("00-context.md")).toContain("Later");
 
     for (const { box } of [old, now]) {
       await expect.poll(async () => (await box.status()).shares[0]).toMatchObject({ state: "in step", conflicts: [] });

@@ -106,7 +106,7 @@ export class FolderSync {
       checked.scan = await this.rescan(signal);
     };
 
-    await settle(storeWentBack(this.parts, checked, descent));
+    await settle(storeWentBack(this.parts, checked, descent, signal));
     const later = await settleSent(this.parts, checked.head, signal);
     if (later) Object.assign(checked, { head: later, scan: await this.rescan(signal) });
     await settle(await vaultWentBack(this.parts, checked, signal));

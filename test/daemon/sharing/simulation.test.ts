@@ -1,7 +1,7 @@
 /** Three machines go through random histories. SHARING_SEEDS=1000 runs many, and SHARING_FIRST_SEED says from which. */
 import { execFileSync } from "node:child_process";
 import { existsSync, rmSync } from "node:fs";
-import { afterAll, expect, onTestFinished, test, vi } from "vitest";
+import { afterAll, expect, onTestFailed, onTestFinished, test, vi } from "vitest";
 import { SharedFolder } from "../../../src/daemon/sharing/shared-folder.ts";
 import { seeded } from "../../support/faulty-store.ts";
 import { tempFolder } from "../../support/files.ts";
@@ -47,6 +47,11 @@ class History {
     }));
   }
 
+  tell(what) {
+    this.story.push(`  ${what}`);
+    count(what);
+  }
+
   pick(items) {
     return items[Math.floor(this.random() * items.length)];
   }
@@ -66,10 +71,17 @@ class History {
     await one.sync();
     while (one.remote().busy()) await new Promise(setImmediate);
     this.observe(one);
-    const { pause, state } = one.share();
+    const { pause, state, problem } = one.share();
+    this.story.push(`  ${one.name} is ${state} (${pause?.reason ?? problem}) with ${JSON.stringify(one.files())}`);
     if (pause?.reason === "store-went-back") expect(this.storeWentBack, "a pause for a sound store").toBe(true);
     if (/vault/.test(pause?.reason)) expect(one.disturbed, `a pause for ${one.name}'s own edits`).toBe(true);
     if (state === "in step") one.disturbed = false;
+  }
+
+  /** A start begins a pass, which must not run into the next step. */
+  async restart(one, meanwhile) {
+    await one.restart(meanwhile);
+    await this.sync(one);
   }
 
   /** To accept is to give up the lines that the listed notes have had here, and that the chosen side lacks. */
@@ -108,7 +120,8 @@ class History {
 }
 
 function git(one, script) {
-  const commit = "git add -A && git -c user.name=T -c user.email=t@localhost commit -q --allow-empty -m work";
+  const config = "-c user.name=T -c user.email=t@localhost -c maintenance.auto=false";
+  const commit = `git add -A && git ${config} commit -q --allow-empty -m work`;
   execFileSync("sh", ["-ec", script.replace("COMMIT", commit)], { cwd: one.root, stdio: "pipe" });
 }
 
@@ -152,16 +165,16 @@ const STEP = {
     },
   ],
   "lost answer": [1, (history, one) => one.store.next("swap", history.pick(["crash-before", "crash-after"]))],
-  restart: [1, (_, one) => one.restart()],
+  restart: [1, (history, one) => history.restart(one)],
   "vault backup": [
     3,
     async (history, one) => {
       const { putBack } = one;
       one.putBack = putBack ? undefined : backUp(one.root);
       if (!putBack) return;
-      await (history.random() < 0.5 ? one.restart(putBack) : putBack());
       one.disturbed = true;
-      count("vault put back");
+      history.tell("vault put back");
+      await (history.random() < 0.5 ? history.restart(one, putBack) : putBack());
     },
   ],
   "store backup": [
@@ -172,7 +185,7 @@ const STEP = {
       if (!putBack) return;
       putBack();
       history.storeWentBack = true;
-      count("store rolled back");
+      history.tell("store rolled back");
     },
   ],
   "store wipe": [
@@ -196,7 +209,7 @@ const STEP = {
         'COMMIT && if [ "$(git branch --show-current)" = main ]; then git switch -q other; else git switch -q main; fi',
       );
       ann.disturbed = true;
-      count(`switch with ${process.env.GIT_DEFAULT_REF_FORMAT ?? "files"}`);
+      history.tell(`switch with ${process.env.GIT_DEFAULT_REF_FORMAT ?? "files"}`);
     },
   ],
   answer: [
@@ -240,7 +253,7 @@ test.each(SEEDS)(
     onTestFinished(() => timers.mockRestore());
     const history = new History(seed);
     const { machines, story } = history;
-    onTestFinished(({ task }) => task.result?.state === "fail" && console.log(story.join("\n")));
+    onTestFailed(() => console.log(story.join("\n")));
     machines[0].save(Object.fromEntries(NAMES.slice(0, 3).map((name) => [name, `${history.line(machines[0])}\n`])));
     for (const one of machines) await history.sync(one);
 
@@ -251,9 +264,7 @@ test.each(SEEDS)(
       await STEP[kind][1](history, one, name);
       history.observe(one);
       for (const each of machines) {
-        if (history.random() > (each === one ? 0.7 : 0.2)) continue;
-        await history.sync(each);
-        story.push(`  ${each.name} is ${each.share().state} with ${JSON.stringify(each.files())}`);
+        if (history.random() < (each === one ? 0.7 : 0.2)) await history.sync(each);
       }
     }
     await settle(history);

@@ -207,6 +207,23 @@ describe("a store", () => {
     expect(bob.history()).toEqual(expect.arrayContaining(["- [x] a\n", "typed\n"]));
   });
 
+  test.each(["restore", "accept"])(
+    "that went back together with the vault asks, and %s keeps every text",
+    async (choice) => {
+      const { ann, bob, store } = await team();
+      const backups = [backUp(store), backUp(ann.root)];
+      const later = { ...TICKED, "typed.md": "typed\n" };
+      ann.save(later);
+      await ann.sync();
+      await ann.restart(() => backups.map((putBack) => putBack()));
+      await ann.sync();
+      expect(atStake(ann)).toEqual(["a.md earlier", "b.md earlier", "typed.md missing"]);
+      for (const _ of backups) await ann.answer(choice);
+      await expectEverywhere(choice === "restore" ? later : NOTES, ann, bob);
+      expect(ann.history()).toEqual(expect.arrayContaining(["- [x] a\n", "typed\n"]));
+    },
+  );
+
   test("that was only compacted while a machine was away asks nothing", async () => {
     const { ann, bob } = await team(COMPACTING);
     rmSync(ann.path("c.md"));

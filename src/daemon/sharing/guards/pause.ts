@@ -8,7 +8,7 @@ import type { PauseQuestion } from "../records.ts";
 export type PauseChoice = "restore" | "accept";
 export type NoteAtStake = SharePause["notes"][number];
 
-/** The vault's folder and the notebook, as last read. */
+/** The vault's folder and the notebook, as last read. An answer that publishes moves `head` on. */
 export interface Sides {
   scan: FolderScan;
   head: Head;

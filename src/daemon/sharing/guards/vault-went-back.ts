@@ -12,6 +12,11 @@ export function keepInHistory({ writer }: FolderParts, texts: readonly LocalChan
   return inSlices(texts, ({ path, text }) => text && writer.changeLog.keep({ path, text, author: "", subject }));
 }
 
+function keepBaselines(parts: FolderParts, paths: readonly string[]): Promise<void> {
+  const texts = paths.map((path) => ({ path, text: parts.database.baseText(path) ?? null }));
+  return keepInHistory(parts, texts, "the shared text before the vault went back");
+}
+
 /** Clears the suspects that the notebook agrees with, and looks for pulled notes in its history. */
 async function compareWithNotebook(parts: FolderParts, { scan, head }: Sides, signal: AbortSignal): Promise<void> {
   const { database, notebook } = parts;
@@ -21,6 +26,16 @@ async function compareWithNotebook(parts: FolderParts, { scan, head }: Sides, si
   const absent = pulled.filter(({ path }) => head.tree.get(path) === undefined);
   const history = absent.length > 0 ? await RemoteHistory.read(notebook.remote, Infinity, signal) : undefined;
   const dropped = absent.filter(({ path, text }) => text !== null && history?.everHad(path, text));
+  // The baseline moves at once. If it stayed while other notes hold the pause, it would later make this state an edit.
+  const common = agreed.map(({ path }) => {
+    const reading = scan.readings.get(path);
+    return { path, text: reading ? (reading.text ?? database.baseText(path) ?? "") : null };
+  });
+  await keepBaselines(
+    parts,
+    agreed.flatMap(({ path, change }) => (change === "pulled" ? [] : path)),
+  );
+  database.advance(common);
   database.clearSuspects([...agreed, ...pulled].map(({ path }) => path));
   database.addSuspects(dropped.map((suspect) => ({ ...suspect, change: "earlier" })));
 }
@@ -56,8 +71,7 @@ export async function vaultWentBack(
       if (wipe) await bringBackLosses(parts, sides, signal);
     },
     async accept() {
-      const replaced = paths.map((path) => ({ path, text: database.baseText(path) ?? null }));
-      await keepInHistory(parts, replaced, "the shared text before the vault went back");
+      await keepBaselines(parts, paths);
       database.clearSuspects(paths);
       database.forgetLosses();
     },
