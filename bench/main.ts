@@ -13,7 +13,7 @@ import { briefing } from "./scenarios/briefing.ts";
 import { changeLog, largeChange } from "./scenarios/change-log.ts";
 import { contention } from "./scenarios/contention.ts";
 import { hookTime, importing } from "./scenarios/conversations.ts";
-import { editor } from "./scenarios/editor.ts";
+import { editor, longList } from "./scenarios/editor.ts";
 import { fuzzy } from "./scenarios/fuzzy.ts";
 import { health } from "./scenarios/health.ts";
 import { idle } from "./scenarios/idle.ts";
@@ -66,6 +66,7 @@ const SCENARIOS = [
   sharing,
   fuzzy,
   editor,
+  longList,
   rewrite,
   memoryPage,
   pdfs,

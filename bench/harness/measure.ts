@@ -46,6 +46,11 @@ export function residentMegabytes(pid: number | undefined): number {
   return Number(execFileSync("ps", ["-o", "rss=", "-p", String(pid)], { encoding: "utf8" })) / 1024;
 }
 
+/** The most that a process has had resident since it started. Only Linux says. */
+export function peakMegabytes(pid: number | undefined): number {
+  return Number(/^VmHWM:\s*(\d+)/m.exec(readFileSync(`/proc/${pid}/status`, "utf8"))?.[1]) / 1024;
+}
+
 /** Sums `count` fields from field 14 of a `stat` file in proc(5). Field 2, the name, may hold spaces. */
 function statMs(folder: string, count: number): number {
   const stat = readFileSync(`${folder}/stat`, "utf8");

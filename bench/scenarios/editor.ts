@@ -5,13 +5,15 @@ import { chromium, type Page } from "playwright-core";
 import { LAUNCHER } from "../../src/common/system/installation.ts";
 import { findChromium } from "../harness/chromium.ts";
 import type { McpClient } from "../harness/mcp-client.ts";
-import { median, percentile } from "../harness/measure.ts";
+import { median, peakMegabytes, percentile, sampleDuring, timed } from "../harness/measure.ts";
 import type { Scenario } from "../harness/scenario.ts";
 
 const NOTE_BYTES = 1024 * 1024;
 const WARM_UP = 10;
 const KEYSTROKES = 100;
 const EDITS = 30;
+const SUGGESTIONS = 200;
+const LIST_ITEMS = 400_000;
 
 function longNote(): string {
   let text = "# A long note\n\nDraft 0 is the present one.\n\n";
@@ -24,8 +26,8 @@ function longNote(): string {
 async function keystrokes(page: Page): Promise<number[]> {
   await page.evaluate(`{
     const content = document.querySelector("#editor .cm-content");
+    const keystrokes = (window.keystrokes = []);
     let pressed;
-    window.keystrokes = [];
     addEventListener("keydown", (event) => { pressed = event.timeStamp; }, true);
     addEventListener("input", async () => {
       // CodeMirror handles the key in a mutation observer, which is ahead in the queue of microtasks.
@@ -81,14 +83,75 @@ export const editor: Scenario = {
       const edits: number[] = [];
       for (let draft = 1; draft <= WARM_UP + EDITS; draft++) edits.push(await agentEdit(page, agent, draft));
       edits.splice(0, WARM_UP);
+
+      await page.getByRole("button", { name: "Dismiss all" }).click();
+      for (let part = 1; part <= SUGGESTIONS; part++)
+        await agent.call("replace_text", {
+          search: `## Part ${part}\n`,
+          replace: `## Chapter ${part}\n`,
+          suggest: true,
+        });
+      await page.getByText(`${SUGGESTIONS} suggestions to review`).waitFor();
+      // Above all the suggestions, each key moves every one of them.
+      await page.keyboard.press("ControlOrMeta+Home");
+      await page.keyboard.press("ArrowDown");
+      const amongSuggestions = await keystrokes(page);
       return [
         { name: "Keystroke in a 1 MB note, p50", value: median(typing), unit: "ms", target: { atMost: 16 } },
         { name: "Keystroke in a 1 MB note, p95", value: percentile(typing, 95), unit: "ms" },
+        {
+          name: `Keystroke with ${SUGGESTIONS} suggestions open, p50`,
+          value: median(amongSuggestions),
+          unit: "ms",
+          target: { atMost: 16 },
+          baseline: { name: "with none", value: median(typing) },
+        },
+        {
+          name: `Keystroke with ${SUGGESTIONS} suggestions open, p95`,
+          value: percentile(amongSuggestions, 95),
+          unit: "ms",
+        },
         { name: "Agent's edit on screen, 1 MB note, p50", value: median(edits), unit: "ms", target: { atMost: 50 } },
         { name: "Agent's edit on screen, 1 MB note, p95", value: percentile(edits, 95), unit: "ms" },
       ];
     } finally {
       await browser.close();
     }
+  },
+};
+
+/** One client reads a short note again and again, while another opens a very long list and edits it. */
+export const longList: Scenario = {
+  name: "long-list",
+  skip: () => (process.platform === "linux" ? undefined : "Only Linux reports a process's peak memory"),
+  async run(bench) {
+    const hive = await bench.separate((vault) => {
+      mkdirSync(vault);
+      writeFileSync(join(vault, "short.md"), "One line.\n");
+      writeFileSync(
+        join(vault, "list.md"),
+        Array.from({ length: LIST_ITEMS }, (_, item) => `- item ${item}\n`).join(""),
+      );
+    });
+    const [reader, agent] = [await hive.connect(), await hive.connect()];
+    const read = () => reader.call("vault_query", { path: "short.md" });
+    await read();
+    const before = peakMegabytes(hive.daemonPid);
+    const opening = timed(() => agent.call("open_document", { source: "list.md" }));
+    const whileOpening = await sampleDuring(opening, read);
+    const peak = peakMegabytes(hive.daemonPid);
+    const whileEditing = await sampleDuring(agent.call("append", { text: "- one more" }), read);
+    return [
+      { name: "Opening 400,000 list items", value: await opening, unit: "ms" },
+      { name: "Small call meanwhile, slowest", value: Math.max(...whileOpening), unit: "ms", target: { atMost: 200 } },
+      { name: "Small call during an append to them, slowest", value: Math.max(...whileEditing), unit: "ms" },
+      {
+        name: "Daemon's peak memory with them open",
+        value: peak,
+        unit: "MB",
+        target: { atMost: 500 },
+        baseline: { name: "before", value: before },
+      },
+    ];
   },
 };

@@ -2,57 +2,9 @@ import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { chromiumPath, editorSession } from "../support/browser.ts";
+import { caretAfter, fromMenu, intercept, press, says, shows, succeeds } from "../support/page.ts";
 
 const PLAN = "# Plan\n\nWe ship in spring.\n\n## Risks\n\nNone so far.\n\n## Notes\n\nEnd.";
-
-const textOf = (page) =>
-  page.locator("#editor .cm-line").evaluateAll((lines) => lines.map((line) => line.textContent).join("\n"));
-const shows = (page, text) => expect.poll(() => textOf(page)).toBe(text);
-const says = (page, selector, text) => expect.poll(() => page.locator(selector).allTextContents()).toContain(text);
-const press = (page, name) => page.getByRole("button", { name, exact: true }).click();
-
-async function fromMenu(page, name) {
-  await press(page, "Menu");
-  await page.locator("#menu").getByText(name, { exact: true }).click();
-}
-
-async function caretAfter(page, line) {
-  await page.locator("#editor .cm-line", { hasText: line }).click();
-  await page.keyboard.press("End");
-}
-
-async function succeeds(agent, tool, args = {}) {
-  const result = await agent.call(tool, args);
-  expect(result.isError, result.text).toBeFalsy();
-  return JSON.parse(result.text);
-}
-
-/** Stands between a page and the daemon, so that a test can hold back what the page sends, or cut the line. */
-async function intercept(context) {
-  const line = {
-    holding: false,
-    losing: undefined,
-    lost: 0,
-    forgetVersion: false,
-    cut: undefined,
-    lastResult: undefined,
-  };
-  await context.routeWebSocket(/./, (page) => {
-    const daemon = page.connectToServer();
-    line.cut = () => Promise.all([page.close(), daemon.close()]);
-    daemon.onMessage((text) => {
-      page.send(text);
-      line.lastResult = JSON.parse(text).result ?? line.lastResult;
-    });
-    page.onMessage((text) => {
-      const message = JSON.parse(text);
-      if (line.forgetVersion && message.type === "join") message.version = undefined;
-      if (message.type === line.losing) line.lost++;
-      else if (!line.holding || message.type !== "push") daemon.send(JSON.stringify(message));
-    });
-  });
-  return line;
-}
 
 // A browser is slow to start, so each test walks through several steps in one.
 describe.skipIf(!chromiumPath)("the editor's page", { timeout: 120_000 }, () => {

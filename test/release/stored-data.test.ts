@@ -218,6 +218,20 @@ describeReleases("data stored by release", (release) => {
     expect((await now.ok("get_revision_history", { document: note.document })).text).toContain("Of the note");
   });
 
+  test("after a crash, unsaved edits arrive, and a section's id still leads to it and takes a suggestion", async () => {
+    const { box, old, upgrade } = await released({ env: { HIVE_EDITOR_AUTOSAVE_S: "3600" } });
+    await old.ok("open_document", { source: PLAN });
+    await old.ok("append", { text: "## Later\n\nNever saved" });
+    const { sections } = await old.json("get_structure");
+    expect(box.read(PLAN)).toBe(START[PLAN]);
+    await upgrade({ signal: "SIGKILL" });
+
+    await expect.poll(() => box.read(PLAN)).toBe(`${START[PLAN]}\n## Later\n\nNever saved`);
+    expect((await old.json("get_structure")).sections).toEqual(sections);
+    const suggestion = { section: sections[1].id, content: "## Later\n\nSaved", suggest: true };
+    expect(await old.json("replace_section", suggestion)).toMatchObject({ suggestion_count: 1 });
+  });
+
   test("the token and the pinned certificate stay valid, and the worker's usage still counts", async () => {
     const model = await modelServer();
     model.always({ tokens: 1234 }, "chat");

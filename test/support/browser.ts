@@ -1,5 +1,5 @@
-/** Real Chromium on one side of the editor, and a real MCP client on the other. */
-import { chromium } from "playwright-core";
+/** A real browser on one side of the editor, and a real MCP client on the other. */
+import { chromium, firefox } from "playwright-core";
 import { onTestFinished } from "vitest";
 import { findChromium } from "../../bench/harness/chromium.ts";
 import { sandbox } from "./sandbox.ts";
@@ -7,11 +7,21 @@ import { sandbox } from "./sandbox.ts";
 export const chromiumPath = findChromium();
 if (!chromiumPath) console.warn("Skipping the browser tests: Chromium is not on PATH.");
 
+/** With FIREFOX set to that program, the tests drive it over WebDriver BiDi in place of Chromium. */
+const firefoxPath = process.env.FIREFOX;
+export const hasBrowser = Boolean(firefoxPath || chromiumPath);
+
+function launch() {
+  if (!firefoxPath) return chromium.launch({ executablePath: chromiumPath });
+  const firefoxUserPrefs = { "network.dns.disabled": true };
+  return firefox.launch({ channel: "moz-firefox", executablePath: firefoxPath, firefoxUserPrefs });
+}
+
 /** `browser` holds options for Playwright's context, such as `colorScheme` or `viewport`. */
 export async function editorSession({ files = {}, env = {}, git = false, browser: options = {} } = {}) {
   // As in a remote shell, Hive sees no desktop on any system, and so starts no browser of its own.
   const box = await sandbox({ files, git, env: { SSH_CONNECTION: "test", ...env } });
-  const launching = chromium.launch({ executablePath: chromiumPath });
+  const launching = launch();
   onTestFinished(async () => (await launching).close());
   const daemon = await box.serve();
   const agent = await box.relay();
@@ -27,14 +37,8 @@ export async function editorSession({ files = {}, env = {}, git = false, browser
   /** A new tab, once it shows its document. */
   async function open(note = undefined, flags = []) {
     const [page, url] = await Promise.all([context.newPage(), link(note, flags)]);
-    const shown = new Promise((resolve) =>
-      page.on("websocket", (socket) =>
-        socket.on("framereceived", ({ payload }) => JSON.parse(String(payload)).type === "document" && resolve()),
-      ),
-    );
     await page.goto(url);
-    await shown;
-    await page.waitForSelector(".cm-content");
+    await page.waitForSelector("#path:not(:empty)", { state: "attached" });
     return page;
   }
 

@@ -32,6 +32,10 @@ interface Base {
 
 const KEPT_MS = 120_000;
 const MAX_STRETCHES = 60;
+/** Another program does not write so many of the person's characters in a row by chance: it has read them. */
+const QUOTATION_LENGTH = 12;
+
+const size = (spans: Span[]) => spans.reduce((sum, { from, to }) => sum + to - from, 0);
 
 function unexpired(recent: RecentEdits): RecentEdits {
   return recent.filter(({ at }, index) => index < MAX_STRETCHES && at > Date.now() - KEPT_MS);
@@ -65,7 +69,6 @@ export function afterSave(recent: RecentEdits): RecentEdits {
 
 /** The characters that the copy would have added to this base, and the recent ones that it would have removed. */
 function unlikeliness({ text, mine, theirs }: Base, written: Span[]): number {
-  const size = (spans: Span[]) => spans.reduce((sum, { from, to }) => sum + to - from, 0);
   const inBase = surviving(written, mine.invert(text));
   let added = 0;
   theirs.iterChangedRanges((_fromA, _toA, from, to) => {
@@ -87,6 +90,9 @@ export function olderBase(all: RecentEdits, current: Text, file: Base, copy: str
   if (!written.some(({ from, to }) => file.theirs.touchesRange(toFile.mapPos(from, -1), toFile.mapPos(to, 1))))
     return undefined;
 
+  const quoted = surviving(surviving(written, file.mine.invert(file.text)), file.theirs).filter(
+    ({ from, to }) => to - from >= QUOTATION_LENGTH,
+  );
   let best: Base | undefined;
   let least = unlikeliness(file, written);
   let undo = ChangeSet.empty(current.length);
@@ -95,6 +101,7 @@ export function olderBase(all: RecentEdits, current: Text, file: Base, copy: str
     undo = undo.compose(stretch.undo);
     const text = undo.apply(current);
     const base = { text, mine: undo.invert(current), theirs: changesTo(text, copy) };
+    if (size(quoted) - size(surviving(quoted, base.theirs.invert(text))) >= QUOTATION_LENGTH) break;
     const score = unlikeliness(base, written);
     if (score < least) [best, least] = [base, score];
   }

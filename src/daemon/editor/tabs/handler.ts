@@ -10,7 +10,7 @@ export type Handlers = { [Method in keyof Requests]?: Handler<Requests[Method][1
 
 /** The parameters that many requests have. */
 export const documentId = z.string().max(200);
-export const typedPath = z.string().trim().min(1).max(4096);
+export const typedPath = z.string().trim().max(4096);
 
 export function handler<Shape extends z.ZodRawShape, Result>(
   shape: Shape,
