@@ -84,7 +84,7 @@ export const editor: Scenario = {
       for (let draft = 1; draft <= WARM_UP + EDITS; draft++) edits.push(await agentEdit(page, agent, draft));
       edits.splice(0, WARM_UP);
 
-      await page.getByRole("button", { name: "Dismiss all" }).click();
+      await page.getByRole("button", { name: "Dismiss edits" }).click();
       for (let part = 1; part <= SUGGESTIONS; part++)
         await agent.call("replace_text", {
           search: `## Part ${part}\n`,

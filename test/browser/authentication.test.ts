@@ -5,7 +5,7 @@ import { delimiter, join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { WebSocketServer } from "ws";
-import { chromiumPath, editorSession } from "../support/browser.ts";
+import { editorSession, hasBrowser } from "../support/browser.ts";
 import { tempFolder } from "../support/files.ts";
 
 const files = { "plan.md": "# Plan\n\nhoney" };
@@ -25,7 +25,7 @@ async function serveOn(port, handler) {
   return { server, close };
 }
 
-describe.skipIf(!chromiumPath)("the editor's authentication", () => {
+describe.skipIf(!hasBrowser)("the editor's authentication", () => {
   test("a link works once, leaves the address bar, and the tab outlasts a reload", async () => {
     const { context, link, box } = await editorSession({ files });
     const url = await link("plan.md");

@@ -1,13 +1,13 @@
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { chromiumPath, editorSession } from "../support/browser.ts";
+import { editorSession, hasBrowser } from "../support/browser.ts";
 import { caretAfter, fromMenu, intercept, press, says, shows, succeeds } from "../support/page.ts";
 
 const PLAN = "# Plan\n\nWe ship in spring.\n\n## Risks\n\nNone so far.\n\n## Notes\n\nEnd.";
 
 // A browser is slow to start, so each test walks through several steps in one.
-describe.skipIf(!chromiumPath)("the editor's page", { timeout: 120_000 }, () => {
+describe.skipIf(!hasBrowser)("the editor's page", { timeout: 120_000 }, () => {
   test("a person and an agent write one note together", async ({ annotate }) => {
     const { box, agent, open } = await editorSession({ files: { "plan.md": PLAN } });
     const page = await open("plan.md");

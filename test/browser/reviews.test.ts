@@ -24,6 +24,10 @@ describe.skipIf(!hasBrowser)("reviewing an assistant's work", { timeout: 120_000
     expect(await drawn(page, "ins")).toEqual(["summer", "high", "Bob"]);
     expect(await drawn(page, ".review-label b")).toEqual(Array(3).fill("test-host"));
     expect(await drawn(page, ".review-reason")).toEqual(["<b>Later</b> is safer"]);
+    await page.setViewportSize({ width: 320, height: 700 });
+    const overflow = () => page.locator("#editor .cm-scroller").evaluate((one) => one.scrollWidth - one.clientWidth);
+    await expect.poll(overflow).toBe(0);
+    await page.setViewportSize({ width: 1280, height: 720 });
 
     await annotate("one is accepted by mouse, which undo takes back, and one rejected by key");
     await page.locator(".review-label").first().getByRole("button", { name: "Accept" }).click();
@@ -64,7 +68,7 @@ describe.skipIf(!hasBrowser)("reviewing an assistant's work", { timeout: 120_000
     await press(page, "Revert");
     await expect.poll(() => box.read("plan.md")).toBe(text);
     await patch("leads", "decides");
-    await press(page, "Dismiss all");
+    await press(page, "Dismiss edits");
     await page.locator("#reviews").waitFor({ state: "hidden" });
     text = text.replace("leads", "decides");
 
