@@ -48,7 +48,7 @@ describe.skipIf(!hasBrowser)("getting about", { timeout: 120_000 }, () => {
     await isBack();
     await page.keyboard.press("ControlOrMeta+z");
     await expect.poll(() => box.read("Long.md")).toBe(LONG);
-    await page.keyboard.press("ControlOrMeta+Shift+z");
+    await page.keyboard.press("ControlOrMeta+Shift+Z");
     await expect.poll(() => box.read("Long.md")).toBe(`${LONG} today`);
     await page.evaluate("history.forward()");
     await shows(page, OSLO);

@@ -57,7 +57,7 @@ describe.skipIf(!hasBrowser)("typed words", { timeout: 120_000 }, () => {
     await shows(page, "A modest\nAnother paragraph\n\nLast");
     await page.keyboard.press("ControlOrMeta+z");
     await shows(page, both);
-    await page.keyboard.press("ControlOrMeta+Shift+z");
+    await page.keyboard.press("ControlOrMeta+Shift+Z");
 
     await annotate("an assistant appends in the middle of the last word");
     await page.keyboard.press("ControlOrMeta+End");

@@ -103,9 +103,13 @@ export class DocumentState {
     };
     this.sections = start?.sections ?? SectionMap.restore(log.id, stored?.state.sections, text);
     if (!stored) this.checkpoint();
+    const markSave = () => {
+      if (this.current.version === stored?.saving?.version) this.current.recent = afterSave(this.current.recent);
+    };
+    markSave();
     for (const update of log.since(version)) {
       this.advance(fromWire(update));
-      if (this.current.version === stored?.saving?.version) this.current.recent = afterSave(this.current.recent);
+      markSave();
     }
     if (stored?.saving) {
       const file = applyToFile(saved, ChangeSet.fromJSON(stored.saving.changes));

@@ -101,7 +101,7 @@ export function olderBase(all: RecentEdits, current: Text, file: Base, copy: str
     undo = undo.compose(stretch.undo);
     const text = undo.apply(current);
     const base = { text, mine: undo.invert(current), theirs: changesTo(text, copy) };
-    if (size(quoted) - size(surviving(quoted, base.theirs.invert(text))) >= QUOTATION_LENGTH) break;
+    if (size(quoted) - size(surviving(quoted, base.theirs.invert(text))) >= QUOTATION_LENGTH) continue;
     const score = unlikeliness(base, written);
     if (score < least) [best, least] = [base, score];
   }
