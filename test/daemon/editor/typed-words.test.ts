@@ -49,6 +49,14 @@ test.each([
   ["is moved onto its path", ({ call }) => call("vault_move", { path: "other.md", to: "plan.md" }), "plan.md"],
   ["is renamed onto its path", ({ vault }) => renameSync(join(vault, "other.md"), join(vault, "plan.md")), "plan.md"],
   ["is saved at its path", ({ vault }) => writeFileSync(join(vault, "plan.md"), "# New\n"), "plan.md"],
+  [
+    "is created at its path and moved on",
+    async ({ call }) => {
+      await call("vault_write", { path: "plan.md", content: "# New\n" });
+      await call("vault_move", { path: "plan.md", to: "moved.md" });
+    },
+    "moved.md",
+  ],
   ["is made from the same template", ({ vault }) => writeFileSync(join(vault, "twin.md"), PLAN), "twin.md"],
 ])("words typed into a deleted note do not go to another that %s", async (_how, arrive, path) => {
   const box = await editor({ env: BY_HAND });
@@ -66,6 +74,42 @@ test.each([
   expect((await again.request("listScratch")).result).toMatchObject([{ id: page.at().document, save: "deleted" }]);
   await again.request("save", { ...page.at(), path: "kept.md" });
   expect(box.read("kept.md")).toBe(PLAN.replace("intro", "intro PRIVATE"));
+});
+
+test("an older copy that lands right behind a save, or right before a tool's write, erases no typing", async () => {
+  const { tab, read, vault, call, parts } = await editor({ env: BY_HAND });
+  const page = await tab();
+  const saveCopy = () => writeFileSync(join(vault, "plan.md"), PLAN);
+  const { changes } = parts().editor.documents.parts.vault;
+  const announce = changes.announce.bind(changes);
+  const late = vi.spyOn(changes, "announce").mockImplementation((change) => {
+    if (change.origin !== "writer") return announce(change);
+    late.mockRestore();
+    saveCopy();
+    announce(change);
+  });
+  await page.type("intro", "intro typed");
+  await save(page);
+  await page.next("olderCopy");
+  await save(page);
+  expect(read("plan.md")).toBe(PLAN.replace("intro", "intro typed"));
+
+  saveCopy();
+  await call("vault_patch", { path: "plan.md", find: "none", replace: "some" });
+  expect(read("plan.md")).toBe(PLAN.replace("intro", "intro typed").replace("none", "some"));
+});
+
+test("each open note of a folder that moves follows its own file", async () => {
+  const names = ["a", "b", "c"];
+  const files = Object.fromEntries(names.map((name) => [`old/${name}.md`, `Note ${name}\n`]));
+  const { tab, call, read } = await editor({ files, env: BY_HAND });
+  const pages = await Promise.all(Object.keys(files).map((path) => tab(path)));
+  await call("vault_move", { path: "old", to: "new" });
+  for (const [index, page] of pages.entries()) {
+    await page.type("Note", "Typed");
+    expect((await save(page)).result.path).toBe(`new/${names[index]}.md`);
+  }
+  for (const name of names) expect(read(`new/${name}.md`)).toBe(`Typed ${name}\n`);
 });
 
 test("an assistant that appends to a deleted note is warned", async () => {

@@ -18,7 +18,7 @@ import { describe } from "./describe.ts";
 import { DocumentState, fileText, type Saver } from "./document-state.ts";
 import { type FileLocation, Files } from "./files.ts";
 import { type DocumentParts, LiveDocument } from "./live-document.ts";
-import { Moves } from "./moves.ts";
+import { hasIdentity, Moves } from "./moves.ts";
 import { Outcomes } from "./outcomes.ts";
 import { UpdateLog } from "./update-log.ts";
 
@@ -57,7 +57,7 @@ export class Documents {
     this.database = new EditorDatabase(settings.stateDir, log);
     this.table = new DocumentTable(this.database);
     this.files = new Files(parts);
-    this.moves = new Moves(vault, (from, to) => this.logged(() => this.moved(from, to)));
+    this.moves = new Moves(vault);
     this.outcomes = new Outcomes(this.database);
     const isFree = (path: string) => (this.loaded(path)?.info().save ?? "deleted") === "deleted";
     const mayTake = (path: string) => this.files.access.canSee(path) && isFree(path);
@@ -271,13 +271,15 @@ export class Documents {
   }
 
   private changed(change: VaultChange): void {
-    this.moves.notice(change);
+    const { bytes, movedFrom } = change;
+    if (movedFrom !== undefined) this.logged(() => this.moved(movedFrom, change.path));
+    if (change.origin === "outside") this.moves.notice(change.path);
     const covers = (path: string) => change.path === "" || `${path}/`.startsWith(`${change.path}/`);
     // Any change may be the new place of a note that has vanished.
     const concerned = (path: string, document: LiveDocument) => covers(path) || document.info().save === "deleted";
     for (const document of this.where("vault", concerned)) {
-      if (change.origin === "writer" && document.fileSync.entry.path === change.path)
-        this.logged(() => document.fileSync.vouch(saverOf(change)));
+      if (bytes !== undefined && document.fileSync.entry.path === change.path)
+        this.logged(() => document.fileSync.vouch(bytes, saverOf(change)));
       void document.fileSync.check();
     }
   }
@@ -285,6 +287,9 @@ export class Documents {
   private moved(from: string, to: string): void {
     const entry = this.loaded(from)?.fileSync.entry ?? this.table.byPath("vault", from);
     if (!entry) return;
+    const isSameFile = () => hasIdentity(this.files.absolute({ kind: "vault", path: to }), this.table.inode(entry.id));
+    // What has moved may be another note, which stood at the path of one that was deleted.
+    if (this.table.flag(entry.id, "gone") && !isSameFile()) return;
     const document = this.instances.get(entry.id)?.deref();
     if (document) document.fileSync.follow(to);
     else this.table.put({ ...entry, path: to });

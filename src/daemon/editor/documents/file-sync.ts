@@ -5,7 +5,7 @@ import type { DocumentInfo } from "../../../common/protocol/editor.ts";
 import { Queue } from "../../async/queue.ts";
 import { encodeNote, PLAIN_FORM, type TextForm } from "../../text/encoding.ts";
 import { withLineEnding } from "../../text/lines.ts";
-import { asNote, type VaultFile } from "../../vault/note.ts";
+import { asNote, type VaultFile, versionOf } from "../../vault/note.ts";
 import type { Origin } from "../../vault/write/writer.ts";
 import type { DocumentEntry, DocumentTable } from "./database.ts";
 import { describe } from "./describe.ts";
@@ -52,8 +52,8 @@ export class FileSync {
   private form: TextForm;
   /** The file at the last poll. It is dropped when the file comes back, as the next absence would look like the last. */
   private stamp = "";
-  /** The stamp of a file that the writer has left, which is therefore whole, and for whom it wrote. */
-  private vouched: { stamp: string; saver: Saver } | undefined;
+  /** The version that the writer has just left, which is therefore whole, and for whom it wrote. */
+  private vouched: { version: string; saver: Saver } | undefined;
   private looked = false;
   private stopped = false;
 
@@ -112,6 +112,13 @@ export class FileSync {
     if (this.state.dirty && !this.deleted) await this.save().catch(() => {});
   }
 
+  /** Before somebody else reads the file: it gets the typing, also what an older copy has just taken from it. */
+  async settle(): Promise<void> {
+    this.poll();
+    await this.checked;
+    await this.flush();
+  }
+
   saveAs(path: string, origin: Origin): Promise<void> {
     return this.enqueue(async () => {
       if (this.place && !this.deleted) {
@@ -152,12 +159,10 @@ export class FileSync {
     this.stamp = stamp;
   }
 
-  /** The file as it is now comes from the vault's writer, which never shows half of one. */
-  vouch(saver: Saver): void {
-    if (!this.place) return;
-    const file = this.parts.files.absolute(this.place);
-    this.vouched = { stamp: currentStamp(file), saver };
-    if (!existsSync(file)) this.markDeleted(true);
+  /** The vault's writer wrote these bytes, or with null removed the file. Another program may have saved over them since. */
+  vouch(bytes: Uint8Array | null, saver: Saver): void {
+    if (bytes) this.vouched = { version: versionOf(bytes), saver };
+    else if (this.place && !existsSync(this.parts.files.absolute(this.place))) this.markDeleted(true);
   }
 
   follow(path: string): void {
@@ -269,10 +274,15 @@ export class FileSync {
   }
 
   private async readSettled(place: FileLocation): Promise<{ found: VaultFile | undefined; saver: Saver }> {
-    const isVouched = (stamp: string) => stamp === this.vouched?.stamp;
-    const isSettled = (found?: VaultFile) => this.deleted || (found !== undefined && this.isKnown(found));
-    const { found, stamp } = await this.parts.files.readSettled(place, isVouched, isSettled);
-    return { found, saver: stamp === this.vouched?.stamp ? this.vouched.saver : "another program" };
+    const earlier = this.vouched;
+    const vouchFor = (found?: VaultFile) => (found?.version === this.vouched?.version ? this.vouched : undefined);
+    const isSettled = (found?: VaultFile) =>
+      this.deleted || (found !== undefined && (vouchFor(found) !== undefined || this.isKnown(found)));
+    const found = await this.parts.files.readSettled(place, isSettled);
+    const vouched = vouchFor(found);
+    // It holds for one look: the same bytes, when they come again, are another program's older copy.
+    if (vouched || earlier === this.vouched) this.vouched = undefined;
+    return { found, saver: vouched?.saver ?? "another program" };
   }
 
   /** Any other file at a deleted note's path is another note, which must not get the words that were typed here. */

@@ -68,24 +68,16 @@ export class Files {
     return readVaultFile(dirname(path), basename(path), this.parts.settings.maxNotebookFileBytes);
   }
 
-  /**
-   * The file, or its absence, once it has stopped changing. There is no wait for a stamp that `isWhole` knows, or for
-   * content that `isSettled` does.
-   */
-  async readSettled(
-    place: FileLocation,
-    isWhole: (stamp: string) => boolean,
-    isSettled: (found?: VaultFile) => boolean,
-  ) {
+  /** The file, or its absence, once it has stopped changing. There is no wait for content that `isSettled` knows. */
+  async readSettled(place: FileLocation, isSettled: (found?: VaultFile) => boolean): Promise<VaultFile | undefined> {
     const absolute = this.absolute(place);
     for (let reads = 1; ; reads++) {
       const stamp = currentStamp(absolute);
       const found = await this.read(place);
-      const whole = isWhole(stamp) && stamp === currentStamp(absolute);
-      if (whole || isSettled(found) || reads === MOST_READS) return { found, stamp };
+      if (isSettled(found) || reads === MOST_READS) return found;
       const quietMs = found?.bytes.length === 0 ? EMPTY_QUIET_MS : QUIET_MS;
       if (stamp === currentStamp(absolute)) await sleep(found ? quietMs : ABSENT_QUIET_MS);
-      if (stamp === currentStamp(absolute)) return { found, stamp };
+      if (stamp === currentStamp(absolute)) return found;
     }
   }
 

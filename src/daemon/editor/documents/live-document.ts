@@ -210,7 +210,7 @@ export class LiveDocument {
   /** Like `save`, but only if there is something to save, and it never throws. */
   flush(): Promise<void> {
     this.takePushes();
-    return this.fileSync.flush();
+    return this.fileSync.settle();
   }
 
   overlaps(): { id: string; mine: string; theirs: string }[] {
@@ -253,7 +253,8 @@ export class LiveDocument {
 
   async close(): Promise<void> {
     this.closed = true;
-    await this.flush();
+    this.takePushes();
+    await this.fileSync.flush();
     await this.fileSync.stop();
   }
 

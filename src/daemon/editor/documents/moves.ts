@@ -1,8 +1,6 @@
 import { statSync } from "node:fs";
 import { extname, join } from "node:path";
 import { inSlices } from "../../async/slices.ts";
-import { foldName } from "../../text/characters.ts";
-import type { VaultChange } from "../../vault/changes.ts";
 import { asNote } from "../../vault/note.ts";
 import type { Vault } from "../../vault/vault.ts";
 import { childPath, isNote, walk } from "../../vault/walk.ts";
@@ -29,23 +27,14 @@ export function hasIdentity(file: string, identity: string | null): boolean {
   return now !== null && (now === identity || now.startsWith(`${identity}:`));
 }
 
-/** Works out where a note went. */
+/** Works out where another program has moved a note. */
 export class Moves {
   /** When each path was last announced, oldest first. */
   private readonly recent = new Map<string, number>();
-  private written: string[] = [];
 
-  constructor(
-    private readonly vault: Vault,
-    private readonly onMove: (from: string, to: string) => void,
-  ) {}
+  constructor(private readonly vault: Vault) {}
 
-  /** The writer announces a move's paths in one go, the destination first and the source last. */
-  notice({ path, origin }: VaultChange): void {
-    if (origin === "writer") {
-      if (this.written.push(path) === 1) queueMicrotask(() => this.readWritten());
-      return;
-    }
+  notice(path: string): void {
     this.recent.delete(path);
     this.recent.set(path, Date.now());
     const [oldest] = this.recent.keys();
@@ -81,16 +70,6 @@ export class Moves {
       if (text !== undefined && texts.includes(text) && isFree(path)) return path;
     }
     return undefined;
-  }
-
-  private readWritten(): void {
-    const paths = this.written;
-    this.written = [];
-    const [first, last] = [paths[0], paths.at(-1)];
-    if (first === undefined || last === undefined || first === last) return;
-    if (!this.stat(last) && this.stat(first)) this.onMove(last, first);
-    // A change of letter case, on a disk that ignores it, is announced source first.
-    else if (foldName(first) === foldName(last)) this.onMove(first, last);
   }
 
   private stat(path: string) {

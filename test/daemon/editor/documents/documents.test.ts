@@ -180,7 +180,7 @@ describe("changes on disk", () => {
     const { hive, document, now } = await opened();
     await hive.writer.change(["a/n.md", "m.md"], origin, ([before]) => ({
       files: [
-        { path: "m.md", before: undefined, after: Buffer.from("the quick dog\n") },
+        { path: "m.md", before: undefined, after: Buffer.from("the quick dog\n"), movedFrom: "a/n.md" },
         { path: "a/n.md", before, after: undefined },
       ],
       subject: "move",
