@@ -70,12 +70,14 @@ const SCENARIOS = [
   rewrite,
   memoryPage,
   pdfs,
+  meaning,
   tenfold,
+  meaningTenfold,
   selectTenfold,
   ...comparisons,
 ];
 /** These take minutes, and run only when `--only` names them. */
-const ON_REQUEST = [idle, importing, tenfold, selectTenfold, ...comparisons];
+const ON_REQUEST = [idle, importing, tenfold, meaningTenfold, selectTenfold, ...comparisons];
 const NAMES = SCENARIOS.map(({ name }) => name);
 
 const command = new Command("npm run bench --")

@@ -26,13 +26,13 @@ const files = {
 };
 const daysAgo = (days) => new Date(Date.now() - days * 86_400_000).toISOString().slice(0, 10);
 /** A second reader of the daemon's vault and lesson database. */
-function beside({ settings, parts }) {
-  const lessons = new Lessons({ settings, vault: new Vault(settings), index: parts().index, log: silent });
+function beside({ settings }) {
+  const lessons = new Lessons({ settings, vault: new Vault(settings), log: silent });
   onTestFinished(() => lessons.close());
   return lessons;
 }
-const best = (h, focus = "", folder = "10_projects/api") => beside(h).best(folder, { focus, access: new Access([]) });
-const order = async (h, focus = "") => (await best(h, focus)).map(({ heading }) => heading);
+const best = (h, folder = "10_projects/api") => beside(h).best(folder, { focus: "", access: new Access([]) });
+const order = async (h) => (await best(h)).map(({ heading }) => heading);
 const reads = async (h) => Object.fromEntries((await best(h)).map((one) => [one.heading, one.reinforcements]));
 const listed = ({ text }) => text.match(/\[\d{4}-\d\d-\d\d\] .*/g);
 const capture = (h, args) => h.call("capture_lesson", { project: "api", ...args });
@@ -216,7 +216,8 @@ describe("finding and ranking", () => {
     expect(await order(h)).toEqual([ZONES, RETRY, POOL]);
     await h.call("vault_search", { query: "connections" });
     expect((await best(h))[0]).toMatchObject({ heading: POOL, reinforcements: 1, confidence: expect.closeTo(0.73) });
-    expect(await order(h, "retrying a client")).toEqual([RETRY, POOL, ZONES]);
+    const { text } = await h.call("session_briefing", { project: "api", focus: "retrying a client" });
+    expect(text).toMatch(/Retry with jitter.*Size the pool.*Store UTC/s);
   });
 
   test("only what a reply shows is reinforced, once a call", async () => {
@@ -246,7 +247,13 @@ describe("finding and ranking", () => {
   });
 
   test("hybrid puts a better match above a little more confidence, and filters apply", async () => {
-    const h = await hive({ files, env: oldDatabase([["api", POOL, 9, 0.76, daysAgo(0)]]) });
+    const h = await hive({
+      files,
+      env: oldDatabase([
+        ["api", POOL, 9, 0.9, daysAgo(0)],
+        ["api", RETRY, 1, 0.73, daysAgo(0)],
+      ]),
+    });
     const reply = await h.call("vault_search", { query: "database", rank_by: "hybrid", status_filter: "Active" });
     expect(listed(reply)).toEqual([RETRY, POOL]);
   });
@@ -257,7 +264,7 @@ describe("finding and ranking", () => {
     await capture(h, { find: "pool" });
     await h.restart();
     expect((await best(h))[0]).toMatchObject({ reinforcements: 4, confidence: expect.closeTo(1 - 0.3 * 0.9 ** 4, 6) });
-    expect((await best(h, "", "50_work/api"))[0].reinforcements).toBe(1);
+    expect((await best(h, "50_work/api"))[0].reinforcements).toBe(1);
   });
 
   test.each([

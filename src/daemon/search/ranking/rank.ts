@@ -127,7 +127,7 @@ export function rank(reader: Reader, request: RankRequest): RankedPassage[] {
 
   // Where no passage has much of the query, its few words must not count as a full match.
   const fullMatch = Math.max(FULL_MATCH * query.weight, ...looked.map(({ match }) => match.score)) || 1;
-  const nearest = Math.max(0, ...looked.map(({ similarity = 0 }) => similarity));
+  const [nearest = 0, second = 0] = looked.map(({ similarity = 0 }) => Math.max(0, similarity)).sort((a, b) => b - a);
   const { lesson, other } = MEANING_WEIGHT;
   const meaningWeight = looked.every(({ passage }) => isLesson(passage.kind)) ? lesson : other;
   const ranked = looked.map(({ passage, note, match, similarity, byWords }): RankedPassage => {
@@ -136,6 +136,7 @@ export function rank(reader: Reader, request: RankRequest): RankedPassage[] {
     const words = match.score / fullMatch;
     // A passage that still waits for its vector is taken to be as near as its words suggest.
     const meant = Math.max(0, similarity ?? nearest * Math.sqrt(words)) * meaningWeight;
+    const nearness = similarity === undefined ? undefined : { similarity, second };
     const tier = named.get(passage.passage) ?? (isExact(match) ? TIER.exact : TIER.usual);
     return {
       passage,
@@ -146,7 +147,7 @@ export function rank(reader: Reader, request: RankRequest): RankedPassage[] {
       tier: mark ? TIER.demoted : tier,
       score: words * boost + meant * Math.min(1, boost),
       wordScale: boost / fullMatch,
-      relevance: named.has(passage.passage) ? 1 : relevanceOf(match, query, similarity),
+      relevance: named.has(passage.passage) ? 1 : relevanceOf(match, query, nearness),
     };
   });
   lowerRetired(ranked);

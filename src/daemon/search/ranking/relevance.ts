@@ -13,16 +13,31 @@ const ALL_WORDS = 0.4;
 const IDENTIFIER = 0.15;
 const RARE_PASSAGES = 3;
 /** What words add to a similarity in meaning, and the share that they keep where the meaning does not bear them out. */
-const WORDS_ADD = 0.3;
+const WORDS_ADD = 0.15;
 const WORDS_KEEP = 0.75;
 
-/** From 0 to 1. `similarity` is undefined where words answer alone. */
-export function relevanceOf(match: WordMatch, query: WeighedQuery, similarity: number | undefined): number {
+/** What the nearest passage gains by its lead. A query on a like subject is about as near to several. */
+const LEAD = 0.5;
+/** A lead is measured from here at the least, since among a few passages the second is far by chance. */
+const USUAL_SECOND = 0.25;
+
+export interface Nearness {
+  similarity: number;
+  /** That of the second nearest passage. */
+  second: number;
+}
+
+function byMeaning({ similarity, second }: Nearness): number {
+  return similarity + LEAD * Math.max(0, similarity - Math.max(second, USUAL_SECOND));
+}
+
+/** From 0 to 1. `nearness` is undefined where words answer alone. */
+export function relevanceOf(match: WordMatch, query: WeighedQuery, nearness: Nearness | undefined): number {
   const { everywhere, inTitle } = match;
   const matched = weightOf(everywhere);
   const evidence = (matched + inTitle) / 2 / (query.weight + DOUBT * query.rareWeight);
   const byWords = evidence / (evidence + CONVINCING);
-  const fit = similarity === undefined ? byWords : Math.max(similarity + WORDS_ADD * evidence, WORDS_KEEP * byWords);
+  const fit = nearness ? Math.max(byMeaning(nearness) + WORDS_ADD * evidence, WORDS_KEEP * byWords) : byWords;
   const sharesIdentifier = everywhere.some(({ term }) => term.isIdentifier && term.count <= RARE_PASSAGES);
   return Math.min(1, Math.max(fit + (sharesIdentifier ? IDENTIFIER : 0), (ALL_WORDS * matched) / (query.weight || 1)));
 }

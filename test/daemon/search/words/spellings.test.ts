@@ -1,7 +1,8 @@
 import { expect, test } from "vitest";
 import { indexed } from "../fixture.ts";
 
-const DRAWING = '# Excalidraw Data\n## Text Elements\nPump house\n\n%%\n## Drawing\n```json\n{"width": 9}\n```\n%%\n';
+const DRAWING =
+  '---\nexcalidraw-plugin: parsed\n---\n# Excalidraw Data\n## Text Elements\nPump house\n\n%%\n## Drawing\n```json\n{"width": 9}\n```\n%%\n';
 const FILES = {
   "camel.md": "Call `rotateSigningKey()` and parseHTTPHeader before each upload.",
   "door.md": "The key hangs by the door.",
