@@ -1,3 +1,4 @@
+import { setFlagsFromString } from "node:v8";
 import { HiveError } from "../../common/errors.ts";
 import { counted } from "../../common/wording.ts";
 import { thisMachine } from "../hosts/catalog.ts";
@@ -61,6 +62,8 @@ export const define: DefineCommand = (command, context) => {
     .option("--json", "Print the result as JSON")
     .addHelpText("after", SOURCES);
   addSettingFlags(command, ["vaultPath", ...INSTANCE]).action(async (names: string[], options: Options) => {
+    // Nearly all that is read is garbage at once, for which V8 would let the heap grow by half as much again.
+    for (const flag of ["--semi-space-growth-factor=1", "--heap-growing-percent=30"]) setFlagsFromString(flag);
     const settings = context.settings();
     const sources = sourcesNamed(names, thisMachine(settings.home, context.env));
     const run = (preview: boolean) =>
