@@ -23,7 +23,8 @@ export function tellingWhatIsHeldBack({ vault, sharing }: Pick<Services, "vault"
           "Saved here, but not shared with the team.",
           ...held.slice(0, MOST_NAMED).map(skippedLine),
         ].join(" ");
-        return typeof reply === "string" ? `${reply}\n${warning}` : { ...reply, texts: [...reply.texts, warning] };
+        // It is an item of its own, as a program may parse the first one.
+        return typeof reply === "string" ? { texts: [reply, warning] } : { ...reply, texts: [...reply.texts, warning] };
       } finally {
         stop();
       }

@@ -66,15 +66,17 @@ test("a lesson that holds a token is refused in a shared project, and any other 
   const capture = (project, title, solution) =>
     ann.call("capture_lesson", { project, title, context: "CI", problem: `No ${title}`, solution });
 
+  const said = ({ content }) => content.map(({ text }) => text).join("\n");
+
   const refusal = await capture("api", "Access", `Use ${token}`);
   expect(refusal).toMatchObject({ isError: true, text: expect.stringMatching(/Nothing was saved.*GitHub token/) });
   expect(refusal.text).not.toContain(token);
   expect((await capture("own", "Access", `Use ${token}`)).isError).toBeUndefined();
-  expect((await capture("api", "Queue", "Drain the zeppelin")).text).not.toContain("not shared");
+  expect(said(await capture("api", "Queue", "Drain the zeppelin"))).not.toContain("not shared");
   const lessons = { project: "api", path: "90-lessons.md" };
   await expect.poll(async () => (await bob.call("vault_query", lessons)).text).toContain("zeppelin");
 
-  const write = async (content) => (await ann.call("vault_write", { path: `${API}/00-context.md`, content })).text;
+  const write = async (content) => said(await ann.call("vault_write", { path: `${API}/00-context.md`, content }));
   expect(await write("Plain words\n")).not.toContain("not shared");
   expect(await write(`${token}\n`)).toMatch(/not shared with the team.*GitHub token.*hive share --allow/);
   expect(await write("More plain words\n")).toContain("not shared with the team");
