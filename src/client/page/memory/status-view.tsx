@@ -81,6 +81,10 @@ function Pause({
         <span class="badge warning">needs an answer</span>
       </header>
       <p>{question}</p>
+      <div class="pair">
+        {answer("restore", "Restore the notes")}
+        {answer("accept", "Accept the change")}
+      </div>
       <ul class="files" aria-label="Notes at stake">
         {notes.slice(0, LISTED_AT_STAKE).map(({ path, change }) => (
           <li key={path}>
@@ -89,10 +93,6 @@ function Pause({
         ))}
         {notes.length > LISTED_AT_STAKE && <li>and {figure(notes.length - LISTED_AT_STAKE)} more</li>}
       </ul>
-      <div class="pair">
-        {answer("restore", "Restore the notes")}
-        {answer("accept", "Accept the change")}
-      </div>
     </section>
   );
 }
