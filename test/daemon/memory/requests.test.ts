@@ -55,6 +55,14 @@ test("lessons and conversations are found in other words, and near-duplicates fo
   expect(await pairs()).toEqual([]);
 });
 
+test("with no model, words show a near-duplicate, also after changes to other lessons", async () => {
+  const { ask, named } = await started();
+  const pairs = async () => (await ask("listDuplicates")).items.map((pair) => pair.map(({ date }) => date));
+  expect(await pairs()).toEqual([["2026-03-02", "2026-03-09"]]);
+  await ask("makeGlobal", { id: (await named("Disable")).id });
+  expect(await pairs()).toEqual([["2026-03-02", "2026-03-09"]]);
+});
+
 test("an action on a lesson that has changed since it was listed is refused, and other changes do not matter", async () => {
   const { h, ask, named } = await started();
   const [prices, retry] = [await named("Prices"), await named("Retry webhooks")];
