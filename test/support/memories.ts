@@ -82,9 +82,9 @@ export async function storeMemories(env, text = "Why does the checkout test fail
 
   const review = new Review(settings.stateDir, silent);
   review.enqueue(CHECKOUT);
-  const proposals = ["CI runs in UTC", "Coupons expire at midnight", "Say hello"].map((title) => ({
+  const proposals = ["CI runs in UTC", "Coupons expire at midnight", "Say hello"].map((title, at) => ({
     key: title,
-    lesson: { ...BLANK_LESSON, title, problem: text },
+    lesson: { ...BLANK_LESSON, title, problem: at === 0 ? text : "" },
   }));
   review.record(CHECKOUT, 1, proposals);
   review.dequeue(CHECKOUT);
