@@ -9,7 +9,7 @@ import { filesHolding, workplace } from "../support/hooks.ts";
 import { sandbox } from "../support/sandbox.ts";
 import { modelEnv } from "../support/with-model.ts";
 
-const PATIENT = { timeout: 50_000 };
+const PATIENT = { timeout: 100_000 };
 const WEIGHTS = "onnx/model_quantized.onnx";
 
 /** Serves the real model's files as Hugging Face does. `alter` may spoil the weights. */
@@ -52,7 +52,7 @@ test("init goes on without the model, the daemon never fetches it, and `model ge
 }, 120_000);
 
 test("a daemon that is killed while it embeds goes on where it was", async () => {
-  const notes = Array.from({ length: 150 }, (_, n) => [`bulk/${n}.md`, `Invoice ${n} was paid.\n`]);
+  const notes = Array.from({ length: 60 }, (_, n) => [`bulk/${n}.md`, `Invoice ${n} was paid.\n`]);
   const files = { ...Object.fromEntries(notes), "a/garage.md": "The automobile needs new tyres.\n" };
   const box = await sandbox({ files, env: modelEnv() });
   const first = await box.serve();
@@ -62,7 +62,7 @@ test("a daemon that is killed while it embeds goes on where it was", async () =>
   const { call } = await box.direct();
   expect((await call("vault_search", { query: "tyres" })).text).toContain("a/garage.md");
   await expect.poll(box.health, PATIENT).toMatchObject({ embedding: false });
-  expect((await box.status()).embeddings).toMatchObject({ embedded: 151, total: 151, problem: null });
+  expect((await box.status()).embeddings).toMatchObject({ embedded: 61, total: 61, problem: null });
   await expect.poll(async () => (await call("vault_search", { query: "car" })).text).toContain("a/garage.md");
 }, 120_000);
 

@@ -1,4 +1,5 @@
 /** Finds a query's terms in a text, and the place where most of them meet. */
+import { isAscii } from "../words/folding.ts";
 import type { Language } from "../words/languages.ts";
 import { eachWord, type Word } from "../words/tokens.ts";
 import { type Form, PART_STRENGTH } from "./forms.ts";
@@ -31,6 +32,8 @@ interface Sought {
 
 const MAX_OCCURRENCES = 1000;
 const OTHER_FORM_STRENGTH = 0.9;
+/** In Vietnamese a syllable with other accents is another word. One that is typed without any may be either. */
+const OTHER_ACCENT_STRENGTH = 0.3;
 
 function standsAt({ tokens, prefix }: Form, tokenAt: (offset: number) => string | undefined): boolean {
   return tokens.every((token, at) =>
@@ -77,8 +80,9 @@ export class TermFinder {
       for (const sought of this.startingWith(word.token)) {
         const { form, spelling } = sought;
         if (!standsAt(form, (offset) => words[index + offset]?.token)) continue;
+        const otherwise = language === "vi" && !isAscii(spelling) ? OTHER_ACCENT_STRENGTH : OTHER_FORM_STRENGTH;
         const isSame = form.tokens.length > 1 || spelling === word.spelling;
-        add(sought, index, form.tokens.length, form.strength * (isSame ? 1 : OTHER_FORM_STRENGTH));
+        add(sought, index, form.tokens.length, form.strength * (isSame ? 1 : otherwise));
       }
       if (word.variants.length + word.parts.length === 0) continue;
       const others = [...word.variants, ...word.parts];

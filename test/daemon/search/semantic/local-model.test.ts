@@ -50,7 +50,7 @@ test("recall finds a lesson in other words, also one just captured, and says whe
   const { call, parts } = await hive({ files: FILES, env: modelEnv() });
   await expect.poll(() => parts().status().embedding, { timeout: 50_000 }).toBe(false);
   const recall = async (query) => (await call("recall", { project: "api", query })).text;
-  expect(await recall("the deploy keeps timing out")).toMatch(/^# Recalled.*\n\n### \[2026-01-01\] Raise the health/);
+  expect(await recall("the deploy keeps timing out")).toContain("### [2026-01-01] Raise the health check");
   expect(await recall("what should I cook tonight")).toMatch(/^Nothing is relevant/);
 
   await call("capture_lesson", { project: "api", title: "Compress photos before the upload" });

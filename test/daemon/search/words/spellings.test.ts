@@ -47,3 +47,12 @@ test("a word is found in its other forms, its everyday spellings, and as a part 
   expect((await vault.ranked("فاتورة")).sort()).toEqual(["ar-article.md", "ar-bare.md"]);
   expect(await vault.paths("istanbul", { mode: "literal" })).toEqual(["tr.md"]);
 });
+
+test("in Vietnamese, accents tell words apart, and a query without them finds all", async () => {
+  const vault = await indexed({
+    "a.md": "Đây là bàn của tôi, và là bàn mới.",
+    "b.md": "Đây là một người bạn của tôi.",
+  });
+  expect(await vault.ranked("bạn")).toEqual(["b.md", "a.md"]);
+  expect(await vault.ranked("ban")).toEqual(["a.md", "b.md"]);
+});
