@@ -19,9 +19,9 @@ const FONTS = lesson("Labels print with the wrong font", "Install the Garamond p
 /** No start hook runs, since a lesson in a briefing counts as told. */
 async function served(files, env = modelEnv()) {
   const place = await workplace({ files, env });
-  const daemon = await place.box.serve();
+  await place.box.serve();
   await place.settled();
-  return { ...place, daemon };
+  return place;
 }
 
 function conversationVectors(box) {
@@ -107,17 +107,14 @@ test("an earlier turn of this repository is told, but not for a routine prompt, 
 
 test('"not relevant" keeps a memory from like prompts, and not from others', async () => {
   const both = lesson("Labels print in the wrong font and invoices lose their logo", "Reinstall the print server.");
-  const { box, hook, daemon, settled } = await served({ [LESSONS]: both });
+  const { box, hook } = await served({ [LESSONS]: both });
   const ask = (prompt) => hook("prompt", { session_id: prompt, prompt });
   expect(await ask("the labels print in the wrong font")).toContain("Reinstall");
-  await daemon.stop();
   const recalled = new Recalled({ settings: loadSettings(box.env), log: pino({ enabled: false }) });
   const [entry] = recalled.list({ limit: 1 }).items;
   expect(entry).toMatchObject({ event: "prompt", prompt: "the labels print in the wrong font" });
   recalled.markIrrelevant(entry.id, entry.memories[0].key);
   recalled.close();
-  await box.serve();
-  await settled();
   expect(await ask("why is the font wrong on printed labels?")).toBe("");
   expect(await ask("our invoices lose their logo")).toContain("Reinstall");
 });
