@@ -133,8 +133,11 @@ function split(whole: Value, [separator = null, most]: Value[], { meter }: Envir
   return parts.slice(0, number(most, parts.length));
 }
 
-function flattened(value: Value): Value[] {
-  return Array.isArray(value) ? value.flatMap(flattened) : [value];
+/** It runs for each row, where `flatMap` is several times slower than a loop. */
+function flattened(value: Value, into: Value[] = []): Value[] {
+  if (Array.isArray(value)) for (const item of value) flattened(item, into);
+  else into.push(value);
+  return into;
 }
 
 function sorted(values: Value[], meter: Meter): Value[] {
@@ -274,7 +277,7 @@ export const FUNCTIONS: ReadonlyMap<string, BasesFunction> = new Map(
     unique: taking(1, 1, (list, _, { files }) => [
       ...new Map(listOf(list).map((item) => [identity(item, files), item])).values(),
     ]),
-    flat: taking(1, 1, flattened),
+    flat: taking(1, 1, (list) => flattened(list)),
     min: extreme(false),
     max: extreme(true),
     sum: statistic(sum),
