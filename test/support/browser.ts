@@ -1,5 +1,5 @@
 /** A real browser on one side of the editor, and a real MCP client on the other. */
-import { chromium, firefox } from "playwright-core";
+import { chromium } from "playwright-core";
 import { onTestFinished } from "vitest";
 import { findChromium } from "../../bench/harness/chromium.ts";
 import { sandbox } from "./sandbox.ts";
@@ -11,8 +11,10 @@ if (!chromiumPath) console.warn("Skipping the browser tests: Chromium is not on 
 const firefoxPath = process.env.FIREFOX;
 export const hasBrowser = Boolean(firefoxPath || chromiumPath);
 
-function launch() {
+async function launch() {
   if (!firefoxPath) return chromium.launch({ executablePath: chromiumPath });
+  // Later versions of Playwright send a command that Firefox ESR does not have.
+  const { firefox } = await import("playwright-for-firefox");
   const firefoxUserPrefs = { "network.dns.disabled": true };
   return firefox.launch({ channel: "moz-firefox", executablePath: firefoxPath, firefoxUserPrefs });
 }
