@@ -112,6 +112,16 @@ test("each open note of a folder that moves follows its own file", async () => {
   for (const name of names) expect(read(`new/${name}.md`)).toBe(`Typed ${name}\n`);
 });
 
+test("a note that is read in several steps keeps each line and its ending", async () => {
+  const text = Array.from({ length: 50_000 }, (_, item) => `- item ${item}\r\n`).join("");
+  const { tab, read } = await editor({ files: { "plan.md": text }, env: BY_HAND });
+  const page = await tab();
+  expect(page.text() === text.replaceAll("\r", "")).toBe(true);
+  await page.type("item 49999", "last");
+  await save(page);
+  expect(read("plan.md") === text.replace("item 49999", "last")).toBe(true);
+});
+
 test("an assistant that appends to a deleted note is warned", async () => {
   const { ann, call } = await editor();
   await ann("open_document", { source: "plan.md" });

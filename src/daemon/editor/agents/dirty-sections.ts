@@ -2,7 +2,9 @@
  * Which sections changed since an agent saw them. Line hashes are kept for each agent and section, so a change shows
  * whenever it was made: also in another program, or while the daemon was down. An agent's edit updates the hashes.
  */
+import { setImmediate } from "node:timers/promises";
 import type { Text } from "@codemirror/state";
+import { inSlices } from "../../async/slices.ts";
 import { countLineChanges } from "../../text/diff/lines.ts";
 import type { Section } from "../../text/sections/section-map.ts";
 import type { LiveDocument } from "../documents/live-document.ts";
@@ -12,19 +14,41 @@ import type { AgentDatabase } from "./database.ts";
 const LF = 10;
 const FNV_BASIS = 0x811c9dc5;
 const FNV_PRIME = 0x01000193;
+const DIGITS = Buffer.from("0123456789abcdefghijklmnopqrstuvwxyz");
+/** A 32-bit hash in base 36, and its line break. */
+const MAX_HASH_BYTES = 8;
 
-/** A hash for each line: enough to count changed lines, without a copy of the text. Final blank lines do not count. */
-export function lineHashes(text: Text, { from, to }: Section): string {
-  const content = `${text.sliceString(from, to).trimEnd()}\n`;
-  let hashes = "";
+/** A section is made for one text, and one call may ask for its hashes several times. */
+const hashed = new WeakMap<Section, string>();
+
+/**
+ * A hash for each line: enough to count changed lines, without a copy of the text. Final blank lines do not count.
+ * The digits go straight into a buffer, from its end: a string for each line would stall the daemon on a long section.
+ */
+export function lineHashes(text: Text, section: Section): string {
+  const known = hashed.get(section);
+  if (known !== undefined) return known;
+  const content = `${text.sliceString(section.from, section.to).trimEnd()}\n`;
+  const lines: number[] = [];
   let hash = FNV_BASIS;
   for (let index = 0; index < content.length; index++) {
     const code = content.charCodeAt(index);
     hash = Math.imul(hash ^ code, FNV_PRIME);
     if (code !== LF) continue;
-    hashes += `${(hash >>> 0).toString(36)}\n`;
+    lines.push(hash >>> 0);
     hash = FNV_BASIS;
   }
+  const digits = Buffer.allocUnsafe(lines.length * MAX_HASH_BYTES);
+  let start = digits.length;
+  for (let rest of lines.reverse()) {
+    digits[--start] = LF;
+    do {
+      digits[--start] = DIGITS[rest % DIGITS.length] ?? 0;
+      rest = Math.floor(rest / DIGITS.length);
+    } while (rest > 0);
+  }
+  const hashes = digits.toString("latin1", start);
+  hashed.set(section, hashes);
   return hashes;
 }
 
@@ -33,6 +57,12 @@ export class DirtySections {
 
   constructor(database: AgentDatabase) {
     this.database = database;
+  }
+
+  /** Hashes a document's lines ahead of their use, so that other calls get in between hashing and storing them. */
+  async prepare({ text, sections }: LiveDocument): Promise<void> {
+    await inSlices(sections.all(), (section) => lineHashes(text, section));
+    await setImmediate();
   }
 
   /** At an agent's first contact with a document, all of it is clean. */

@@ -10,6 +10,7 @@ import type { UpdateLog } from "./update-log.ts";
 import { byteGrowth, changesTo, fromWire, toWire, type UpdateStep } from "./updates.ts";
 
 const ENDING = /\r\n?|\n/g;
+const STEP_CHARACTERS = 256 * 1024;
 const UNSTORABLE = /[\0\p{Surrogate}]/gu;
 
 /** A file's text twice: `raw` with its own line endings, and `text` as the editor has it. */
@@ -20,6 +21,18 @@ export interface FileText {
 
 export function fileText(raw: string): FileText {
   return { raw, text: Text.of(raw.split(ENDING)) };
+}
+
+/** `fileText`, as work that can pause. */
+export function* fileTextInSteps(raw: string): Generator<void, FileText> {
+  let text = Text.empty;
+  for (let from = 0; from < raw.length; ) {
+    const to = raw.indexOf("\n", from + STEP_CHARACTERS) + 1 || raw.length;
+    text = text.append(fileText(raw.slice(from, to)).text);
+    from = to;
+    yield;
+  }
+  return { raw, text };
 }
 
 /**

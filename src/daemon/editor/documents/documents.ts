@@ -6,6 +6,7 @@ import type { Logger } from "pino";
 import { HiveError } from "../../../common/errors.ts";
 import type { DocumentInfo } from "../../../common/protocol/editor.ts";
 import type { Settings } from "../../../common/settings/load.ts";
+import { finishInSlices } from "../../async/slices.ts";
 import type { Notebook } from "../../notebook/notebook.ts";
 import { encodeNote, PLAIN_FORM } from "../../text/encoding.ts";
 import { SectionMap } from "../../text/sections/section-map.ts";
@@ -15,7 +16,7 @@ import type { Vault } from "../../vault/vault.ts";
 import type { Writer } from "../../vault/write/writer.ts";
 import { type DocumentEntry, DocumentTable, EditorDatabase } from "./database.ts";
 import { describe } from "./describe.ts";
-import { DocumentState, fileText, type Saver } from "./document-state.ts";
+import { DocumentState, fileTextInSteps, type Saver } from "./document-state.ts";
 import { type FileLocation, Files } from "./files.ts";
 import { type DocumentParts, LiveDocument } from "./live-document.ts";
 import { hasIdentity, Moves } from "./moves.ts";
@@ -220,7 +221,7 @@ export class Documents {
   private async prepare(what: Omit<DocumentEntry, "id">, raw: string): Promise<(bom?: boolean) => LiveDocument> {
     const entry = { id: `doc_${randomBytes(8).toString("hex")}`, ...what };
     await setImmediate();
-    const file = fileText(raw);
+    const file = await finishInSlices(fileTextInSteps(raw));
     await setImmediate();
     const sections = SectionMap.fresh(entry.id, file.text);
     await sections.prepare();

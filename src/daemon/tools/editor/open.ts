@@ -84,6 +84,7 @@ export function openTool(parts: EditorParts): Tool {
       const document = await (source ? openSource(parts, source, call) : openUnnamed(parts, given.id, call));
       const token = id === undefined ? given.token || randomBytes(9).toString("base64url") : "";
       if (!isCommand) {
+        await editor.dirty.prepare(document);
         const agent = agentOf(editor, call, token);
         if (agent.document !== document.id) editor.locks.release(agent);
         editor.agents.save(Object.assign(agent, { document: document.id, opened: true }));
