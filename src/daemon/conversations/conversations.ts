@@ -1,7 +1,7 @@
 /** The user's conversations: Markdown files in the state folder, for their owner alone. Secrets are masked on the way in. */
 import { createHash } from "node:crypto";
-import { constants, existsSync, readFileSync, rmSync } from "node:fs";
-import { appendFile, readdir, rename, writeFile } from "node:fs/promises";
+import { existsSync, readFileSync, rmSync } from "node:fs";
+import { readdir, rename, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import type { Logger } from "pino";
 import { isAbsent } from "../../common/errors.ts";
@@ -24,7 +24,7 @@ import { Listeners } from "../async/listeners.ts";
 import { Queue } from "../async/queue.ts";
 import { inSlices } from "../async/slices.ts";
 import { syncFolder } from "../storage/durable-file.ts";
-import { formatConversation, formatTurn, type ParsedConversation, parseConversation } from "../text/conversation.ts";
+import { formatConversation, type ParsedConversation, parseConversation } from "../text/conversation.ts";
 import type { Access } from "../vault/access.ts";
 import { ConversationCatalog } from "./catalog.ts";
 
@@ -142,18 +142,19 @@ export class Conversations {
     return latest && this.read(latest.id);
   }
 
-  /** Records a turn that has just ended. It is on disk when this resolves. */
+  /**
+   * Records a turn that has just ended. It is on disk when this resolves. A hook offers it again if the daemon dies
+   * before it answers, so a turn with the time and prompt of one that is there takes that one's place.
+   */
   append(origin: Origin, given: Turn): Promise<void> {
-    return this.queue.run(async () => {
+    return this.queue.run(() => {
       const turn = masked(given);
-      const known = this.catalog.get(origin.id);
-      // The first lesson from a repository makes its project, which the header must then name.
-      if (!known || (origin.project && !known.project) || !(await this.appendTo(origin.id, turn))) {
-        const kept = this.parse(origin.id);
-        return this.write(origin, kept, [...(kept?.turns ?? []), turn], false);
-      }
-      this.catalog.put({ ...known, updated: turn.time, ended: false, turns: known.turns + 1 });
-      this.unattended(this.changed.tell(origin.id));
+      const kept = this.parse(origin.id);
+      const turns: Turn[] = [...(kept?.turns ?? [])];
+      const at = turns.findLastIndex(({ time, prompt }) => time === turn.time && prompt === turn.prompt);
+      if (at < 0) turns.push(turn);
+      else if (turn.answer) turns[at] = turn;
+      return this.write(origin, kept, turns, false);
     });
   }
 
@@ -214,20 +215,7 @@ export class Conversations {
     }
   }
 
-  /** False when the user has deleted the file, which must then get a header again. */
-  private async appendTo(id: string, turn: Turn): Promise<boolean> {
-    try {
-      await appendFile(this.fileOf(id), formatTurn(turn), {
-        flag: constants.O_WRONLY | constants.O_APPEND,
-        flush: true,
-      });
-      return true;
-    } catch (error) {
-      if (isAbsent(error)) return false;
-      throw error;
-    }
-  }
-
+  /** The file is replaced whole, so neither a crash nor a full disk can leave part of a turn. */
   private async write(origin: Origin, kept: ConversationHeader | undefined, turns: Turn[], ended: boolean) {
     const title = kept?.title || maskSecrets(origin.title ?? "") || (turns[0]?.prompt ?? "");
     const header: ConversationHeader = {

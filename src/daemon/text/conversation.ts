@@ -17,8 +17,7 @@ function escaped(text: string): string {
   return lines.map((line) => (ESCAPABLE.test(line) ? `\\${line}` : line)).join("\n");
 }
 
-/** What is appended to a conversation's file for one turn. */
-export function formatTurn({ time, prompt, answer, files }: Turn): string {
+function formatTurn({ time, prompt, answer, files }: Turn): string {
   const names = files.map((file) => `- ${file.replace(/[\r\n]/g, " ")}`).join("\n");
   return [
     `\n## Prompt, ${time}\n\n${escaped(prompt)}\n`,

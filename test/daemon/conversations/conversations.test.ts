@@ -85,6 +85,17 @@ test("a conversation is kept for its owner alone, with secrets masked", async ()
   expect(conversations.read("../daemon")).toBeUndefined();
 });
 
+test("a turn that is offered again after a crash is kept once, with its answer", async () => {
+  const { conversations } = open();
+  const first = turn(`use ${TOKEN}`, "2026-01-01T00:00:00.000Z");
+  const later = { ...first, time: "2026-01-01T00:00:01.000Z" };
+  const unanswered = { ...first, answer: "" };
+  for (const offered of [unanswered, first, first, unanswered, later]) await conversations.append(origin("s"), offered);
+  const answer = "About use [masked: a GitHub token]";
+  expect(conversations.read(origin("s").id)?.turns).toMatchObject([first, later].map(({ time }) => ({ time, answer })));
+  expect(conversations.summary(origin("s").id)?.turns).toBe(2);
+});
+
 test("the last conversation is that of the same project or repository", async () => {
   const { conversations } = open();
   await conversations.append(origin("a", { project: "" }), turn("before the project", "2026-01-02T00:00:00.000Z"));
