@@ -6,6 +6,7 @@ export interface Launch {
   args: string[];
   env: NodeJS.ProcessEnv;
   cwd: string;
+  replyTimeoutMs?: number;
 }
 
 interface Result {
@@ -27,10 +28,12 @@ export class McpClient {
   readonly #child: ChildProcessWithoutNullStreams;
   readonly #waiting = new Map<Message["id"], (message: Message) => void>();
   readonly #closed: Promise<void>;
+  readonly #replyTimeoutMs: number;
   #failure: string | undefined;
   #lastId = 0;
 
-  constructor({ command, args, env, cwd }: Launch) {
+  constructor({ command, args, env, cwd, replyTimeoutMs = REPLY_TIMEOUT_MS }: Launch) {
+    this.#replyTimeoutMs = replyTimeoutMs;
     this.#child = spawn(command, args, { env, cwd });
     let errors = "";
     const keep = (text: unknown) => {
@@ -76,7 +79,7 @@ export class McpClient {
   request(method: string, params: object): Promise<Result> {
     const id = ++this.#lastId;
     return new Promise((resolve, reject) => {
-      const timer = setTimeout(() => settle({ error: { message: "no reply in time" } }), REPLY_TIMEOUT_MS);
+      const timer = setTimeout(() => settle({ error: { message: "no reply in time" } }), this.#replyTimeoutMs);
       const settle = ({ result, error }: Message) => {
         clearTimeout(timer);
         this.#waiting.delete(id);

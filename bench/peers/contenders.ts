@@ -1,4 +1,4 @@
-/** How each program is started, asked for ten hits, and made to append a line. */
+/** How Hive and the keyword peers are started, asked for hits, and made to append a line. */
 import { execFile, execFileSync } from "node:child_process";
 import { mkdtempSync, readFileSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
@@ -7,12 +7,13 @@ import { promisify } from "node:util";
 import { Instance } from "../harness/instance.ts";
 import { McpClient } from "../harness/mcp-client.ts";
 import { residentMegabytes, timed } from "../harness/measure.ts";
+import { modelSettings, untilEmbedded } from "../harness/model.ts";
 import { searchTen } from "../harness/queries.ts";
 import { scratchNote } from "../harness/scratch.ts";
 import { copyVault } from "../harness/vaults.ts";
 import { install } from "./install.ts";
 
-const INDEX_TIMEOUT_MS = 900_000;
+export const INDEX_TIMEOUT_MS = 3_600_000;
 
 export interface Setup {
   vault: string;
@@ -22,30 +23,45 @@ export interface Setup {
   defer(cleanUp: () => unknown): void;
 }
 
+export interface Answer {
+  /** The text that an assistant would read. */
+  reply: string;
+  /** The file of each hit, the best first. */
+  paths: string[];
+}
+
 export interface Contender {
   label: string;
   /** Absent for a program that keeps no index. */
   indexMs?: number;
   /** Set for a program too slow to be asked every query. */
   queryLimit?: number;
-  /** Whether anything was found. */
-  search(query: string): Promise<boolean>;
+  /** Asks for ten hits. With `tenNotes`, a program whose hits are passages is asked for enough to fill ten notes. */
+  search(query: string, tenNotes?: boolean): Promise<Answer>;
   /** Absent for a program that cannot write. */
   log?: { append(content: string): Promise<unknown>; read(): string };
   megabytes(): number;
 }
 
-export async function startHive({ vault, defer }: Setup): Promise<Contender> {
-  const hive = new Instance();
+export interface Peer {
+  name: string;
+  /** Fetches what is missing, which is the only step that needs a network. */
+  install(setup: Pick<Setup, "cache" | "node22">): unknown;
+  start(setup: Setup): Promise<Contender>;
+}
+
+export async function startHive({ vault, defer }: Setup, { model }: { model: boolean }): Promise<Contender> {
+  const hive = new Instance(model ? await modelSettings() : { HIVE_LOCAL_MODEL: "off" });
   defer(() => hive.close());
   await hive.prepare((target) => copyVault(vault, target));
   const { file, address } = scratchNote(hive.vault);
   const { indexedMs } = await hive.start();
+  const embeddedMs = model ? await timed(() => untilEmbedded(hive)) : 0;
   const client = await hive.connect();
   return {
     label: "Hive",
-    indexMs: indexedMs,
-    search: async (query) => (await searchTen(client, query)).paths.length > 0,
+    indexMs: indexedMs + embeddedMs,
+    search: (query) => searchTen(client, query),
     log: {
       append: (content) => client.call("vault_write", { ...address, operation: "append", content }),
       read: () => readFileSync(file, "utf8"),
@@ -54,42 +70,52 @@ export async function startHive({ vault, defer }: Setup): Promise<Contender> {
   };
 }
 
+export const qmd = {
+  name: "qmd",
+  install: ({ cache, node22 }) => install({ name: "@tobilu/qmd", range: "2.8", node: node22, leastNode: 22 }, cache),
+  start: startQmd,
+} satisfies Peer;
+
+export const mcpvault = {
+  name: "mcpvault",
+  install: ({ cache }) =>
+    install({ name: "@bitbonsai/mcpvault", range: "0.16", node: process.execPath, leastNode: 20 }, cache),
+  start: startMcpvault,
+} satisfies Peer;
+
 /** Only `lex` searches without reranking are sent, and `qmd embed` never runs, so no model is fetched. */
-export async function startQmd(setup: Setup): Promise<Contender> {
+async function startQmd(setup: Setup): Promise<Contender> {
   const node = setup.node22;
-  const { folder, version } = install({ name: "@tobilu/qmd", range: "2.8", node, leastNode: 22 }, setup.cache);
-  const { vault, launch, connect } = temporaryHome(setup, node);
+  const { folder, version } = qmd.install(setup);
+  const { vault, run, connect } = temporaryHome(setup);
   // Its `bin/qmd` only starts this file in a second process, whose memory would not be seen.
   const program = join(folder, "dist", "cli", "qmd.js");
-  const stop = new AbortController();
-  setup.defer(() => stop.abort());
-  const options = { ...launch, timeout: INDEX_TIMEOUT_MS, maxBuffer: 2 ** 26, signal: stop.signal };
-  const indexMs = await timed(() =>
-    promisify(execFile)(node, [program, "collection", "add", vault, "--name", "vault"], options),
-  );
-  const client = await connect([program, "mcp"]);
+  const indexMs = await timed(() => run(node, [program, "collection", "add", vault, "--name", "vault"]));
+  const client = await connect(node, [program, "mcp"]);
   return {
     label: `qmd ${version}`,
     indexMs,
     async search(query) {
       const reply = await client.call("query", { searches: [{ type: "lex", query }], limit: 10, rerank: false });
-      return reply.startsWith("Found");
+      return { reply, paths: captures(reply, /^#\w+ \d+% (.+?\.md)/gm) };
     },
     megabytes: () => residentMegabytes(client.pid),
   };
 }
 
-export async function startMcpvault(setup: Setup): Promise<Contender> {
-  const node = process.execPath;
-  const { folder, version } = install({ name: "@bitbonsai/mcpvault", range: "0.16", node, leastNode: 20 }, setup.cache);
-  const { vault, connect } = temporaryHome(setup, node);
+async function startMcpvault(setup: Setup): Promise<Contender> {
+  const { folder, version } = mcpvault.install(setup);
+  const { vault, connect } = temporaryHome(setup);
   const { file } = scratchNote(vault);
-  const client = await connect([join(folder, "dist", "server.js"), vault]);
+  const client = await connect(process.execPath, [join(folder, "dist", "server.js"), vault]);
   return {
     label: `mcpvault ${version}`,
     // It reads every note for each search.
     queryLimit: 10,
-    search: async (query) => (await client.call("search_notes", { query, limit: 10 })).startsWith("[{"),
+    async search(query) {
+      const reply = await client.call("search_notes", { query, limit: 10 });
+      return { reply, paths: jsonStrings(reply, "p") };
+    },
     log: {
       append: (content) => client.call("write_note", { path: relative(vault, file), content, mode: "append" }),
       read: () => readFileSync(file, "utf8"),
@@ -98,19 +124,40 @@ export async function startMcpvault(setup: Setup): Promise<Contender> {
   };
 }
 
-function temporaryHome({ vault: source, defer }: Setup, node: string) {
+export function captures(text: string, pattern: RegExp): string[] {
+  return Array.from(text.matchAll(pattern), ([, first = ""]) => first);
+}
+
+/** The strings under `key`, at any depth and in the order of the text. */
+export function jsonStrings(json: string, key: string): string[] {
+  const found: string[] = [];
+  JSON.parse(json, (name, value: unknown) => {
+    if (name === key && typeof value === "string") found.push(value);
+    return value;
+  });
+  return found;
+}
+
+/** A home that holds a copy of the vault. What runs in it gets `env`, and nothing of the user's but PATH. */
+export function temporaryHome({ vault: source, defer }: Setup) {
   const home = mkdtempSync(join(tmpdir(), "hive-bench-peer-"));
   defer(() => rmSync(home, { recursive: true, force: true, maxRetries: 5 }));
   const vault = join(home, "vault");
   copyVault(source, vault);
   // Otherwise the system writes this copy out during what is measured.
   if (process.platform !== "win32") execFileSync("sync");
-  const launch = { cwd: home, env: { PATH: process.env.PATH, HOME: home, USERPROFILE: home } };
-  async function connect(args: string[]): Promise<McpClient> {
-    const client = new McpClient({ command: node, args, ...launch });
+  const env: NodeJS.ProcessEnv = { PATH: process.env.PATH, HOME: home, USERPROFILE: home };
+  async function run(command: string, args: string[]): Promise<void> {
+    const stop = new AbortController();
+    defer(() => stop.abort());
+    const options = { cwd: home, env, timeout: INDEX_TIMEOUT_MS, maxBuffer: 2 ** 26, signal: stop.signal };
+    await promisify(execFile)(command, args, options);
+  }
+  async function connect(command: string, args: string[]): Promise<McpClient> {
+    const client = new McpClient({ command, args, cwd: home, env, replyTimeoutMs: INDEX_TIMEOUT_MS });
     defer(() => client.close());
     await client.initialize();
     return client;
   }
-  return { vault, launch, connect };
+  return { home, vault, env, run, connect };
 }

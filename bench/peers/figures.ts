@@ -30,6 +30,7 @@ export function compare(hive: Result, peer: Result, targets: Targets): Figure[] 
     figure(`Search, p50 of ${count}`, "ms", (result) => median(times(result)), targets.search),
     figure(`Search, p95 of ${count}`, "ms", (result) => percentile(times(result), 95), targets.search),
     figure(`Searches with a hit, of ${count}`, "", answered),
+    figure("A reply, median", "KB", ({ searches }) => median(searches.map(({ bytes }) => bytes)) / 1024),
   ];
   if (peer.indexMs !== undefined)
     figures.push(figure("First index", "s", ({ indexMs = Number.NaN }) => indexMs / 1000, targets.index));

@@ -12,7 +12,7 @@ export interface Result {
   label: string;
   indexMs: number | undefined;
   /** In the order of the queries, so that a shorter list is of the first ones. */
-  searches: { ms: number; found: boolean }[];
+  searches: { ms: number; found: boolean; bytes: number }[];
   writeMs: number[];
   megabytes: number;
 }
@@ -52,8 +52,8 @@ export async function race(
     await inTurn(async ({ search, queryLimit = queries.length }, { searches }) => {
       for (const query of queries.slice(searches.length, Math.ceil((queryLimit * round) / ROUNDS))) {
         const start = performance.now();
-        const found = await search(query);
-        searches.push({ ms: performance.now() - start, found });
+        const { reply, paths } = await search(query);
+        searches.push({ ms: performance.now() - start, found: paths.length > 0, bytes: Buffer.byteLength(reply) });
       }
     });
   }
