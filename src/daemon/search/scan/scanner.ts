@@ -29,6 +29,16 @@ const IDLE_MS = 5000;
 const MAX_REGEX_LENGTH = 200;
 const MAX_LITERAL_LENGTH = 2000;
 
+const PYTHON_SPELLINGS: Record<string, string> = { "(?i)": "", "(?P<": "(?<", "\\A": "^", "\\Z": "$" };
+
+/** Respells what only Python's regexes have. JavaScript refuses those groups, and takes `\A` and `\Z` for letters. */
+function fromPython(source: string): string {
+  // Every escape and class is matched, so that what lies in one is left alone.
+  return source.replace(/^\(\?i\)|\\.|\[(?:\\.|[^\\\]])*\]|\(\?P<|\(\?P=(\w+)\)/g, (found, name?: string) =>
+    name ? `\\k<${name}>` : (PYTHON_SPELLINGS[found] ?? found),
+  );
+}
+
 /** Ignores case. A literal also matches in either Unicode normal form. */
 export function scanPattern(text: string, literal: boolean): RegExp {
   const longest = literal ? MAX_LITERAL_LENGTH : MAX_REGEX_LENGTH;
@@ -43,7 +53,7 @@ export function scanPattern(text: string, literal: boolean): RegExp {
     const anyCase = (letters: string) => (/[sßẞ]/i.test(letters) ? "(?:ss|[ßẞ])" : "[iİı]\u0307?");
     return new RegExp(escaped.join("|").replace(/[iİı]\u0307?|ss|[ßẞ]/gi, anyCase), "i");
   }
-  const source = text.replace(/^\(\?i\)/, "");
+  const source = fromPython(text);
   let problem: unknown;
   // Unicode mode knows \p{…}, but refuses needless escapes such as \- and \#.
   for (const flags of ["iu", "i"]) {

@@ -30,6 +30,15 @@ test("a regex sees one line at a time, and a bad or long one is refused", async 
   await expect(regex("a".repeat(201))).rejects.toMatchObject({ code: "TOO_LARGE" });
 });
 
+test("a regex may be spelled as in Python, but not inside an escape or a class", async () => {
+  const vault = await indexed({ "a.md": "x\npool\n", "b.md": "a pool z", "c.md": "C:\\Apps", "d.md": "P" });
+  const regex = (text) => vault.paths(text, { mode: "regex" });
+  expect(await regex("(?i)\\Apool\\Z")).toEqual(["a.md"]);
+  expect(await regex("(?P<twice>o)(?P=twice)")).toEqual(["a.md", "b.md"]);
+  expect(await regex(":\\\\Apps")).toEqual(["c.md"]);
+  expect(await regex("^[(?P<]$")).toEqual(["d.md"]);
+});
+
 test("a scan says when it stopped at the limit, and many scans can run at once", async () => {
   const vault = await indexed(numbered(5, (n) => [`${n}.md`, "text"]));
   const limits = [1, 2, 3, 4, 5, 6, 7];
