@@ -142,7 +142,7 @@ export class Instance {
     rmSync(this.home, { recursive: true, force: true, maxRetries: 5 });
   }
 
-  status(): Promise<StatusReport> {
+  async status(): Promise<StatusReport> {
     return this.#get("/status", { authorization: `Bearer ${readToken(this.#state)}` });
   }
 
