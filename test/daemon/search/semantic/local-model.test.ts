@@ -17,7 +17,7 @@ const FILES = {
     lesson("Size the pool", "Database connections ran out under load") +
     lesson("Timestamps shift with summer time", "DST moved reports one hour"),
   "home/garage.md": "The automobile needs new tyres before winter.\n",
-  "home/mechanic.md": "The mechanic changed the oil and the brake pads of the automobile.\n",
+  "home/cellar.md": "Snow chains and winter wheels are in the cellar, for the car.\n",
   "home/soup.md": "Simmer the lentils with cumin and an onion.\n",
 };
 const { signal } = new AbortController();
@@ -58,13 +58,13 @@ test("recall finds a lesson in other words, also one just captured, and says whe
   const repeat = { project: "api", title: "Shrink pictures prior to uploading them" };
   expect((await call("capture_lesson", repeat)).text).toMatch(/possible recurrence.*Compress photos/);
 
-  const { text } = await call("vault_query", { path: "home/garage.md", include_links: true });
-  expect(text).toMatch(/## Related notes\n- home\/mechanic.md\s*$/);
+  const { content } = await call("vault_query", { path: "home/garage.md", include_links: true });
+  expect(content.at(-1).text).toMatch(/## Related notes\n- home\/cellar.md\s*$/);
 });
 
 test("meaning respects the access policy, yields to an identifier, and pairs lessons that repeat", async () => {
   const vault = await withModel({ ...FILES, "ops/errno.md": "Soup recipes. Also seen: ECONNRESET.\n" });
-  expect((await vault.retrieve("car"))[0].path).toMatch(/garage|mechanic/);
+  expect((await vault.retrieve("car"))[0].path).toMatch(/garage|cellar/);
   const narrow = await vault.retrieve("car", { access: hiding("home") });
   expect(narrow.filter(({ path }) => path.startsWith("home"))).toEqual([]);
   expect((await vault.retrieve("database connections dropped with ECONNRESET"))[0].path).toBe("ops/errno.md");
