@@ -1,4 +1,4 @@
-import { rmSync } from "node:fs";
+import { existsSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { parseLessons } from "../../src/daemon/text/markdown/lessons.ts";
@@ -117,7 +117,33 @@ describe.skipIf(!chromiumPath)("the memory page", { timeout: 180_000 }, () => {
       await says(page, "No lesson is proposed");
     });
 
-    test("a teammate's bad lesson appears live and is retired for both, and a pause is answered", async () => {
+    test("a person keeps one of two lessons, and is told which lines stand in the way of an undo", async () => {
+      const { box, open } = await memorySession();
+      const page = await open();
+      const kept = "Retry the webhooks with some jitter";
+      await press(button(page, "Near-duplicates 1"));
+      await press(button(entry(page, kept), "Keep only this"));
+      await says(page, "No two lessons are alike");
+      expect(live(box, SHOP)).toEqual([kept, "Prices are stored as integer cents"]);
+
+      const agent = await box.relay();
+      for (const [find, replace] of [
+        ["self-signed", "expired"],
+        ["expired", "revoked"],
+      ]) {
+        await agent.call("vault_patch", { path: API, find, replace });
+      }
+      const before = box.read(API);
+      await press(link(page, "Activity"));
+      await expect.poll(() => page.locator(".change").count()).toBe(3);
+      await press(button(page.locator(".change").nth(1), "Undo"));
+      await says(page.getByRole("alert"), "Nothing was undone");
+      await says(page.getByRole("alert"), "The staging certificate is revoked");
+      expect(box.read(API)).toBe(before);
+      expect(await violations(page)).toEqual([]);
+    });
+
+    test("a teammate's bad lesson appears live and is retired for both, and pauses are answered both ways", async () => {
       const folder = "10_projects/api";
       const shared = { HIVE_NOTEBOOK_STORE: tempFolder(), HIVE_SHARED: folder, HIVE_SHARE_POLL_S: "0.1" };
       const files = Object.fromEntries([..."abcdefghijkl"].map((name) => [`${folder}/${name}.md`, `${name}\n`]));
@@ -140,6 +166,11 @@ describe.skipIf(!chromiumPath)("the memory page", { timeout: 180_000 }, () => {
       await press(button(page, "Restore the notes"));
       await says(page, `Restored the notes of ${folder}`);
       expect(box.read(`${folder}/a.md`)).toBe("a\n");
+
+      for (const path of Object.keys(files)) rmSync(join(box.vault, path));
+      await press(button(page, "Accept the change"));
+      await says(page, `Accepted the change to ${folder}`);
+      await expect.poll(() => existsSync(join(teammate.vault, folder, "a.md"))).toBe(false);
     });
   });
 
