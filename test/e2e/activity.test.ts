@@ -1,8 +1,9 @@
-import { readdirSync, readFileSync } from "node:fs";
-import { join } from "node:path";
 import { expect, it } from "vitest";
-import { tempFolder } from "../support/files.ts";
+import { tempFolder, writeFiles } from "../support/files.ts";
+import { filesHolding } from "../support/hooks.ts";
 import { sandbox } from "../support/sandbox.ts";
+
+const stateHolding = (box, text) => filesHolding(box, text).filter((file) => file.startsWith(box.state));
 
 it("lists, shows and undoes changes at the command line", async () => {
   const box = await sandbox({ files: { "a.md": "one\n" } });
@@ -40,8 +41,25 @@ it("leaves no byte of a purged secret in the state folder's files, and names the
   await call("vault_patch", { path: "a", find: "hunter2", replace: "gone", commit: true });
   const { stdout } = await box.run(["forget", "--history", "a"]);
   expect(stdout).toMatch(/^Purged 4 versions of a\.md.*Git still holds its texts in \d commits/s);
-  const state = join(box.home, ".local/share/hive");
-  const files = readdirSync(state, { recursive: true, withFileTypes: true }).filter((entry) => entry.isFile());
-  const holders = files.filter(({ parentPath, name }) => readFileSync(join(parentPath, name)).includes("hunter2"));
-  expect(holders.map(({ name }) => name)).toEqual([]);
+  expect(stateHolding(box, "hunter2")).toEqual([]);
+  expect((await box.run(["forget", "--history", "b"])).stdout).toMatch(/^Nothing was purged: there is no note b/);
+});
+
+it("purges a secret that was a lesson's title, and keeps keys and the other lessons' reads", async () => {
+  const path = "00_meta/90-lessons.md";
+  const box = await sandbox({ env: { HIVE_CACHE_DIR: tempFolder() } });
+  await box.serve();
+  const { call } = await box.relay();
+  const append = { path: "log", content: "once\n", operation: "append", idempotency_key: "k" };
+  await call("vault_write", { path: "log", content: "Log\n" });
+  await call("vault_write", append);
+  await call("capture_lesson", { title: "Pin Node" });
+  await call("recall", { query: "Pin Node" });
+  const before = box.read(path);
+  await box.run(["remember", "The staging password is hunter2"]);
+  writeFiles(box.vault, { [path]: before });
+  await box.run(["forget", "--history", path]);
+  expect(stateHolding(box, "hunter2")).toEqual([]);
+  expect((await box.run(["memory"])).stdout).toContain("read once");
+  expect((await call("vault_write", append)).text).toMatch(/^Idempotent no-op/);
 });

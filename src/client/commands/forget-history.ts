@@ -19,6 +19,9 @@ function inGit(commits: PurgeOutcome["commits"]): string[] {
 }
 
 function describe({ path, purged, exists, commits, shared }: PurgeOutcome): string[] {
+  if (!exists && purged === 0 && commits?.length === 0) {
+    return [`Nothing was purged: there is no note ${path}, and no earlier text of one. Give its path in the vault.`];
+  }
   return [
     purged > 0
       ? `Purged ${counted(purged, "version")} of ${path} from the change log, for good.`

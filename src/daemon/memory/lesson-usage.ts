@@ -109,23 +109,39 @@ export class LessonUsage {
     });
   }
 
+  /** Leaves no byte of the project's other headings. */
+  keepOnly(folder: string, headings: readonly string[]): void {
+    this.attempt((db) => {
+      db.run(
+        `DELETE FROM lesson_reinforcement
+         WHERE project IN (SELECT value FROM json_each(?)) AND heading NOT IN (SELECT value FROM json_each(?))`,
+        JSON.stringify(this.spellings(db, folder)),
+        JSON.stringify(headings),
+      );
+      db.eraseDeleted();
+    });
+  }
+
   close(): void {
     this.closed = true;
     this.db.close();
   }
 
-  private merged(db: StateDatabase, folder: string): Map<string, Row> {
-    const spellings = db
+  private spellings(db: StateDatabase, folder: string): string[] {
+    return db
       .prepare<[], string>("SELECT DISTINCT project FROM lesson_reinforcement")
       .pluck()
       .all()
       .filter((name) => name === ownName(folder) || this.names(name, folder));
+  }
+
+  private merged(db: StateDatabase, folder: string): Map<string, Row> {
     const rows = db
       .prepare<[string], Row>(
         `SELECT project, heading, reinforcements, confidence, coalesce(last_referenced, first_seen) AS lastUsed
          FROM lesson_reinforcement WHERE project IN (SELECT value FROM json_each(?)) ORDER BY confidence DESC`,
       )
-      .all(JSON.stringify(spellings));
+      .all(JSON.stringify(this.spellings(db, folder)));
     const merged = new Map<string, Row>();
     for (const row of rows) {
       const first = merged.get(row.heading);

@@ -213,6 +213,13 @@ export class Lessons {
     }
   }
 
+  /** The counts of reads name each lesson by its heading. This erases those that the note at `path` no longer has. */
+  async forgetRemoved(path: string): Promise<void> {
+    if (!isLessonsFile(path)) return;
+    const headings = parseLessons((await this.parts.vault.read(path))?.text ?? "").map(({ heading }) => heading);
+    this.usage.keepOnly(parentOf(path), headings);
+  }
+
   close(): void {
     this.usage.close();
   }

@@ -6,7 +6,9 @@ import { optionalText, type Services } from "../parts.ts";
 import { type Call, defineTool, type Tool } from "../tool.ts";
 import { originOf } from "./edit-note.ts";
 
-export function activityTool({ vault, writer, activity }: Pick<Services, "vault" | "writer" | "activity">): Tool {
+type Parts = Pick<Services, "vault" | "writer" | "activity" | "lessons">;
+
+export function activityTool({ vault, writer, activity, lessons }: Parts): Tool {
   /** A name that finds nothing on disk gains `.md`, which a deleted attachment or folder never had. */
   function locate(typed: string, { access }: Call) {
     const location = vault.locate({ project: "", path: typed }, access);
@@ -48,7 +50,9 @@ export function activityTool({ vault, writer, activity }: Pick<Services, "vault"
         const location = locate(query.path, call);
         requireNotFolder(location);
         access.requireWritable(location.spelt, location.label);
-        return JSON.stringify(await activity.purge(location.path, originOf(call)));
+        const outcome = await activity.purge(location.path, originOf(call));
+        await lessons.forgetRemoved(outcome.path);
+        return JSON.stringify(outcome);
       }
       const page = await activity.list({ ...query, path: query.path && locate(query.path, call).path }, access);
       if (!diff) return JSON.stringify(page);

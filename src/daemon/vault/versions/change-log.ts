@@ -209,7 +209,7 @@ export class ChangeLog {
     const rows = select();
     this.tables.dropFiles(this.parts.settings.vaultPath, rows);
     this.tables.db.eraseDeleted();
-    this.parts.journal.eraseDeleted();
+    this.parts.journal.eraseTexts();
     this.changed();
     return new Set(rows.map(({ id }) => id)).size;
   }

@@ -246,8 +246,9 @@ export class Journal implements Backlog {
     return this.sql.fact.get("logged") ?? 0;
   }
 
-  eraseDeleted(): void {
-    this.write(() => {});
+  /** A recorded reply may quote a note, as a lesson's title does, so each loses its words. The keys still hold. */
+  eraseTexts(): void {
+    this.write(() => this.db.run("UPDATE receipts SET reply = ?", JSON.stringify("The call was carried out.")));
     this.db.eraseDeleted();
   }
 
