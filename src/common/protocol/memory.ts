@@ -163,7 +163,7 @@ const TITLE_LENGTH = 120;
 
 /** A short text is a title. A longer one gives its first line or sentence as the title, and loses no word. */
 export function lessonFromText(typed: string): LessonText {
-  const text = typed.trim();
+  const text = typed.trim().replace(/^#{1,6}[ \t]+/, "");
   const [line = ""] = text.split(/[\r\n]/, 1);
   const first = line.length <= TITLE_LENGTH ? line : /^.+?(?:[.!?](?= )|。)/.exec(line)?.[0];
   if (first !== undefined && first.length <= TITLE_LENGTH) {

@@ -160,6 +160,8 @@ test("a caller with hidden notes gets nothing of them, nor of conversations", as
 
 test.each([
   ["Never push to main", "Never push to main", ""],
+  ["# Pin Node\n\nUse .nvmrc", "Pin Node", "Use .nvmrc"],
+  ["#123 is flaky", "#123 is flaky", ""],
   ["Pin Node\r\nUse .nvmrc", "Pin Node", "Use .nvmrc"],
   [`Pin Node 20.1. ${"More words. ".repeat(20).trim()}`, "Pin Node 20.1.", "More words. ".repeat(20).trim()],
   ["word ".repeat(40).trim(), `${"word ".repeat(24).trim()}…`, "word ".repeat(40).trim()],
