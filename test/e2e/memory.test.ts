@@ -1,6 +1,8 @@
 import { mkdirSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, it } from "vitest";
+import { filesHolding } from "../support/hooks.ts";
+import { CHECKOUT, FILES, storeMemories } from "../support/memories.ts";
 import { sandbox } from "../support/sandbox.ts";
 
 const unused = ["Alpha", "Beta"].map((title) => `### [2099-01-01] ${title}\n**Solution:** nobody has read this\n`);
@@ -69,4 +71,34 @@ it("the vault tools' definitions take at most 16 KB", async () => {
   const { tools } = await (await box.relay({ args: ["client", "--tools", "vault"] })).client.listTools();
   expect(tools).toHaveLength(18);
   expect(Buffer.byteLength(JSON.stringify(tools))).toBeLessThanOrEqual(16_000);
+});
+
+it("a proposal that a command dismissed goes with its conversation", async () => {
+  const box = await sandbox({ files: FILES });
+  await storeMemories(box.env);
+  await box.serve();
+  expect((await box.run(["memory", "--dismiss", "2"])).code).toBe(0);
+  expect(filesHolding(box, "Coupons expire")).not.toEqual([]);
+  await box.run(["forget", CHECKOUT]);
+  expect(filesHolding(box, "Coupons expire")).toEqual([]);
+});
+
+it("recall gives turns after the lessons, within the project, and none to a caller with hidden paths", async () => {
+  const box = await sandbox({ files: FILES });
+  await storeMemories(box.env, "Why did the payment webhooks retry at once?");
+  await box.serve();
+  const { call } = await box.relay();
+  const recall = async (args, caller = call) => (await caller("recall", { project: "shop", ...args })).text;
+  const query = "payment webhooks retry";
+  await expect
+    .poll(() => recall({ query }))
+    .toMatch(/^# Recalled lessons.*jitter.*# Recalled conversations.*> Why did/s);
+  expect(await recall({ query: "coupon field basket" })).toMatch(/^# Recalled conversations.*Add a coupon field/s);
+  const hiding = await box.relay({ args: ["client", "--hidden", "diary"] });
+  for (const text of [await recall({ query, kind: "lesson" }), await recall({ query }, hiding.call)]) {
+    expect(text).toContain("jitter");
+    expect(text).not.toContain("Why did");
+  }
+  expect(await recall({ query, project: "api" })).toMatch(/^Nothing is relevant/);
+  expect(await recall({ project: "", kind: "conversation" })).toMatch(/^No conversations yet in this folder\./);
 });

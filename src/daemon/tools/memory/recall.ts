@@ -1,6 +1,6 @@
 import * as z from "zod";
 import { HiveError } from "../../../common/errors.ts";
-import type { ConversationFilter, ConversationSummary } from "../../../common/protocol/conversations.ts";
+import type { ConversationSummary, Place } from "../../../common/protocol/conversations.ts";
 import { LESSON_KINDS, type LessonKind } from "../../../common/protocol/lesson.ts";
 import { mayReadConversations } from "../../conversations/conversations.ts";
 import type { FoundLesson } from "../../memory/lessons.ts";
@@ -17,12 +17,13 @@ type Parts = Pick<Services, "vault" | "index" | "lessons" | "conversations">;
 const EVERY_PROJECT = "*";
 const USUAL_LIMIT = { found: 5, listed: 20 };
 const MAX_LIMIT = 200;
+const TURNS_BESIDE_LESSONS = 2;
+const LEAST_TURN_BYTES = 1000;
 
-/** Where to look. Without `folders`, that is every project. */
+/** Where to look, and what to call that. Without `folders` or a `place`, it is every project. */
 interface Reach {
-  name: string;
-  folders: string[] | undefined;
-  conversations: ConversationFilter;
+  lessons: { name: string; folders?: string[] };
+  conversations: { name: string; place?: Place };
 }
 
 interface Request {
@@ -32,53 +33,53 @@ interface Request {
 }
 
 async function reachOf(parts: Parts, name: string, call: Call): Promise<Reach> {
-  if (name === EVERY_PROJECT) return { name: "every project", folders: undefined, conversations: {} };
+  const everywhere = "every project";
+  if (name === EVERY_PROJECT) return { lessons: { name: everywhere }, conversations: { name: everywhere } };
   const projects = parts.vault.projects(call.access);
   const meta = projects.meta();
   const workplace = name ? await workplaceNamed(parts, name, call) : await callerWorkplace(parts, call);
   const project = name && !workplace ? projects.get(name) : workplace?.project;
   const place = workplace ? placeOf(workplace) : { project: project?.folder ?? "", repository: "" };
-  // A caller that is in no project and no repository has nothing to be narrowed to.
-  if (!project && !workplace?.repository)
-    return { name: "every project", folders: undefined, conversations: { place } };
+  const conversations = { name: project?.name ?? (workplace?.repository ? "this repository" : "this folder"), place };
+  // A caller that is in no project and no repository has nothing that lessons could be narrowed to.
+  if (!project && !workplace?.repository) return { lessons: { name: everywhere }, conversations };
   const all = project && project.folder !== meta.folder ? [project, meta] : [meta];
-  return {
-    name: all.map((each) => each.name).join(" and "),
-    folders: all.map((each) => each.folder),
-    conversations: { place },
-  };
+  const folders = all.map((each) => each.folder);
+  return { lessons: { name: all.map((each) => each.name).join(" and "), folders }, conversations };
 }
 
+/** `shown` is the number of entries that the text holds. */
 function reply(what: string, entries: readonly string[], request: Request, partial: boolean, budget: number) {
   const { query, limit, reach } = request;
+  const { lessons, conversations } = reach;
+  const [name, isNarrowed] =
+    what === "conversation" ? [conversations.name, conversations.place] : [lessons.name, lessons.folders];
   const notices = partial ? [PARTIAL] : [];
   const about = query && ` relevant to '${shorten(query, 100)}'`;
   if (entries.length > 0) {
-    const head = `# Recalled ${what}s${about}, from ${reach.name}`;
+    const head = `# Recalled ${what}s${about}, from ${name}`;
     return fitEntries(head, entries, { limit, limitName: "limit", budget, notices });
   }
-  const further =
-    reach.folders || (what === "conversation" && reach.conversations.place)
-      ? ' project="*" looks in every project.'
-      : "";
+  const further = isNarrowed ? ' project="*" looks in every project.' : "";
   const none = query ? `Nothing is relevant to '${shorten(query, 100)}': no ${what}s found` : `No ${what}s yet`;
-  return { text: [`${none} in ${reach.name}.${further}`, ...notices].join("\n"), shown: 0 };
+  return { text: [`${none} in ${name}.${further}`, ...notices].join("\n"), shown: 0 };
 }
 
 async function recallLessons({ lessons }: Parts, request: Request, kind: LessonKind | undefined, call: Call) {
-  const { query: text, limit, reach } = request;
+  const { query: text, limit } = request;
+  const { folders } = request.reach.lessons;
   const { access, signal, budget } = call;
   let found: FoundLesson[];
   let partial = false;
   if (text) {
-    const filter = { ...lessons.filesOf(reach.folders), ...(kind && { kinds: [kind] }), access };
+    const filter = { ...lessons.filesOf(folders), ...(kind && { kinds: [kind] }), access };
     ({ found, partial } = await lessons.find({ text, limit }, filter, signal));
   } else {
-    found = (await lessons.list(reach.folders, access, signal)).filter(({ lesson }) => !kind || lesson.kind === kind);
+    found = (await lessons.list(folders, access, signal)).filter(({ lesson }) => !kind || lesson.kind === kind);
   }
-  const { text: answer, shown } = reply(kind ?? "lesson", found.map(lessonEntry), request, partial, budget);
+  const answer = reply(kind ?? "lesson", found.map(lessonEntry), request, partial, budget);
   // A list is no sign that its lessons were of use.
-  if (text) lessons.told(found.slice(0, shown));
+  if (text) lessons.told(found.slice(0, answer.shown));
   return answer;
 }
 
@@ -94,23 +95,36 @@ async function recallConversations(
   if (!mayReadConversations(access)) {
     throw new HiveError("FORBIDDEN", "Conversations may quote hidden notes, so this caller gets none. Leave kind out.");
   }
-  const { query, limit, reach } = request;
-  const { items } = conversations.list({ ...reach.conversations, limit: query ? Number.MAX_SAFE_INTEGER : MAX_LIMIT });
+  const { query, limit } = request;
+  const { place } = request.reach.conversations;
   if (!query) {
+    const { items } = conversations.list({ place, limit: MAX_LIMIT });
     const entries = items.map((summary) => conversationHead(summary, summary.updated));
-    return reply("conversation", entries, request, false, budget).text;
+    return reply("conversation", entries, request, false, budget);
   }
-  const byId = new Map(items.map((summary) => [summary.id, summary]));
+  const ids = place && conversations.ids({ place });
+  if (ids?.length === 0) return reply("conversation", [], request, false, budget);
   const { hits, partial } = await index.retrieve(
     query,
-    { access, kinds: [], conversations: reach.conversations.place ? [...byId.keys()] : "all" },
+    { access, kinds: [], conversations: ids ?? "all" },
     { limit, signal, minRelevance: RELEVANCE.recall, private: true },
   );
   const entries = hits.flatMap(({ path, date, text }) => {
-    const summary = byId.get(path);
+    const summary = conversations.summary(path);
     return summary ? [`${conversationHead(summary, date)}\n${text.replace(/^/gm, "> ")}`] : [];
   });
-  return reply("conversation", entries, request, partial, budget).text;
+  return reply("conversation", entries, request, partial, budget);
+}
+
+/** Lessons come first, since somebody chose to keep them. Turns get the room that they leave. */
+async function recallBoth(parts: Parts, request: Request, call: Call): Promise<string> {
+  const lessons = await recallLessons(parts, request, undefined, call);
+  const budget = call.budget - Buffer.byteLength(lessons.text);
+  if (!request.query || !mayReadConversations(call.access) || budget < LEAST_TURN_BYTES) return lessons.text;
+  const limit = lessons.shown > 0 ? Math.min(request.limit, TURNS_BESIDE_LESSONS) : request.limit;
+  const turns = await recallConversations(parts, { ...request, limit }, { ...call, budget });
+  if (turns.shown === 0) return lessons.text;
+  return lessons.shown > 0 ? `${lessons.text}\n\n${turns.text}` : turns.text;
 }
 
 export function recallTool(parts: Parts): Tool {
@@ -118,7 +132,7 @@ export function recallTool(parts: Parts): Tool {
     name: "recall",
     toolset: "vault",
     effect: "read",
-    description: "Recall the lessons that bear on a problem, by meaning. Use it before you debug or decide.",
+    description: "Recall lessons and conversations that bear on a problem. Use it before you debug or decide.",
     input: {
       query: optionalText("The problem or error, in any words. Omit to list."),
       project: optionalText("Omit to infer it. * means all."),
@@ -131,9 +145,9 @@ export function recallTool(parts: Parts): Tool {
       const query = given.trim();
       const limit = asked > 0 ? Math.min(asked, MAX_LIMIT) : USUAL_LIMIT[query ? "found" : "listed"];
       const request = { query, limit, reach: await reachOf(parts, project.trim(), call) };
-      return kind === "conversation"
-        ? recallConversations(parts, request, call)
-        : recallLessons(parts, request, kind, call);
+      if (!kind) return recallBoth(parts, request, call);
+      if (kind === "conversation") return (await recallConversations(parts, request, call)).text;
+      return (await recallLessons(parts, request, kind, call)).text;
     },
   });
 }

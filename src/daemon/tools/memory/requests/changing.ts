@@ -143,9 +143,9 @@ export function changingRequests(parts: RequestParts) {
     }),
 
     dismissProposal: request("write", { id: z.int() }, (asked, call) => {
-      const proposal = openProposal(asked.id, call);
-      review.dismiss(proposal.id);
-      return { message: `Dismissed '${proposal.lesson.title}'.` };
+      review.dismiss(openProposal(asked.id, call).id);
+      // The journal keeps a command's reply, where a title would outlive its forgotten conversation.
+      return { message: "Dismissed the proposal." };
     }),
   } satisfies Partial<RequestTable>;
 }
