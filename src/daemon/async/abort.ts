@@ -14,6 +14,15 @@ export function unlessAborted<T>(work: Promise<T>, signal: AbortSignal): Promise
   });
 }
 
+/** False if `work` is still under way after `ms`. The work itself goes on. */
+export async function endsWithin(ms: number, work: Promise<unknown>): Promise<boolean> {
+  let timer: NodeJS.Timeout | undefined;
+  const late = new Promise<boolean>((resolve) => {
+    timer = setTimeout(resolve, ms, false);
+  });
+  return Promise.race([work.then(() => true), late]).finally(() => clearTimeout(timer));
+}
+
 /** Runs work under a signal that fires with any of `causes`, or after `ms` with the error that `overdue` makes. */
 export async function withDeadline<T>(
   ms: number,

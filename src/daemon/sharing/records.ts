@@ -72,7 +72,7 @@ export interface Facts {
   question: PauseQuestion | null;
   sent: Sent[];
   lastSync: string | null;
-  /** This and the following describe the last scan. The change log's latest change when it began. */
+  /** This and the following describe the last scan. The change log was complete up to here when it began. */
   lastChange: number | null;
   /** The latest change time of any file, by the file system's own clock. */
   newestFile: number;

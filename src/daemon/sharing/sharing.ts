@@ -4,7 +4,7 @@ import { isAbsolute, join } from "node:path";
 import { errorMessage, HiveError } from "../../common/errors.ts";
 import { storeName } from "../../common/instance.ts";
 import type { Settings } from "../../common/settings/load.ts";
-import { unlessAborted } from "../async/abort.ts";
+import { endsWithin, unlessAborted } from "../async/abort.ts";
 import { thisMachine } from "../notebook/author.ts";
 import { newPathProblem } from "../notebook/names.ts";
 import { foldName } from "../text/characters.ts";
@@ -164,14 +164,7 @@ export class Sharing {
   /** Syncs now. Resolves after at most `ms`, and never rejects. */
   async refresh(ms: number): Promise<void> {
     if (this.folders.size === 0) return;
-    const folderSync = Promise.all([...this.folders.values()].map((shared) => shared.refresh()));
-    await new Promise<void>((resolve) => {
-      const timer = setTimeout(resolve, ms);
-      void folderSync.then(() => {
-        clearTimeout(timer);
-        resolve();
-      });
-    });
+    await endsWithin(ms, Promise.all([...this.folders.values()].map((shared) => shared.refresh())));
   }
 
   /** What other machines changed under a vault folder since this was last asked. Only what `access` sees is used up. */

@@ -1,4 +1,5 @@
 /** One round of keeping a folder in step: scan, check, send, then receive. */
+import { endsWithin } from "../async/abort.ts";
 import { type Descent, pointOf } from "../notebook/remote/ancestry.ts";
 import type { Head } from "../notebook/remote/remote.ts";
 import { GitWatch } from "./guards/git.ts";
@@ -17,6 +18,8 @@ import { send, settleSent } from "./send.ts";
 
 /** The folder is looked through this often even unannounced, in case the watcher missed something. */
 const RESCAN_MS = 60_000;
+/** Scans go on while the store keeps a pass waiting, or edits that are minutes apart would look like one event. */
+const SLOW_STORE_MS = 500;
 
 /** The user's answer to the question that was open. With an id, it holds only for exactly the notes that were shown. */
 export interface PauseAnswer {
@@ -67,8 +70,17 @@ export class FolderSync {
     this.git.requireNoOperation();
 
     const stale = !agreed || this.pending > 0 || this.review.isStale() || Date.now() - this.scannedAt > RESCAN_MS;
-    const fresh = stale ? await this.rescan(signal) : undefined;
-    const { head, descent } = await notebook.remote.follow(database.point, signal);
+    let fresh = stale ? await this.rescan(signal) : undefined;
+    const following = notebook.remote.follow(database.point, signal);
+    try {
+      while (!(await endsWithin(SLOW_STORE_MS, following))) {
+        if (this.review.isStale()) fresh = await this.rescan(signal);
+      }
+    } finally {
+      // A scan that fails must not leave the request running past its pass.
+      await Promise.allSettled([following]);
+    }
+    const { head, descent } = await following;
     if (
       !fresh &&
       database.facts.sent.length === 0 &&

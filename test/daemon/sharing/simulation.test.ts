@@ -1,6 +1,7 @@
 /** Three machines go through random histories. SHARING_SEEDS=1000 runs many, and SHARING_FIRST_SEED says from which. */
 import { execFileSync } from "node:child_process";
 import { existsSync, rmSync } from "node:fs";
+import { setTimeout } from "node:timers/promises";
 import { afterAll, expect, onTestFailed, onTestFinished, test, vi } from "vitest";
 import { SharedFolder } from "../../../src/daemon/sharing/shared-folder.ts";
 import { seeded } from "../../support/faulty-store.ts";
@@ -69,7 +70,7 @@ class History {
 
   async sync(one) {
     await one.sync();
-    while (one.remote().busy()) await new Promise(setImmediate);
+    while (one.remote().busy()) await setTimeout(1);
     this.observe(one);
     const { pause, state, problem } = one.share();
     this.story.push(`  ${one.name} is ${state} (${pause?.reason ?? problem}) with ${JSON.stringify(one.files())}`);

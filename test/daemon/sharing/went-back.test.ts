@@ -1,6 +1,7 @@
 import { renameSync, rmSync, statSync } from "node:fs";
 import { join } from "node:path";
-import { describe, expect, test } from "vitest";
+import { describe, expect, onTestFinished, test, vi } from "vitest";
+import { ChangeLog } from "../../../src/daemon/vault/versions/change-log.ts";
 import { tempFolder } from "../../support/files.ts";
 import { backUp, machine, pair, sync } from "./machines.ts";
 
@@ -77,6 +78,48 @@ describe("a vault", () => {
     await ann.change(["a.md", "b.md"], () => [NOTES["a.md"], NOTES["b.md"]]);
     await ann.restart();
     await expectEverywhere(NOTES, ann, bob);
+  });
+
+  test("does not ask when Hive takes notes back, though a later change ends first", async () => {
+    const { ann, bob } = await ticked();
+    const { draft } = ChangeLog.prototype;
+    const spy = vi.spyOn(ChangeLog.prototype, "draft").mockImplementationOnce(async function (...args) {
+      const drafted = await draft.apply(this, args);
+      await ann.change(["c.md"], () => ["later\n"]);
+      await ann.sync();
+      return drafted;
+    });
+    onTestFinished(() => spy.mockRestore());
+    await ann.change(["a.md", "b.md"], () => [NOTES["a.md"], NOTES["b.md"]]);
+    await expectEverywhere({ ...NOTES, "c.md": "later\n" }, ann, bob);
+  });
+
+  test("does not ask about tasks that are unticked one by one while the store keeps a pass waiting", async () => {
+    const { ann, bob } = await ticked();
+    let answer;
+    onTestFinished(() => answer?.());
+    ann.store.next("get", () => new Promise((resolve) => (answer = resolve)));
+    void ann.sync();
+    await expect.poll(() => answer).toBeDefined();
+    for (const [earlier, name] of ["a.md", "b.md"].entries()) {
+      ann.save({ [name]: NOTES[name] });
+      void ann.sync();
+      await expect.poll(() => ann.share().pending).toBe(earlier + 1);
+    }
+    answer();
+    await expectEverywhere(NOTES, ann, bob);
+  });
+
+  test("does not ask about a task that is unticked just as a teammate's change to the only other note arrives", async () => {
+    const { ann, bob } = await pair({ "a.md": NOTES["a.md"], "c.md": "c\n" });
+    bob.save({ "a.md": TICKED["a.md"] });
+    await sync(bob, ann);
+    // File times move in ticks.
+    await expect.poll(() => Date.now() - statSync(ann.path("a.md")).ctimeMs).toBeGreaterThan(20);
+    bob.save({ "c.md": "later\n" });
+    await bob.sync();
+    ann.store.next("get", () => ann.save({ "a.md": NOTES["a.md"] }));
+    await expectEverywhere({ "a.md": NOTES["a.md"], "c.md": "later\n" }, ann, bob);
   });
 
   test("does not take a return to the text that Hive last wrote for Hive's own change", async () => {

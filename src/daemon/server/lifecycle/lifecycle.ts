@@ -11,6 +11,7 @@ import { SETTINGS } from "../../../common/settings/schema.ts";
 import { LAUNCHER, VERSION } from "../../../common/system/installation.ts";
 import { acquireOsLock, type OsLock } from "../../../common/system/os-lock.ts";
 import { DAY_MS } from "../../../common/time.ts";
+import { endsWithin } from "../../async/abort.ts";
 import { type Log, openLog } from "../../log.ts";
 import { type DaemonServer, type ServerOptions, startServer } from "../http.ts";
 import { refuseTakenPort } from "./listen.ts";
@@ -87,14 +88,6 @@ export interface DaemonProcess {
   /** Stops the daemon. Its reason is a text for the log, or the error that makes it fail. */
   signal: AbortSignal;
   drainStepMs?: number;
-}
-
-async function endsWithin(ms: number, work: Promise<void>): Promise<boolean> {
-  let timer: NodeJS.Timeout | undefined;
-  const late = new Promise<boolean>((resolve) => {
-    timer = setTimeout(resolve, ms, false);
-  });
-  return Promise.race([work.then(() => true), late]).finally(() => clearTimeout(timer));
 }
 
 function explain(error: unknown): string {

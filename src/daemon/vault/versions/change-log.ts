@@ -191,6 +191,16 @@ export class ChangeLog {
     return this.tables.db.replacingDamaged(() => query(this.reader));
   }
 
+  /**
+   * The id up to which the log lacks no change. Changes to different files end in any order, so the newest id in the
+   * log can lie beyond one that is still under way.
+   */
+  completeThrough(): number {
+    const open = [...this.drafts.values(), ...this.waiting].filter(({ id }) => id > 0);
+    const newest = this.read(() => this.tables.lastId("changes"));
+    return open.reduce((last, { id }) => Math.min(last, id - 1), newest);
+  }
+
   retention(): Retention {
     const { historyDays: days, maxHistoryBytes: maxBytes } = this.parts.settings;
     const [bytes, trimmed = 0] = this.read(() => [this.tables.size(), this.tables.fact("trimmed until")] as const);
