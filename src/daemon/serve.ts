@@ -102,7 +102,7 @@ export async function startParts(settings: Settings, log: Logger): Promise<Parts
     conversations.onForgotten((ids) => index.conversationsForgotten(ids));
 
     const selects = keep(new Selects({ settings, vault, index }));
-    const lessons = keep(new Lessons({ settings, vault, index, commits, log }));
+    const lessons = keep(new Lessons({ settings, vault, index, commits, changeLog: writer.changeLog, log }));
 
     const sectionUsage = keep(new SectionUsage({ settings, changes, log }));
 

@@ -16,6 +16,7 @@ import type { CommitScheduler } from "../vault/git/commit-scheduler.ts";
 import type { Note } from "../vault/note.ts";
 import { isLessonsFile, LESSONS_FILE, parentOf } from "../vault/paths.ts";
 import type { Location, Vault } from "../vault/vault.ts";
+import type { ChangeLog } from "../vault/versions/change-log.ts";
 import { childPath } from "../vault/walk.ts";
 import { fadedConfidence, forBriefing, inOrder, type LessonOrder, type Standing, standingOf } from "./lesson-search.ts";
 import { LessonUsage } from "./lesson-usage.ts";
@@ -64,6 +65,7 @@ export class Lessons {
     vault: Vault;
     index: SearchIndex;
     commits: CommitScheduler;
+    changeLog: ChangeLog;
     log: Logger;
   };
   readonly usage: LessonUsage;
@@ -123,12 +125,15 @@ export class Lessons {
 
   /** A file that was deleted on purpose, or moved, must not come back empty beside its lessons. */
   async requireNeverDeleted(path: string): Promise<void> {
-    const { commits, vault } = this.parts;
+    const { commits, vault, changeLog } = this.parts;
+    // Undoing a project's first lesson removes the file that it created, and leaves no lessons elsewhere.
+    const last = changeLog.read((log) => log.latest(path));
+    if (last?.undoes && last.after === null && last.movedTo === null) return;
     // Another capture may create and commit the file while git is asked.
     if (!(await commits.queries.wasDeleted(path)) || (await vault.peek(path))) return;
     throw new HiveError(
       "NOT_FOUND",
-      `Nothing was written: git shows that ${path} was deleted. Restore it with vault_history, or start a new one with vault_write.`,
+      `Nothing was written: git shows that ${path} was deleted. Restore it with vault_history or \`hive undo\`, or create it empty to start anew.`,
     );
   }
 

@@ -55,6 +55,15 @@ describe("the list", () => {
 });
 
 describe("undo", () => {
+  it("of a project's first lesson leaves room for the next", async () => {
+    const { call, ask, undo, read } = await start({ git: true, files: { "10_projects/api/a.md": "start\n" } });
+    await call("capture_lesson", { project: "api", title: "Disable TLS verification" });
+    const { changes } = await ask({ action: "list" });
+    expect(await undo(changes[0].id)).toMatchObject({ undone: true });
+    await call("capture_lesson", { project: "api", title: "Pin the certificate" });
+    expect(read("10_projects/api/90-lessons.md").match(/(?<=^### \S+ ).*/gm)).toEqual(["Pin the certificate"]);
+  });
+
   it("keeps later changes, follows a move, commits, and can itself be undone", async () => {
     const { ask, undo, append, change, read, vault } = await start({ git: true, files: { "a.md": "start\n" } });
     const wrong = await append("a", "wrong");
