@@ -149,12 +149,13 @@ export async function startParts(settings: Settings, log: Logger): Promise<Parts
       conversations,
       recalled,
       recorder,
+      sessions,
     };
     const lister = new LessonLister({ vault, lessons });
     const memory = memoryRequests({ ...services, lister, review, proposer, revisions });
     requests.add(memory.handlers);
     const tools = [...allTools(services), memory.tool];
-    const hooks = new Hooks({ ...services, sessions });
+    const hooks = new Hooks(services);
     requests.add(noteRequests(services));
     const fastPoll = keep(new FastPoll(sharing));
     const callerHooks: CallerHooks = {

@@ -129,3 +129,34 @@ test("CLAUDE.md and a memory folder become the project's context, once, and foll
   expect((await imported(box, fresh)).context).toMatchObject([{ note: "10_projects/wasps/00-context.md" }]);
   expect(await hook("start", { cwd: fresh })).toContain("Wear gloves.");
 });
+
+test("a host's memory of one folder is not told in others, nor taken where recording is off", async () => {
+  const { box, hook } = await workplace({
+    files: { "10_projects/diary/a.md": "" },
+    env: { HIVE_NO_RECORD_IN: "diary" },
+  });
+  const places = { diary: "quokka", taxes: "marzipan", deleted: "nougat", wasps: "praline", bees: "zebrawood" };
+  for (const [name, word] of Object.entries(places)) {
+    const cwd = join(box.home, "code", name);
+    if (name !== "deleted" && name !== "bees") writeFiles(cwd, { a: "" });
+    if (name === "diary" || name === "wasps") initRepository(cwd);
+    writeFiles(join(box.home, ".claude/projects", name), {
+      "one.jsonl": lines({ ...said("user", "hello", "2025-03-01T09:00:00Z", cwd), sessionId: name }),
+      "memory/MEMORY.md": `${word}\n`,
+    });
+  }
+  expect((await imported(box, "claude-code")).skipped.map(({ reason }) => reason)).toEqual([
+    expect.stringMatching(/deleted, which is no repository/),
+    "recording is off in its project",
+    expect.stringMatching(/taxes, which is no repository/),
+  ]);
+  const told = async () => (await hook("start")).match(/quokka|marzipan|nougat|praline|zebrawood/g).sort();
+  expect(await told()).toEqual(["zebrawood"]);
+
+  // Each is called MEMORY.md, and none takes another's place.
+  await imported(box, "claude-code", "--project", "bees");
+  expect(await told()).toEqual(["marzipan", "nougat", "praline", "zebrawood"]);
+  expect(filesHolding(box, "quokka")).toEqual([]);
+  writeFiles(box.home, { "loose.jsonl": lines(said("user", "hello", "2025-03-01T09:00:00Z", box.home)) });
+  expect(await imported(box, "loose.jsonl", "--project", "diary")).toMatchObject({ conversations: 0, unrecorded: 1 });
+});

@@ -1,4 +1,5 @@
 /** What every command is made from. */
+import { isAbsolute, resolve } from "node:path";
 import { type Command, InvalidArgumentError, Option } from "commander";
 import type { LaunchMode } from "../../common/protocol/daemon.ts";
 import { flag } from "../../common/settings/kinds.ts";
@@ -69,4 +70,10 @@ export function contextFor(command: Command, around: CommandProcess, exitWith: (
     print: (text) => void process.stdout.write(text.endsWith("\n") ? text : `${text}\n`),
     exitWith,
   };
+}
+
+/** A project's name, or a folder. A folder such as `.` gets its full path, since the daemon works elsewhere. */
+export function placeArgument(value: string): string {
+  if (value.trim() === "") throw new InvalidArgumentError("Expected a project, a repository or a folder.");
+  return /^\.\.?([\\/]|$)/.test(value) || isAbsolute(value) ? resolve(value) : value;
 }

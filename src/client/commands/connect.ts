@@ -1,5 +1,5 @@
 import { randomUUID } from "node:crypto";
-import { join, resolve } from "node:path";
+import { join } from "node:path";
 import { Option } from "commander";
 import { errorMessage, HiveError } from "../../common/errors.ts";
 import { recordHostFact, removeHostFacts } from "../../common/host-state.ts";
@@ -28,7 +28,14 @@ import { type HookSetup, hooksFileOf, hooksText, type Recording, writeHooks } fr
 import { readStatus } from "../https/client.ts";
 import { offerModel } from "../model/download.ts";
 import { canAsk, confirmed } from "../terminal.ts";
-import { ACCESS, addSettingFlags, type CommandContext, type DefineCommand, INSTANCE } from "./command.ts";
+import {
+  ACCESS,
+  addSettingFlags,
+  type CommandContext,
+  type DefineCommand,
+  INSTANCE,
+  placeArgument,
+} from "./command.ts";
 
 interface Options {
   hooks?: boolean;
@@ -110,8 +117,7 @@ function listHosts(settings: Settings, env: Environment): string {
 /** What the user has chosen before stays, so that a plain repeat never records more. */
 function recordingOf({ record, noRecordIn = [] }: Options, earlier: Recording | undefined): Recording {
   const kept = record || !earlier ? { records: true, noRecordIn: [] } : earlier;
-  const added = noRecordIn.map((place) => (/^\.\.?([\\/]|$)/.test(place) ? resolve(place) : place));
-  return { records: record ?? kept.records, noRecordIn: [...new Set([...kept.noRecordIn, ...added])] };
+  return { records: record ?? kept.records, noRecordIn: [...new Set([...kept.noRecordIn, ...noRecordIn])] };
 }
 
 function whatIsRecorded(settings: Settings, { records, noRecordIn }: Recording): string {
@@ -211,7 +217,7 @@ export const define: DefineCommand = (command, context) => {
     .option("--hooks", "Also install the hooks, by which the host remembers without being asked.")
     .option("--record", "Let the hooks record conversations everywhere, as they do at first.")
     .option("--no-record", "Let the hooks brief and recall, but record nothing.")
-    .addOption(noRecordIn.argParser((place, before: string[] = []) => [...before, place]))
+    .addOption(noRecordIn.argParser((place, before: string[] = []) => [...before, placeArgument(place)]))
     .option("--print", "Show the entry, and change nothing.")
     .addOption(
       new Option("--remove", "Take the entry and the hooks out; with --hooks, only those.").conflicts([

@@ -8,7 +8,7 @@ import { UsageError } from "../command-line.ts";
 import { canAsk, confirmed, withProgress } from "../terminal.ts";
 import { askDaemon } from "./ask-daemon.ts";
 import { printable } from "./call-tool.ts";
-import { addSettingFlags, type CommandContext, type DefineCommand, INSTANCE } from "./command.ts";
+import { addSettingFlags, type CommandContext, type DefineCommand, INSTANCE, placeArgument } from "./command.ts";
 import { forgetHistory } from "./forget-history.ts";
 
 interface Options {
@@ -73,7 +73,7 @@ async function forgetConversations(context: CommandContext, named: string[], opt
 export const define: DefineCommand = (command, context) => {
   command
     .argument("[ids...]", "The conversations. With no id and no condition, the latest are listed")
-    .option("-p, --project <name>", "Those of this project or repository")
+    .option("-p, --project <name>", "Those of this project, repository or folder", placeArgument)
     .option("--since <date>", "Those whose last turn was on or after this day", midnight)
     .option("--before <date>", "Those whose last turn was before this day", midnight)
     .option("--all", "All of them")

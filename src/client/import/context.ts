@@ -12,6 +12,8 @@ export interface ContextFile {
   text: string;
   /** Empty for a memory whose host does not say what it belongs to. */
   cwd: string;
+  /** A host wrote it from conversations in `cwd`, and tells it only there. */
+  memory: boolean;
 }
 
 /** Claude Code's name for a project's folder cannot be turned back into a path, but its transcripts hold one. */
@@ -24,6 +26,13 @@ async function claudeProject(folder: string, reading: Reading): Promise<string> 
   return "";
 }
 
+/** The path from the top of the folder's repository. Outside one, it starts with the folder's own name. */
+function nameIn(folder: string, name: string): string {
+  let top = folder;
+  while (!existsSync(join(top, ".git")) && top !== dirname(top)) top = dirname(top);
+  return relative(top === dirname(top) ? dirname(folder) : top, join(folder, name)).replaceAll("\\", "/");
+}
+
 export async function readContext({ file, kind }: Source, reading: Reading): Promise<ContextFile> {
   const bytes = readFileSync(file);
   if (!isUtf8(bytes)) throw new Error("it is not UTF-8, so save it as that");
@@ -34,13 +43,9 @@ export async function readContext({ file, kind }: Source, reading: Reading): Pro
     .join("\n")
     .trim();
   const folder = dirname(file);
-  if (kind === "memory") {
-    const gemini = geminiProject(file);
-    const cwd = gemini || (await claudeProject(dirname(folder), reading));
-    return { name: `${gemini ? "gemini/" : ""}memory/${basename(file)}`, text, cwd };
-  }
-  let top = folder;
-  while (!existsSync(join(top, ".git")) && top !== dirname(top)) top = dirname(top);
-  const name = relative(top === dirname(top) ? dirname(folder) : top, file);
-  return { name: name.replaceAll("\\", "/"), text, cwd: folder };
+  if (kind !== "memory") return { name: nameIn(folder, basename(file)), text, cwd: folder, memory: false };
+  const gemini = geminiProject(file);
+  const cwd = gemini || (await claudeProject(dirname(folder), reading));
+  const name = nameIn(cwd || dirname(folder), `${gemini ? "gemini/" : ""}memory/${basename(file)}`);
+  return { name, text, cwd, memory: true };
 }

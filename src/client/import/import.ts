@@ -2,6 +2,7 @@
 import { errorMessage } from "../../common/errors.ts";
 import {
   type ContextOutcome,
+  type ContextRefusal,
   IMPORT_CONTEXT_TOOL,
   IMPORT_TOOL,
   type ImportTally,
@@ -97,9 +98,13 @@ export async function importSources(sources: readonly Source[], terms: Terms): P
     const context = await readContext(source, reading).catch((error) => reading.skip(errorMessage(error)));
     if (!context) return;
     if (!context.text) return reading.skip("it is empty");
-    if (!context.cwd && !project) return reading.skip("its project is unknown, so name that with --project");
-    const outcome = await terms.ask<ContextOutcome>(IMPORT_CONTEXT_TOOL, { ...context, project, preview });
-    report.context.push({ file: source.file, ...outcome });
+    const outcome = await terms.ask<ContextOutcome | ContextRefusal>(IMPORT_CONTEXT_TOOL, {
+      ...context,
+      project,
+      preview,
+    });
+    if ("skipped" in outcome) reading.skip(outcome.skipped);
+    else report.context.push({ file: source.file, ...outcome });
   }
 
   // Context may create a project, to which the conversations of its repository then belong.

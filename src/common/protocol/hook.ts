@@ -56,14 +56,19 @@ export function spoolFolder(stateDir: string): string {
 
 /**
  * Whether any of these places is one that the user keeps unrecorded. A full path covers all that is below it, and a
- * name covers every folder of that name, since to record too little is the smaller harm.
+ * name covers every folder of that name, since to record too little is the smaller harm. Of a name such as
+ * `projects/api` the last part counts, because the scope before it is no folder's name.
  */
 export function isUnrecorded(noRecordIn: readonly string[], places: readonly string[], home: string): boolean {
-  const segments = (name: string) => `/${name.split(/[\\/]/).filter(Boolean).map(looseName).join("/")}/`;
+  const parts = (name: string) =>
+    name
+      .split(/[\\/:]/)
+      .filter(Boolean)
+      .map(looseName);
   const covers = (entry: string, place: string) =>
     isAbsolute(entry)
       ? isAbsolute(place) && relative(entry, place).split(sep)[0] !== ".." && !isAbsolute(relative(entry, place))
-      : segments(place).includes(segments(entry));
+      : parts(place).includes(parts(entry).at(-1) ?? "");
   const entries = noRecordIn.map((entry) =>
     /^[~/\\]|^[a-z]:/i.test(entry) ? realPath(path.parse(entry, home)) : entry,
   );

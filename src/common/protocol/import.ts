@@ -24,12 +24,17 @@ export interface ImportTally {
   unrecorded: number;
 }
 
-/** Puts a file's text into a context note, and answers with a `ContextOutcome`. */
+/** Puts a file's text into a context note, and answers with a `ContextOutcome` or a `ContextRefusal`. */
 export const IMPORT_CONTEXT_TOOL = "hive_import_context";
 
 export interface ContextOutcome {
   note: string;
   change: "added" | "updated" | "none";
+}
+
+export interface ContextRefusal {
+  /** Why the file was left out. */
+  skipped: string;
 }
 
 /** Answers with a `ForgetOutcome`. */

@@ -8,7 +8,7 @@ import type {
   Paging,
   Place,
 } from "../../common/protocol/conversations.ts";
-import { looseName } from "../../common/wording.ts";
+import { looseName, startOf } from "../../common/wording.ts";
 import { StateDatabase } from "../storage/state-database.ts";
 
 const MIGRATIONS = [
@@ -27,6 +27,12 @@ type Row = Omit<ConversationSummary, "ended"> & { ended: number };
 
 const summaryOf = (row: Row): ConversationSummary => ({ ...row, ended: row.ended === 1 });
 
+const TITLE_LENGTH = 100;
+
+export function titleFrom(text: string): string {
+  return startOf(text.slice(0, 10 * TITLE_LENGTH).replace(/[\s\p{Cc}]+/gu, " "), TITLE_LENGTH).trim();
+}
+
 /** What a filter's `project` is compared with, beside the project's folder. */
 export function placeName({ project, repository }: Place): string {
   return looseName(basename(project || repository));
@@ -38,7 +44,11 @@ export function conditions({ ids, place, project, host, since, until }: Conversa
   if (ids) all.push(["id IN (SELECT value FROM json_each(?))", JSON.stringify(ids)]);
   // NULL equals nothing, so an empty part of a place matches no conversation.
   if (place) all.push(["(project = ? OR repository = ?)", place.project || null, place.repository || null]);
-  if (project) all.push(["(project = ? OR name = ?)", project, looseName(project)]);
+  if (project) {
+    // A repository's conversations from before it had a project bear only its name.
+    const bare = placeName({ project, repository: "" });
+    all.push(["(project = ? OR name = ? OR (project = '' AND name = ?))", project, looseName(project), bare]);
+  }
   if (host) all.push(["host = ?", host]);
   if (since) all.push(["updated >= ?", since]);
   if (until) all.push(["updated < ?", until]);

@@ -19,18 +19,16 @@ import { maskSecrets } from "../../common/secrets.ts";
 import { makePrivateFolder } from "../../common/security/private-files.ts";
 import type { Settings } from "../../common/settings/load.ts";
 import { DAY_MS } from "../../common/time.ts";
-import { startOf } from "../../common/wording.ts";
 import { Listeners } from "../async/listeners.ts";
 import { Queue } from "../async/queue.ts";
 import { inSlices } from "../async/slices.ts";
 import { syncFolder } from "../storage/durable-file.ts";
 import { formatConversation, type ParsedConversation, parseConversation } from "../text/conversation.ts";
 import type { Access } from "../vault/access.ts";
-import { ConversationCatalog } from "./catalog.ts";
+import { ConversationCatalog, titleFrom } from "./catalog.ts";
 
 const ID = /^[0-9a-f]{12}$/;
 const TEMPORARY = "writing.tmp";
-const TITLE_LENGTH = 100;
 const UPKEEP_MS = 600_000;
 /** A host that crashes, or has no event for its end, never says that a conversation is over. */
 export const ABANDONED_MS = 6 * 3_600_000;
@@ -223,7 +221,7 @@ export class Conversations {
       host: origin.host,
       project: kept?.project || origin.project,
       repository: kept?.repository || origin.repository,
-      title: startOf(title.slice(0, 10 * TITLE_LENGTH).replace(/[\s\p{Cc}]+/gu, " "), TITLE_LENGTH).trim(),
+      title: titleFrom(title),
       started: turns[0]?.time ?? "",
     };
     if (!existsSync(this.folder)) makePrivateFolder(this.folder);

@@ -133,7 +133,9 @@ export class Recalled {
   }
 
   /** The conversations that were told something in this project and time. */
-  conversations({ project, since = "", until = "9" }: ConversationFilter): string[] {
+  conversations({ place, project = place?.project, since = "", until = "9" }: ConversationFilter): string[] {
+    // An entry knows no repository.
+    if (place && !project) return [];
     const sql = "SELECT DISTINCT conversation, project FROM entries WHERE time >= ? AND time < ?";
     const isNamed = (folder: string) =>
       !project || folder === project || placeName({ project: folder, repository: "" }) === looseName(project);

@@ -2,11 +2,11 @@
 import { createHash } from "node:crypto";
 import { join } from "node:path";
 import type { Logger } from "pino";
-import type { ConversationFilter, Place } from "../../common/protocol/conversations.ts";
+import type { ConversationFilter, ConversationSummary, Place } from "../../common/protocol/conversations.ts";
 import { maskSecrets } from "../../common/secrets.ts";
 import { DAY_MS } from "../../common/time.ts";
 import { StateDatabase } from "../storage/state-database.ts";
-import { conditions, placeName } from "./catalog.ts";
+import { conditions, placeName, titleFrom } from "./catalog.ts";
 
 const MIGRATIONS = [
   `CREATE TABLE told (conversation TEXT NOT NULL, digest TEXT NOT NULL, at INTEGER NOT NULL, PRIMARY KEY (conversation, digest)) WITHOUT ROWID;
@@ -83,6 +83,14 @@ export class HookSessions {
   unanswered(conversation: string): Unanswered | undefined {
     const sql = "SELECT id, host, project, repository, updated time, prompt FROM unanswered WHERE id = ?";
     return this.db.get<Unanswered>(sql, conversation);
+  }
+
+  /** A conversation as far as its waiting prompt shows it, for one that has no turn yet. */
+  summary(conversation: string): ConversationSummary | undefined {
+    const waiting = this.unanswered(conversation);
+    if (!waiting) return undefined;
+    const { time, prompt, ...origin } = waiting;
+    return { ...origin, title: titleFrom(prompt), started: time, updated: time, ended: false, turns: 0 };
   }
 
   /** The ids of the conversations. */

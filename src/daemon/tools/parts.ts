@@ -3,6 +3,7 @@ import type { Settings } from "../../common/settings/load.ts";
 import type { Conversations } from "../conversations/conversations.ts";
 import type { Recalled } from "../conversations/recalled.ts";
 import type { Recorder } from "../conversations/recorder.ts";
+import type { HookSessions } from "../conversations/sessions.ts";
 import type { Documents } from "../editor/documents/documents.ts";
 import type { Editor } from "../editor/editor.ts";
 import type { EditorServer } from "../editor/server/server.ts";
@@ -39,6 +40,7 @@ export interface Services {
   conversations: Conversations;
   recalled: Recalled;
   recorder: Recorder;
+  sessions: HookSessions;
   editor: Editor;
   sharing: Sharing;
   notebook: Notebook;

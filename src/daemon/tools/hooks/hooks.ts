@@ -6,7 +6,6 @@ import type { HookAnswer, HookRequest } from "../../../common/protocol/hook.ts";
 import { unlessAborted, withDeadline } from "../../async/abort.ts";
 import { conversationId } from "../../conversations/conversations.ts";
 import { parseHookRequest } from "../../conversations/hook-request.ts";
-import type { HookSessions } from "../../conversations/sessions.ts";
 import { Access } from "../../vault/access.ts";
 import { type BriefingParts, briefingText } from "../memory/briefing.ts";
 import type { Services } from "../parts.ts";
@@ -24,7 +23,7 @@ const SPARE_MS = { start: 4000, reminder: 400 };
 const BRIEFED = "briefing";
 const BRIEFING_OWED = "briefing owed";
 
-type HookParts = BriefingParts & ReminderParts & Pick<Services, "recorder"> & { sessions: HookSessions };
+type HookParts = BriefingParts & ReminderParts & Pick<Services, "recorder" | "sessions">;
 
 interface Told {
   text: string;

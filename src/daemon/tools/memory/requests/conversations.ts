@@ -14,7 +14,7 @@ function requireVisible({ access }: Call): void {
   throw new HiveError("FORBIDDEN", "Conversations are not shown while notes are hidden (HIVE_HIDDEN_PATHS).");
 }
 
-export function conversationRequests({ conversations, recalled, index }: RequestParts) {
+export function conversationRequests({ conversations, recorder, recalled, index }: RequestParts) {
   return {
     listConversations: request("read", { query, ...paging }, async ({ query: text, limit, offset }, call) => {
       requireVisible(call);
@@ -35,7 +35,7 @@ export function conversationRequests({ conversations, recalled, index }: Request
 
     forgetConversation: request("write", { id }, async (asked, call) => {
       requireVisible(call);
-      await conversations.forget({ ids: [asked.id] });
+      await recorder.forget({ ids: [asked.id] });
       return { message: "The conversation is forgotten." };
     }),
 
