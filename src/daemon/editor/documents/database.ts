@@ -1,6 +1,7 @@
 import { join } from "node:path";
 import type { Logger } from "pino";
 import type { DocumentInfo } from "../../../common/protocol/editor.ts";
+import { DAY_MS } from "../../../common/time.ts";
 import { StateDatabase } from "../../storage/state-database.ts";
 import { explainIoError } from "../../vault/io-errors.ts";
 
@@ -69,7 +70,7 @@ export interface DocumentEntry {
  */
 type Flag = "gone" | "bom" | "suggestionsOnly";
 
-const FORGET_AFTER_MS = 30 * 24 * 3600_000;
+const FORGET_AFTER_MS = 30 * DAY_MS;
 const ENTRIES = "SELECT id, kind, path, title FROM documents";
 const UNSAVED =
   "(dirty OR EXISTS (SELECT 1 FROM updates WHERE document = id AND updates.version >= documents.version))";
@@ -95,6 +96,21 @@ export class DocumentTable {
       `${ENTRIES} WHERE kind = ? AND path = ? ORDER BY gone, used DESC LIMIT 1`,
       kind,
       path,
+    );
+  }
+
+  /** The note at `path`, if it takes only suggestions or a tab has opened it `since`. */
+  reviewedAt(path: string, since: number): DocumentEntry | undefined {
+    const sql = `${ENTRIES} WHERE kind = 'vault' AND path = ? AND NOT gone AND (suggestionsOnly OR opened > ?)`;
+    return this.database.get<DocumentEntry>(`${sql} ORDER BY used DESC LIMIT 1`, path, since);
+  }
+
+  /** The notes that take only suggestions, or have open ones, with the file that each was. */
+  withSuggestions(): { id: string; path: string; inode: string }[] {
+    // Without a time of birth, the inode may be a newer file's.
+    return this.database.all(
+      `SELECT id, path, inode FROM documents
+       WHERE kind = 'vault' AND NOT gone AND (suggestionsOnly OR suggestions > 0) AND inode LIKE '%:%' AND inode NOT LIKE '%:0'`,
     );
   }
 

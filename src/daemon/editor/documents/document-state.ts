@@ -7,7 +7,7 @@ import { SectionMap } from "../../text/sections/section-map.ts";
 import { afterSave, afterStep, olderBase, type RecentEdits, restoreRecent, storeRecent } from "./recent-edits.ts";
 import { type OpenReview, reviewsAfter } from "./reviews.ts";
 import type { UpdateLog } from "./update-log.ts";
-import { byteGrowth, changesTo, fromWire, toWire, type UpdateStep } from "./updates.ts";
+import { byteGrowth, changesTo, composed, fromWire, toWire, type UpdateStep } from "./updates.ts";
 
 const ENDING = /\r\n?|\n/g;
 const STEP_CHARACTERS = 256 * 1024;
@@ -148,8 +148,7 @@ export class DocumentState {
     } catch (error) {
       this.current = state;
       if (this.sections === sections && steps.length > 0) {
-        const all = steps.map((step) => step.changes).reduce((a, b) => a.compose(b));
-        sections.update(all.invert(state.text), state.text);
+        sections.update(composed(steps).invert(state.text), state.text);
       }
       this.sections = sections;
       throw error;

@@ -6,6 +6,7 @@ import type { Logger } from "pino";
 import { HiveError } from "../../../common/errors.ts";
 import type { DocumentInfo } from "../../../common/protocol/editor.ts";
 import type { Settings } from "../../../common/settings/load.ts";
+import { DAY_MS } from "../../../common/time.ts";
 import { finishInSlices } from "../../async/slices.ts";
 import type { Notebook } from "../../notebook/notebook.ts";
 import { encodeNote, PLAIN_FORM } from "../../text/encoding.ts";
@@ -19,12 +20,14 @@ import { describe } from "./describe.ts";
 import { DocumentState, fileTextInSteps, type Saver } from "./document-state.ts";
 import { type FileLocation, Files } from "./files.ts";
 import { type DocumentParts, LiveDocument } from "./live-document.ts";
-import { hasIdentity, Moves } from "./moves.ts";
+import { hasIdentity, identityOf, Moves } from "./moves.ts";
 import { Outcomes } from "./outcomes.ts";
 import { UpdateLog } from "./update-log.ts";
 
 const TICK_MS = 250;
 const UNLOAD_AFTER_MS = 60_000;
+/** For this long after a tab has opened a note, the vault tools' edits to it are kept for review. */
+const REVIEWED_MS = 7 * DAY_MS;
 
 interface Parts {
   settings: Settings;
@@ -75,11 +78,7 @@ export class Documents {
       onUse: (document) => this.use(document),
     };
     this.stopListening = vault.changes.listen((change) => this.changed(change));
-    parts.writer.guard((path, { via }) => {
-      if (via !== "tool" || !this.takesOnlySuggestions(path)) return;
-      const instead = "Use vault_patch or replace_text, which suggest a change, or ask the person.";
-      throw new HiveError("FORBIDDEN", `Nothing was changed: the person set ${path} to suggestions only. ${instead}`);
-    });
+    parts.writer.guard((path, { via }) => (via === "tool" ? this.beforeToolWrite(path) : undefined));
     vault.beforeAccess(async (path) => {
       if (!this.files.isOwnFlush(path)) await this.loaded(path)?.flush();
     });
@@ -138,6 +137,7 @@ export class Documents {
 
   /** Whether assistants may only suggest changes to the vault note at this path. */
   takesOnlySuggestions(path: string): boolean {
+    this.followUnseenMove(path);
     const entry = this.table.byPath("vault", path);
     return entry !== undefined && this.table.flag(entry.id, "suggestionsOnly") && !this.table.flag(entry.id, "gone");
   }
@@ -199,7 +199,29 @@ export class Documents {
     this.database.close();
   }
 
+  /** Only a loaded document can tell a tool's edit from what other programs changed before it. */
+  private async beforeToolWrite(path: string): Promise<void> {
+    const entry = !this.loaded(path) && this.table.reviewedAt(path, Date.now() - REVIEWED_MS);
+    if (entry) {
+      this.logged(() => this.load(entry));
+      await this.loaded(path)?.fileSync.checked;
+    }
+    if (!this.takesOnlySuggestions(path)) return;
+    const instead = "Use vault_patch or replace_text, which suggest a change, or ask the person.";
+    throw new HiveError("FORBIDDEN", `Nothing was changed: the person set ${path} to suggestions only. ${instead}`);
+  }
+
+  /** Another program may have moved a note to `path` while it was not loaded. Its suggestions and its mode go with it. */
+  private followUnseenMove(path: string): void {
+    const identity = (at: string) => identityOf(this.files.absolute({ kind: "vault", path: at }));
+    const others = this.table.withSuggestions().filter((other) => other.path !== path);
+    const here = others.length > 0 && this.shared.isFree(path) && identity(path);
+    const moved = others.find((other) => other.inode === here && identity(other.path) !== here);
+    if (moved) this.relocate(moved.id, path);
+  }
+
   private async open(place: FileLocation): Promise<LiveDocument> {
+    if (place.kind === "vault") this.followUnseenMove(place.path);
     const known = () => this.loaded(place.path)?.fileSync.entry ?? this.table.byPath(place.kind, place.path);
     const file = await this.files.read(place);
     const raw = file && this.shared.isFree(place.path) ? asNote(file).text : undefined;
@@ -291,9 +313,13 @@ export class Documents {
     const isSameFile = () => hasIdentity(this.files.absolute({ kind: "vault", path: to }), this.table.inode(entry.id));
     // What has moved may be another note, which stood at the path of one that was deleted.
     if (this.table.flag(entry.id, "gone") && !isSameFile()) return;
-    const document = this.instances.get(entry.id)?.deref();
-    if (document) document.fileSync.follow(to);
-    else this.table.put({ ...entry, path: to });
+    this.relocate(entry.id, to);
+  }
+
+  private relocate(id: string, path: string): void {
+    const document = this.instances.get(id)?.deref();
+    if (document) document.fileSync.follow(path);
+    else this.table.put({ id, kind: "vault", path, title: null });
   }
 
   private where(kind: FileLocation["kind"], test: (path: string, document: LiveDocument) => boolean): LiveDocument[] {

@@ -12,7 +12,7 @@ import { FileSync, type FileSyncParts } from "./file-sync.ts";
 import type { Outcome, Outcomes } from "./outcomes.ts";
 import { applying, type OpenReview, suggestionsFor } from "./reviews.ts";
 import { Snapshots } from "./snapshots.ts";
-import { byteGrowth, fromWire, insertedText, parsePush, rebase, toWire, type UpdateStep } from "./updates.ts";
+import { byteGrowth, composed, fromWire, insertedText, parsePush, rebase, toWire, type UpdateStep } from "./updates.ts";
 
 export type DocumentEvent =
   /** `version` is the one before them, and `changes` is all of them in one. */
@@ -63,8 +63,7 @@ export class LiveDocument {
     this.told = this.summary();
     state.onSteps = (version, steps) => {
       if (state.dirty) this.fileSync.schedule();
-      const changes = steps.map((step) => step.changes).reduce((a, b) => a.compose(b));
-      this.tell({ type: "updates", version, updates: steps.map(toWire), changes });
+      this.tell({ type: "updates", version, updates: steps.map(toWire), changes: composed(steps) });
       this.tellState();
     };
   }
@@ -157,7 +156,7 @@ export class LiveDocument {
     const from = { author: by.name, reason: by.reason };
     const made = agent === undefined ? [] : suggestionsFor(changes, this.text, this.reviews, { ...from, agent });
     const result = state.atomically(() => {
-      if (agent !== undefined) state.setReviews([...this.reviews, ...made]);
+      if (agent !== undefined) state.setReviews([...new Set([...this.reviews, ...made])]);
       else if (whole || !changes.empty) state.apply({ clientID: "agent", changes, by }, whole);
       const ids = made.map(({ id }) => id);
       const result = options.result(changes, ids);

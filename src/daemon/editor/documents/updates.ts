@@ -65,11 +65,15 @@ export function rebase(
   return pending;
 }
 
+/** One or more steps as one change. */
+export function composed(steps: readonly UpdateStep[]): ChangeSet {
+  return steps.map((step) => step.changes).reduce((a, b) => a.compose(b));
+}
+
 /** What `steps` insert, a passage a paragraph. */
 export function insertedText(steps: readonly UpdateStep[]): string {
   const passages: string[] = [];
-  const all = steps.map((step) => step.changes).reduce((a, b) => a.compose(b));
-  all.iterChanges((_a, _b, _c, _d, inserted) => passages.push(inserted.toString()));
+  composed(steps).iterChanges((_a, _b, _c, _d, inserted) => passages.push(inserted.toString()));
   return passages.filter(Boolean).join("\n\n");
 }
 

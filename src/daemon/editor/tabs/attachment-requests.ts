@@ -2,7 +2,7 @@
 import { readFile, stat } from "node:fs/promises";
 import { extname, join, posix } from "node:path";
 import * as z from "zod";
-import { markdownLink } from "../../../common/editing/link-text.ts";
+import { markdownLink, UNFIT_FOR_WIKILINK } from "../../../common/editing/link-text.ts";
 import { HiveError, isAbsent } from "../../../common/errors.ts";
 import { parseJson } from "../../../common/json.ts";
 import { asNote } from "../../vault/note.ts";
@@ -101,7 +101,8 @@ export function attachmentRequests(parts: RequestParts): Handlers {
         }));
         if (taken) continue;
         const target = (await index.resolver(access, requestDeadline())).shortestTarget(note, path);
-        return { path, embed: obsidian.useMarkdownLinks === true ? `!${markdownLink("", target)}` : `![[${target}]]` };
+        const asMarkdown = obsidian.useMarkdownLinks === true || UNFIT_FOR_WIKILINK.test(target);
+        return { path, embed: asMarkdown ? `!${markdownLink("", target)}` : `![[${target}]]` };
       }
     }),
   };

@@ -44,6 +44,8 @@ export async function changeConfirmed<P extends Plan>(
         }
         const document = editor.shown(path);
         if (!document || !before || before.bytes.equals(after)) return;
+        // The writer will refuse the change, whatever the person answers.
+        if (origin.via === "tool" && editor.documents.takesOnlySuggestions(path)) return;
         const proposed = withLineEnding(decodeNote(Buffer.from(after), path).text, "\n");
         throw new Unconfirmed(async () => {
           await editor.confirm(document, { agent: origin.author, reason, propose: () => proposed }, origin.signal);

@@ -69,6 +69,13 @@ test.each([
   expect([...bytes(path)]).toEqual([0, 1, 2]);
 });
 
+test("a picture whose folder no wikilink can name is embedded by a Markdown link", async () => {
+  const settings = JSON.stringify({ attachmentFolderPath: "C#" });
+  const { tab } = await editor({ files: { ...FILES, "map.png": "other", ".obsidian/app.json": settings } });
+  const page = await tab("Index.md");
+  expect((await page.request("attach", { ...page.at(), ...PICTURE })).result.embed).toBe("![](C%23/map.png)");
+});
+
 test("a picture overwrites nothing, gets a name that links can hold, and must be a picture", async () => {
   const { tab, read } = await editor({ files: { ...FILES, "map.png": "other" } });
   const page = await tab("Index.md");

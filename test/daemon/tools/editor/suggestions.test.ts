@@ -1,3 +1,5 @@
+import { renameSync, rmSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
 import { expect, test } from "vitest";
 import { editor, PLAN } from "../../../support/editor.ts";
 
@@ -100,6 +102,64 @@ test("suggestions only binds every tool, with no tab open and after a restart, u
   await (await box.tab()).request("setSuggestionsOnly", { ...page.at(), on: false });
   await call("vault_patch", { path: "plan.md", find: "intro", replace: "opening" });
   expect(read("plan.md")).toBe(PLAN.replace("intro", "opening"));
+});
+
+test("words that an agent suggests again, or that two agents suggest, go into the text once", async () => {
+  const box = await reviewing();
+  const bob = box.agent("bob");
+  await bob("read_document");
+  const ids = [];
+  for (const agent of [box.ann, box.ann, bob])
+    ids.push(...(await agent("append", { text: "more", suggest: true })).suggestion_ids);
+  expect((await reviewsIn(box)).map(({ id }) => id)).toEqual([ids[1], ids[2]]);
+  expect(ids[0]).toBe(ids[1]);
+  await decide(box.page, ids, "apply");
+  expect(box.page.text()).toBe(`${PLAN}\nmore`);
+  expect(await outcomes(bob)).toMatchObject([{ event: "suggestion_accepted" }]);
+});
+
+test("suggestions only refuses a rewrite, a restore and a rewritten link, and asks the person nothing", async () => {
+  const text = `${PLAN}[[other]]\n`;
+  const { call, page, read } = await reviewing({ files: { "plan.md": text, "other.md": "# Other\n" } });
+  await call("vault_patch", { path: "plan.md", find: "none", replace: "some" });
+  await page.request("setSuggestionsOnly", { ...page.at(), on: true });
+  for (const [tool, args] of [
+    ["vault_rewrite", { find: "ship", replace: "sell", apply: true }],
+    ["vault_history", { path: "plan.md", action: "restore", version: "change-1" }],
+    ["vault_move", { path: "other.md", to: "renamed.md" }],
+  ])
+    expect((await call(tool, args)).text).toContain("the person set plan.md to suggestions only");
+  expect(read("plan.md")).toBe(text.replace("none", "some"));
+  expect(page.heard.filter(({ type }) => type === "question")).toEqual([]);
+});
+
+test("suggestions only and open suggestions follow a note that was renamed while it was not loaded", async () => {
+  const box = await reviewing();
+  await box.ann("replace_text", SELL);
+  await box.page.request("setSuggestionsOnly", { ...box.page.at(), on: true });
+  await box.restart();
+  renameSync(join(box.vault, "plan.md"), join(box.vault, "aims.md"));
+  await box.call("vault_patch", { path: "aims.md", find: "none", replace: "some" });
+  expect(box.read("aims.md")).toBe(PLAN);
+  expect((await (await box.tab("aims.md")).next("reviews")).ids).toHaveLength(2);
+});
+
+test("a deleted note's suggestions only does not bind a new note at its path", async () => {
+  const box = await reviewing();
+  await box.page.request("setSuggestionsOnly", { ...box.page.at(), on: true });
+  await box.restart();
+  rmSync(join(box.vault, "plan.md"));
+  await box.call("vault_write", { path: "plan.md", content: "fresh\n" });
+  await box.call("vault_patch", { path: "plan.md", find: "fresh", replace: "new" });
+  expect(box.read("plan.md")).toMatch(/\nnew\n$/);
+});
+
+test("a vault tool's edit to a note that the person has left waits for review, without other programs' changes", async () => {
+  const box = await reviewing();
+  await box.restart();
+  writeFileSync(join(box.vault, "plan.md"), PLAN.replace("intro", "opening"));
+  await box.call("vault_patch", { path: "plan.md", find: "none", replace: "some" });
+  expect(await reviewsIn(box)).toMatchObject([{ author: "test-host", parts: [{ text: "some", other: "none" }] }]);
 });
 
 test("a read-only tab sees suggestions, and neither decides nor switches the mode", async () => {
