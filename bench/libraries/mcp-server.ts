@@ -8,7 +8,7 @@ import { createMcpHandler, Server } from "@modelcontextprotocol/server";
 import { AjvJsonSchemaValidator } from "@modelcontextprotocol/server/validators/ajv";
 import type { FastifyReply, FastifyRequest } from "fastify";
 import { CALLER_HEADER, type CallerIntroduction } from "../../src/common/protocol/daemon.ts";
-import { parseIntroduction, parseJson } from "../../src/daemon/server/mcp/messages.ts";
+import { parseBody, parseIntroduction } from "../../src/daemon/server/mcp/messages.ts";
 import { answer, CAPABILITIES, introduced, SERVER_INFO } from "../../src/daemon/server/mcp/methods.ts";
 import type { Catalog } from "../../src/daemon/tools/tool.ts";
 
@@ -33,7 +33,7 @@ export class McpEndpoint {
   }
 
   async post({ body, headers, raw }: FastifyRequest, reply: FastifyReply): Promise<void> {
-    const message = body === undefined ? undefined : parseJson(body);
+    const message = body === undefined ? undefined : parseBody(body);
     const response = reply.hijack().raw;
     if (headers["mcp-protocol-version"] === "2026-07-28") return this.#stateless(raw, response, message);
     const session =

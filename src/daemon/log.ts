@@ -5,9 +5,10 @@ import { join, parse } from "node:path";
 import { finished } from "node:stream/promises";
 import { type Logger, pino } from "pino";
 import { createStream, type RotatingFileStream } from "rotating-file-stream";
-import { errorCode, errorMessage } from "../common/errors.ts";
+import { errorMessage } from "../common/errors.ts";
 import type { Settings } from "../common/settings/load.ts";
 import { SETTINGS } from "../common/settings/schema.ts";
+import { isRunning } from "../common/system/process.ts";
 import { DAY_MS } from "../common/time.ts";
 import { isStandIn, keyMask } from "./worker/provider.ts";
 
@@ -19,14 +20,6 @@ export interface Log {
   file: string;
   /** Writes out what is still buffered. Later lines are dropped. */
   close(): Promise<void>;
-}
-
-function isRunning(pid: number): boolean {
-  try {
-    return process.kill(pid, 0);
-  } catch (error) {
-    return errorCode(error) === "EPERM";
-  }
 }
 
 function pruneOldLogs({ logPath, logRetentionDays }: Settings): void {

@@ -119,7 +119,7 @@ export async function startParts(settings: Settings, log: Logger): Promise<Parts
     await editorServer.start();
     const review = keep(new Review(settings.stateDir, log));
     const proposer = keep(new Proposer({ settings, log, vault, conversations, worker, lessons, review }));
-    // It closes before the editor, which waits for the requests of tabs that wait on it.
+    // The watch must close before the editor, which waits for the pages' requests that are blocked on the watch.
     const revisions = keep(new RevisionWatch({ vault, activity, conversations, recalled, review }));
     sharing.start();
     conversations.start();

@@ -13,7 +13,7 @@ const KEYS = { accessKeyId: "test-key", secretAccessKey: "test-secret" };
 const KEY_VARIABLES = { AWS_ACCESS_KEY_ID: KEYS.accessKeyId, AWS_SECRET_ACCESS_KEY: KEYS.secretAccessKey };
 const START_MS = 60_000;
 
-export const weedPath =
+const weedPath =
   process.env.WEED ||
   (process.env.PATH ?? "")
     .split(delimiter)

@@ -147,7 +147,7 @@ export const define: DefineCommand = (command, context) => {
       context.print(`Recorded its path in ${envFile}.`);
 
       const place = options.model && !settings.embedBaseUrl ? modelPlace(settings) : undefined;
-      // A vault works without the model, so a machine that is offline only hears of it.
+      // A vault works without the model, so a failed download is printed and does not fail the command.
       if (place) context.print(await getModel(place, env).catch(errorMessage));
 
       const next = loadSettings(env, { ...flags, vault: undefined });

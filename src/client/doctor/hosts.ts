@@ -14,7 +14,7 @@ const minute = (time: string) => `${time.slice(0, 16).replace("T", " ")} UTC`;
 interface Subject {
   host: Host;
   machine: Machine;
-  /** That of Hive's entry. */
+  /** The name of Hive's entry in the host's configuration. */
   name: string;
   /** The command that connects it. */
   connect: string;

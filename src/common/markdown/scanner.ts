@@ -12,7 +12,7 @@ type HiddenKind = "frontmatter" | "fence" | "code" | "math" | "comment";
 /** A `definition` is the first line of a footnote or of a link's reference. An `underline` makes a heading of the text above. */
 type ProseKind = "blank" | "text" | "heading" | "underline" | "rule" | "item" | "definition";
 
-export interface ScannedHeading {
+interface ScannedHeading {
   /** Without its hashes or underline. */
   text: string;
   level: number;
@@ -21,7 +21,7 @@ export interface ScannedHeading {
   start: number;
 }
 
-export interface ListItem {
+interface ListItem {
   /** The column of its bullet or number, after any indentation and quote marks. */
   indent: number;
   /** The column of its words, after the checkbox if it has one. */
@@ -50,7 +50,7 @@ const FENCE = /^([ \t>]*)((?:[-*+]|\d{1,9}[.)])[ \t]{1,4})?(`{3,}|~{3,})/;
 const ITEM =
   /^([ \t>]*)(?:[-*+]|\d{1,9}[.)])(?:[ \t]+|$)(?:(?:[-*+>]|\d{1,9}[.)])[ \t]+){0,9}(\[([^\]])\](?:[ \t]+|$))?/u;
 const INDENTED = /^(?: {4}| {0,3}\t)/;
-const HASHES = /^ {0,3}(#{1,6})(?:[ \t]|$)/;
+export const HASHES = /^ {0,3}(#{1,6})(?:[ \t]|$)/;
 const UNDERLINE = /^ {0,3}(?:=+|-+)[ \t]*$/;
 const RULE = /^ {0,3}([-*_])[ \t]*\1[ \t]*\1[-*_ \t]*$/;
 const DEFINITION = /^ {0,3}\[(?:\^[^[\]]{1,1000}\]:|[^[\]]{1,1000}\]:[ \t]*(?:<[^<>]*>|\S+)(?:[ \t]+["'(].*)?[ \t]*$)/;

@@ -6,7 +6,7 @@ import { errorMessage, HiveError } from "../errors.ts";
 import { parseFields } from "../json.ts";
 import type { Settings } from "../settings/load.ts";
 
-export const MODEL_OFF = "off";
+const MODEL_OFF = "off";
 export const DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2";
 /** In the order of preference. */
 export const WEIGHT_FILES = ["onnx/model_quantized.onnx", "model_quantized.onnx", "onnx/model.onnx", "model.onnx"];
@@ -30,7 +30,7 @@ export function modelPlace({ localModel: name, modelDir }: Pick<Settings, "local
   return { name, folder: fromHub ? join(modelDir, name) : name, fromHub } satisfies ModelPlace;
 }
 
-export function weightsFile({ folder }: ModelPlace): string | undefined {
+function weightsFile({ folder }: ModelPlace): string | undefined {
   return WEIGHT_FILES.map((file) => join(folder, file)).find((file) => existsSync(file));
 }
 

@@ -83,7 +83,7 @@ export function hasOwnerOnlyAcl(path: string, sid = currentSid()): boolean {
 export function setOwnerOnlyAcl(path: string, kind: "file" | "folder"): void {
   const sid = currentSid();
   const [reset, grant] = restrictArguments(resolve(path), sid, kind);
-  // A file is new, and so rarely needs the reset. That opens a folder for a moment, so a closed one is left alone.
+  // The reset widens access for a moment, so it runs only if needed. For a new file the grant is usually enough.
   if (kind === "file") icacls(grant);
   if (hasOwnerOnlyAcl(path, sid)) return;
   for (const args of [reset, grant]) icacls(args);

@@ -13,7 +13,7 @@ export type Environment = Readonly<Record<string, string | undefined>>;
 export type Flags = Readonly<Record<string, string | undefined>>;
 
 /** A value that somebody set, as opposed to a default. */
-export interface Given {
+interface Given {
   raw: string;
   source: "flag" | "environment" | "hive.env";
 }

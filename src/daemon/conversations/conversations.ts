@@ -128,7 +128,7 @@ export class Conversations {
 
   /** The latest conversation of this project or repository, in whichever host. */
   last(place: Place, exceptId?: string): Conversation | undefined {
-    // Each half of a place has an index in the order of time, which both together would not use.
+    // Project and repository are queried apart, because only then can SQLite use each one's index by time.
     const halves = [
       { ...place, project: "" },
       { ...place, repository: "" },

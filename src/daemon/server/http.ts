@@ -24,12 +24,12 @@ import { HttpError, stopping } from "./http-error.ts";
 import { listen, type Patience } from "./lifecycle/listen.ts";
 import type { CallerHooks } from "./mcp/callers.ts";
 import { McpEndpoint } from "./mcp/endpoint.ts";
-import { parseJson } from "./mcp/messages.ts";
+import { parseBody } from "./mcp/messages.ts";
 
 type Check = (headers: IncomingHttpHeaders) => void;
 
 /** Turns away a web page, also one that had its own name resolved to the loopback address. */
-export function addressCheck(port: number): Check {
+function addressCheck(port: number): Check {
   const hosts = ["127.0.0.1", "localhost"].flatMap((name) => [`${name}:${port}`, ...(port === 443 ? [name] : [])]);
   const origins = hosts.map((host) => `https://${host}`);
   return ({ host = "", origin }) => {
@@ -41,7 +41,7 @@ export function addressCheck(port: number): Check {
 }
 
 /** The time taken shows nothing of the token but its length. */
-export function tokenCheck(token: string): Check {
+function tokenCheck(token: string): Check {
   const expected = Buffer.from(token);
   return ({ authorization = "" }) => {
     const offered = Buffer.from(/^Bearer +(\S+)$/i.exec(authorization)?.[1] ?? "");
@@ -153,7 +153,7 @@ export async function startServer(options: ServerOptions): Promise<DaemonServer>
   app.post(HOOK_ROUTE, async (request) => {
     if (draining) throw stopping();
     hookAt = performance.now();
-    const answer = parts.hooks.answer(parseJson(request.body));
+    const answer = parts.hooks.answer(parseBody(request.body));
     runningHooks.add(answer);
     return answer.finally(() => runningHooks.delete(answer));
   });

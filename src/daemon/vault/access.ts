@@ -14,7 +14,7 @@ export function isReserved(path: string): boolean {
 
 /** Matches a path that a glob names, or that lies in a folder that a glob names. */
 function matcher(globs: readonly string[], nocase: boolean): (path: string) => boolean {
-  // What hides takes in every spelling that finds a note, and what allows takes only its own.
+  // A glob that hides matches every spelling that finds a note. One that allows matches only its own spelling.
   const spell = (text: string) => (nocase ? plainMarks(text.normalize("NFC")) : text.normalize("NFC"));
   const patterns = globs
     .map((glob) =>

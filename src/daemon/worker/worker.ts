@@ -86,7 +86,7 @@ export class ModelClient {
     this.target = { url, model };
     this.configured = url !== "" && model !== "";
     const keys = [settings.workerApiKey, settings.embedApiKey];
-    // A stand-in is an ordinary word in notes and answers. Only where an endpoint complains does it stand for the key.
+    // A placeholder key may be an ordinary word in notes and answers, so it is masked only in the endpoint's errors.
     this.mask = keyMask(keys.filter((key) => !isStandIn(key)));
     this.timeoutS = settings.httpTimeoutS;
     this.log = log;

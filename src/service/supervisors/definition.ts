@@ -21,7 +21,7 @@ export interface ServiceDefinition {
   enabled: boolean;
 }
 
-export interface Activity {
+interface Activity {
   /** Running, or about to be started again. Null when the supervisor cannot tell. */
   active: boolean | null;
   detail: string;

@@ -16,8 +16,8 @@ export const VERDICTS = {
 /** `ids` are all that are open. Those not `added` keep the places that they have here. */
 export const showReviews = StateEffect.define<{ ids: string[]; added: Review[] }>();
 
-export const startOf = ({ parts }: Review) => parts[0]?.from ?? 0;
-const endOf = ({ parts }: Review) => parts.at(-1)?.to ?? 0;
+export const reviewStart = ({ parts }: Review) => parts[0]?.from ?? 0;
+const reviewEnd = ({ parts }: Review) => parts.at(-1)?.to ?? 0;
 
 /** In the order of the text. */
 export const openReviews = StateField.define<Review[]>({
@@ -27,7 +27,7 @@ export const openReviews = StateField.define<Review[]>({
     for (const effect of effects) {
       if (!effect.is(showReviews)) continue;
       const byId = new Map([...reviews, ...effect.value.added].map((review) => [review.id, review]));
-      reviews = effect.value.ids.flatMap((id) => byId.get(id) ?? []).sort((a, b) => startOf(a) - startOf(b));
+      reviews = effect.value.ids.flatMap((id) => byId.get(id) ?? []).sort((a, b) => reviewStart(a) - reviewStart(b));
     }
     return reviews;
   },
@@ -37,8 +37,10 @@ export const openReviews = StateField.define<Review[]>({
 export function reviewAtCaret(state: EditorState): Review | undefined {
   const { head } = state.selection.main;
   const line = state.doc.lineAt(head);
-  const distance = (review: Review) => Math.max(startOf(review) - head, head - endOf(review), 0);
-  const near = state.field(openReviews).filter((review) => startOf(review) <= line.to && endOf(review) >= line.from);
+  const distance = (review: Review) => Math.max(reviewStart(review) - head, head - reviewEnd(review), 0);
+  const near = state
+    .field(openReviews)
+    .filter((review) => reviewStart(review) <= line.to && reviewEnd(review) >= line.from);
   return near.sort((a, b) => distance(a) - distance(b))[0];
 }
 
@@ -109,7 +111,7 @@ function decorate({ state, viewport }: EditorView, decide: Decide): DecorationSe
   const current = reviewAtCaret(state);
   const inView = (from: number, to: number) => from <= viewport.to && to >= viewport.from;
   for (const review of state.field(openReviews)) {
-    if (!inView(startOf(review), endOf(review))) continue;
+    if (!inView(reviewStart(review), reviewEnd(review))) continue;
     const suggested = review.kind === "suggestion";
     for (const { from, to, other } of review.parts) {
       if (!inView(from, to)) continue;
@@ -121,7 +123,7 @@ function decorate({ state, viewport }: EditorView, decide: Decide): DecorationSe
     const shown = { current: review === current, changed: hasChanged(review), readOnly: state.readOnly };
     const last = review.parts.at(-1);
     // The label ends the line, out of the way of the sentence. Whole lines end before the start of the next.
-    const { to } = state.doc.lineAt(endOf(review) - (last && last.from < last.to ? 1 : 0));
+    const { to } = state.doc.lineAt(reviewEnd(review) - (last && last.from < last.to ? 1 : 0));
     ranges.push(Decoration.widget({ widget: new Label(review, shown, decide), side: 2 }).range(to));
   }
   return Decoration.set(ranges, true);

@@ -1,6 +1,7 @@
 /** The notes that link to the open one. */
+import { errorMessage } from "../../../common/errors.ts";
 import type { PageContext } from "../context.ts";
-import { button, element, messageOf, toastFailure } from "../ui/dom.ts";
+import { button, element, toastFailure } from "../ui/dom.ts";
 import { openPath } from "./open-path.ts";
 
 export function createBacklinks(pane: HTMLElement, host: PageContext): { refresh(): void } {
@@ -32,7 +33,7 @@ export function createBacklinks(pane: HTMLElement, host: PageContext): { refresh
   function refresh(): void {
     load().catch((error) => {
       drawn = "";
-      list.replaceChildren(hint(messageOf(error)));
+      list.replaceChildren(hint(errorMessage(error)));
     });
   }
 

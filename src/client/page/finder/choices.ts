@@ -7,7 +7,7 @@ export interface Choice {
   detail: string;
   excerpt?: string;
   line?: number;
-  /** It makes a file, so only a deliberate choice takes it. */
+  /** Choosing it creates a note, so it is never selected by default. */
   creates?: boolean;
   open(): Promise<DocumentInfo>;
   remove?(): Promise<unknown>;

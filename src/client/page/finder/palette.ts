@@ -1,8 +1,9 @@
 /** Quick open and search, in one dialog that the keyboard drives. */
+import { errorMessage } from "../../../common/errors.ts";
 import "./finder.css";
 import type { PageContext } from "../context.ts";
 import type { Place } from "../editor/navigation.ts";
-import { element, messageOf } from "../ui/dom.ts";
+import { element } from "../ui/dom.ts";
 import { type Choice, noteChoices, searchChoices } from "./choices.ts";
 
 type Mode = "notes" | "search";
@@ -178,7 +179,7 @@ class Palette {
   }
 
   private fail(error: unknown): void {
-    this.say(messageOf(error), true);
+    this.say(errorMessage(error), true);
   }
 
   private say(text: string, alarming: boolean): void {

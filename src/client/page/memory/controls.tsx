@@ -2,10 +2,10 @@
 
 import type { ComponentChildren } from "preact";
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
+import { errorMessage } from "../../../common/errors.ts";
 import { META_PROJECT } from "../../../common/protocol/lesson.ts";
 import type { ProjectChoice } from "../../../common/protocol/memory.ts";
 import { DAY_MS } from "../../../common/time.ts";
-import { messageOf } from "../ui/dom.ts";
 import { type Loaded, type Notice, usePage } from "./daemon.ts";
 
 export const PAGE_SIZE = 30;
@@ -127,7 +127,7 @@ export function Action({ run, children, ...rest }: Children & { run(): Promise<N
   async function click(): Promise<void> {
     if (busy) return;
     setBusy(true);
-    const notice = await run().catch((error) => ({ message: messageOf(error), failed: true }));
+    const notice = await run().catch((error) => ({ message: errorMessage(error), failed: true }));
     setBusy(false);
     if (notice) notify(notice);
   }
@@ -160,7 +160,7 @@ export function FormDialog({ title, action, submit, onClose, children }: DialogP
       notify(await submit());
       dialog.current?.close();
     } catch (error) {
-      setProgress({ busy: false, problem: messageOf(error) });
+      setProgress({ busy: false, problem: errorMessage(error) });
     }
   }
 

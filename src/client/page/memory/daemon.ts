@@ -1,10 +1,11 @@
 /** How the views get their data from the daemon, and keep it up to date. */
+
 import { createContext } from "preact";
 import { useContext, useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
+import { errorMessage } from "../../../common/errors.ts";
 import type { Requests } from "../../../common/protocol/editor.ts";
 import type { MemoryMethod, MemoryStatus, Revisions, Topic } from "../../../common/protocol/memory.ts";
 import type { PageConnection } from "../sync/connection.ts";
-import { messageOf } from "../ui/dom.ts";
 
 /** A burst of changes, as in an import, loads a view at most this often. */
 const QUIET_MS = 200;
@@ -84,7 +85,7 @@ export function useAnswer<Method extends MemoryMethod>(
       try {
         setLoaded({ data: await ask(method, params) });
       } catch (error) {
-        setLoaded(({ data }) => ({ data, problem: messageOf(error) }));
+        setLoaded(({ data }) => ({ data, problem: errorMessage(error) }));
       }
     });
     return () => {

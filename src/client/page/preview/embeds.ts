@@ -1,9 +1,11 @@
 /** Shows embedded notes and bases, and keeps them as current as the vault. */
+
 import { Text } from "@codemirror/state";
+import { errorMessage } from "../../../common/errors.ts";
 import type { BaseRequest } from "../../../common/protocol/editor.ts";
 import type { Table } from "../../../common/protocol/select.ts";
 import type { PageContext } from "../context.ts";
-import { element, messageOf } from "../ui/dom.ts";
+import { element } from "../ui/dom.ts";
 import { type BaseChoice, baseTable, FIRST_ROWS } from "./base-table.ts";
 import { layOut, layOutPart } from "./blocks.ts";
 import { excerpt } from "./excerpt.ts";
@@ -127,7 +129,7 @@ export class Embeds {
     const shown = this.shown.get(holder);
     if (!shown) return;
     const reading = ++shown.readings;
-    const { key, draw } = await shown.read().catch((error) => failure(messageOf(error)));
+    const { key, draw } = await shown.read().catch((error) => failure(errorMessage(error)));
     if (reading !== shown.readings || key === shown.key || !holder.isConnected) return;
     if (shown.body) this.folds.remember([shown.body]);
     shown.body?.remove();

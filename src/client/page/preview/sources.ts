@@ -1,5 +1,6 @@
 /** Replaces the source of formulas and diagrams with what it describes, and colours code. Each loads on first use. */
-import { element, messageOf } from "../ui/dom.ts";
+import { errorMessage } from "../../../common/errors.ts";
+import { element } from "../ui/dom.ts";
 import { diagram } from "./diagrams.ts";
 import { toFragment } from "./sanitize.ts";
 
@@ -33,7 +34,7 @@ async function showFormula(holder: HTMLElement): Promise<void> {
     const { typeset } = await loadMath();
     holder.replaceChildren(typeset(holder.textContent.slice(marks, -marks), display));
   } catch (error) {
-    const [cause] = messageOf(error)
+    const [cause] = errorMessage(error)
       .replace("KaTeX parse error: ", "")
       .split(/ at (?:position|end of input)/);
     holder.append(" ", problem(`This formula cannot be shown. ${cause}`));
@@ -46,7 +47,7 @@ async function showDiagram(code: HTMLElement): Promise<void> {
     Object.assign(drawn.dataset, code.dataset);
     code.parentElement?.replaceWith(drawn);
   } catch (error) {
-    code.parentElement?.before(problem(`This diagram cannot be drawn. ${messageOf(error)}`));
+    code.parentElement?.before(problem(`This diagram cannot be drawn. ${errorMessage(error)}`));
   }
 }
 

@@ -1,10 +1,11 @@
 import { Compartment, EditorState, type Extension, Text } from "@codemirror/state";
 import { EditorView } from "@codemirror/view";
 import { mapReview } from "../../../common/editing/review.ts";
+import { errorMessage } from "../../../common/errors.ts";
 import type { DaemonMessage, DocumentInfo } from "../../../common/protocol/editor.ts";
 import { showLocks } from "../editor/agent-marks.ts";
 import { showReviews } from "../editor/reviews.ts";
-import { messageOf, toast } from "../ui/dom.ts";
+import { toast } from "../ui/dom.ts";
 import type { PageConnection } from "./connection.ts";
 import { SharedText, unconfirmedTyping } from "./shared-text.ts";
 
@@ -255,7 +256,7 @@ export class Collaboration {
       toast(`Your version is kept as the scratch document “${title}”.`);
       return true;
     } catch (error) {
-      toast(`No copy of your version could be kept: ${messageOf(error)} Download it from the menu.`);
+      toast(`No copy of your version could be kept: ${errorMessage(error)} Download it from the menu.`);
       return false;
     }
   }

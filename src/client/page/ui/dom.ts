@@ -1,4 +1,5 @@
 /** Builds the page's elements, dialogs and toasts. */
+import { errorMessage } from "../../../common/errors.ts";
 
 /** Strings become text nodes, so nothing that a note or an agent says is read as HTML. */
 export function element<Tag extends keyof HTMLElementTagNameMap>(
@@ -20,10 +21,6 @@ export function part(id: string): HTMLElement {
   const found = document.getElementById(id);
   if (!found) throw new Error(`The page has no #${id}.`);
   return found;
-}
-
-export function messageOf(error: unknown): string {
-  return error instanceof Error ? error.message : String(error);
 }
 
 /**
@@ -55,7 +52,7 @@ export function openForm(title: string, action: string, fields: Node[], submit: 
       await submit();
       dialog.close();
     } catch (error) {
-      problem.textContent = messageOf(error);
+      problem.textContent = errorMessage(error);
       confirm.disabled = false;
     }
   };
@@ -79,5 +76,5 @@ export function toast(text: string): void {
 }
 
 export function toastFailure(error: unknown): void {
-  toast(messageOf(error));
+  toast(errorMessage(error));
 }

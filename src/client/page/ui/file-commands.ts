@@ -1,7 +1,8 @@
 /** The commands that create, save, rename and delete documents, and that bring text into and out of the editor. */
+import { errorMessage } from "../../../common/errors.ts";
 import { counted } from "../../../common/wording.ts";
 import type { PageContext } from "../context.ts";
-import { element, messageOf, openForm, toast, toastFailure } from "./dom.ts";
+import { element, openForm, toast, toastFailure } from "./dom.ts";
 
 const withExtension = (name: string) => (/\.(md|markdown|txt|text)$/i.test(name) ? name : `${name}.md`);
 
@@ -41,7 +42,7 @@ export function fileCommands(host: PageContext, html: () => string, chooseNote: 
       form.closest("dialog")?.close();
       host
         .show(connection.request("openNote", { path, create: true }))
-        .catch((error) => askForNewNote(path, messageOf(error)));
+        .catch((error) => askForNewNote(path, errorMessage(error)));
     });
     form.querySelector(".problem")?.append(problem);
   }

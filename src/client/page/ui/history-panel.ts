@@ -1,9 +1,11 @@
 import { isolateHistory } from "@codemirror/commands";
+import { errorMessage } from "../../../common/errors.ts";
 import type { SnapshotInfo } from "../../../common/protocol/editor.ts";
+import { counted } from "../../../common/wording.ts";
 import type { PageContext } from "../context.ts";
 import { changesBetween } from "../sync/shared-text.ts";
 import { DiffView } from "./diff-view.ts";
-import { button, element, messageOf, openDialog, openForm, toast } from "./dom.ts";
+import { button, element, openDialog, openForm, toast } from "./dom.ts";
 
 const REFRESH_MS = 150;
 
@@ -19,7 +21,7 @@ export function openHistory(host: PageContext): void {
   const attempt = (action: () => Promise<unknown>) => () => {
     problem.textContent = "";
     action().catch((error) => {
-      problem.textContent = messageOf(error);
+      problem.textContent = errorMessage(error);
     });
   };
   const diff = new DiffView("Snapshot", "Now");
@@ -46,7 +48,7 @@ export function openHistory(host: PageContext): void {
 
   function rowOf(snapshot: SnapshotInfo): HTMLButtonElement {
     const time = new Date(snapshot.timestamp).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
-    const facts = `${time} · ${snapshot.lines} ${snapshot.lines === 1 ? "line" : "lines"}`;
+    const facts = `${time} · ${counted(snapshot.lines, "line")}`;
     const row: HTMLButtonElement = button(
       snapshot.label,
       attempt(() => choose(snapshot, row)),

@@ -5,7 +5,7 @@ import { hasChanged } from "../../../common/editing/review.ts";
 import type { Review } from "../../../common/protocol/editor.ts";
 import { counted } from "../../../common/wording.ts";
 import type { PageContext } from "../context.ts";
-import { type Decide, openReviews, reviewAtCaret, reviewMarks, startOf, VERDICTS } from "../editor/reviews.ts";
+import { type Decide, openReviews, reviewAtCaret, reviewMarks, reviewStart, VERDICTS } from "../editor/reviews.ts";
 import { part, toast, toastFailure } from "./dom.ts";
 
 /** `showText` leaves Read, where reviews do not show. */
@@ -25,7 +25,7 @@ export function createReviewBar(host: PageContext, showText: () => void) {
 
   function step(direction: 1 | -1): void {
     const { head } = view.state.selection.main;
-    const starts = all().map(startOf);
+    const starts = all().map(reviewStart);
     const anchor =
       direction > 0
         ? (starts.find((at) => at > head) ?? starts[0])

@@ -1,4 +1,5 @@
 import type { AgentInfo, TabMessage } from "../../../common/protocol/editor.ts";
+import { startOf } from "../../../common/wording.ts";
 import type { PageContext } from "../context.ts";
 import type { SharedText } from "../sync/shared-text.ts";
 import { button, card, element, openForm, part } from "./dom.ts";
@@ -61,7 +62,7 @@ class SendToAi {
 
   private compose(passage: Pick<Ask, "document" | "version" | "from" | "text">): void {
     const { text: selected } = passage;
-    const quote = selected.length > QUOTED_CHARACTERS ? `${selected.slice(0, QUOTED_CHARACTERS)}…` : selected;
+    const quote = selected.length > QUOTED_CHARACTERS ? `${startOf(selected, QUOTED_CHARACTERS)}…` : selected;
     const instruction = element("textarea", {
       autofocus: true,
       rows: 3,
@@ -121,7 +122,7 @@ class SendToAi {
       this.draft = ask.instruction;
       this.compose(ask);
     };
-    const quote = element("blockquote", { tabIndex: 0 }, ask.instruction || ask.text.slice(0, QUOTED_CHARACTERS));
+    const quote = element("blockquote", { tabIndex: 0 }, ask.instruction || startOf(ask.text, QUOTED_CHARACTERS));
     request.notice?.remove();
     request.notice = card(
       why,

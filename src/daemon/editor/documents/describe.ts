@@ -1,6 +1,7 @@
 import { basename } from "node:path";
 import { isProse, scanLines } from "../../../common/markdown/scanner.ts";
 import type { DocumentInfo } from "../../../common/protocol/editor.ts";
+import { startOf } from "../../../common/wording.ts";
 import type { DocumentEntry } from "./database.ts";
 
 const TITLE_CHARACTERS = 50;
@@ -8,7 +9,7 @@ const TITLE_CHARACTERS = 50;
 function firstWords(text: string): string {
   for (const line of scanLines(text)) {
     const words = isProse(line) && (line.heading?.text ?? line.text.slice(line.item?.content ?? 0)).trim();
-    if (words && /[\p{L}\p{N}]/u.test(words)) return [...words].slice(0, TITLE_CHARACTERS).join("").trimEnd();
+    if (words && /[\p{L}\p{N}]/u.test(words)) return startOf(words, TITLE_CHARACTERS).trimEnd();
   }
   return "Untitled";
 }

@@ -112,7 +112,7 @@ export class FileSync {
     if (this.state.dirty && !this.deleted) await this.save().catch(() => {});
   }
 
-  /** Before somebody else reads the file: it gets the typing, also what an older copy has just taken from it. */
+  /** Puts all typing into the file before somebody else reads it, also words that an older copy has just overwritten. */
   async settle(): Promise<void> {
     this.poll();
     await this.checked;
@@ -280,7 +280,7 @@ export class FileSync {
       this.deleted || (found !== undefined && (vouchFor(found) !== undefined || this.isKnown(found)));
     const found = await this.parts.files.readSettled(place, isSettled);
     const vouched = vouchFor(found);
-    // It holds for one look: the same bytes, when they come again, are another program's older copy.
+    // The writer's word counts for one read. If the same bytes come again, they are another program's older copy.
     if (vouched || earlier === this.vouched) this.vouched = undefined;
     return { found, saver: vouched?.saver ?? "another program" };
   }

@@ -30,6 +30,8 @@ const EMPTY_QUIET_MS = 1000;
 /** A file that never stays still, such as a log, is taken as it is after this many reads. */
 const MOST_READS = 20;
 
+export const pageOrigin = (access: Access): Origin => ({ author: "editor", via: "editor", access });
+
 /** The file's stamp, or the reason why it has none. */
 export function currentStamp(file: string): string {
   try {
@@ -95,15 +97,11 @@ export class Files {
     if (kind === "notebook") return this.writeNotebookFile(place, rewrite);
     this.passing.add(path);
     try {
-      await this.parts.writer.change(
-        [path],
-        origin ?? { author: "editor", via: "editor", access: this.access },
-        ([before]) => ({
-          files: [{ path, before, after: rewrite(before) }],
-          subject: `${before ? "edit" : "create"} ${path}`,
-          reply: `Saved ${path}.`,
-        }),
-      );
+      await this.parts.writer.change([path], origin ?? pageOrigin(this.access), ([before]) => ({
+        files: [{ path, before, after: rewrite(before) }],
+        subject: `${before ? "edit" : "create"} ${path}`,
+        reply: `Saved ${path}.`,
+      }));
     } finally {
       this.passing.delete(path);
     }

@@ -1,5 +1,7 @@
 /** What became of suggestions. Each outcome is stored with the decision itself, and waits until an agent has taken it. */
+
 import { DAY_MS } from "../../../common/time.ts";
+import { startOf } from "../../../common/wording.ts";
 import type { EditorDatabase } from "./database.ts";
 import type { OpenReview } from "./reviews.ts";
 
@@ -19,15 +21,7 @@ export interface Outcome {
 const KEPT_MS = 14 * DAY_MS;
 const QUOTED_CHARACTERS = 200;
 
-const quoted = (pieces: string[]) =>
-  [
-    ...pieces
-      .filter(Boolean)
-      .join(" … ")
-      .slice(0, 2 * QUOTED_CHARACTERS),
-  ]
-    .slice(0, QUOTED_CHARACTERS)
-    .join("");
+const quoted = (pieces: string[]) => startOf(pieces.filter(Boolean).join(" … "), QUOTED_CHARACTERS);
 
 export class Outcomes {
   constructor(private readonly database: EditorDatabase) {}

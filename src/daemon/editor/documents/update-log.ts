@@ -1,5 +1,6 @@
 import type { Overlap, Span } from "../../../common/editing/overlap.ts";
 import type { WireUpdate } from "../../../common/protocol/editor.ts";
+import { DAY_MS } from "../../../common/time.ts";
 import type { EditorDatabase } from "./database.ts";
 import type { StoredStretch } from "./recent-edits.ts";
 import type { OpenReview } from "./reviews.ts";
@@ -27,7 +28,7 @@ interface SaveMark {
 /** How far back a tab can continue from. */
 const HISTORY_UPDATES = 2000;
 const HISTORY_BYTES = 8 * 1024 * 1024;
-const RECEIPT_MS = 24 * 3600_000;
+const RECEIPT_MS = DAY_MS;
 
 /** One document's durable history. */
 export class UpdateLog {

@@ -1,4 +1,5 @@
 /** The page's requests about files that are no notes: it shows pictures and canvases, and adds pictures. */
+
 import { readFile, stat } from "node:fs/promises";
 import { extname, join, posix } from "node:path";
 import * as z from "zod";
@@ -9,9 +10,10 @@ import { asNote } from "../../vault/note.ts";
 import { readObsidianSettings } from "../../vault/obsidian-settings.ts";
 import { parentOf } from "../../vault/paths.ts";
 import { changeableDocument } from "../access.ts";
+import { pageOrigin } from "../documents/files.ts";
 import { documentId, type Handlers, handler, typedPath } from "./handler.ts";
 import type { RequestParts } from "./requests.ts";
-import { linkParameters, linksFrom, locateTyped, pageOrigin, requestDeadline, resolveLink } from "./vault-places.ts";
+import { linkParameters, linksFrom, locateTyped, requestDeadline, resolveLink } from "./vault-places.ts";
 
 const MAX_IMAGE_BYTES = 10 * 1024 * 1024;
 const IMAGE_TYPES: ReadonlyMap<string, string> = new Map([

@@ -1,11 +1,13 @@
 /** The page's requests that open, save and snapshot documents. */
+
 import * as z from "zod";
 import { HiveError } from "../../../common/errors.ts";
 import { requireNotFolder } from "../../vault/vault.ts";
 import { changeableDocument, infoFor, maySee, visibleDocument } from "../access.ts";
+import { pageOrigin } from "../documents/files.ts";
 import { documentId, type Handlers, handler, typedPath } from "./handler.ts";
 import type { RequestParts } from "./requests.ts";
-import { locateNote, pageOrigin, requireCreatable } from "./vault-places.ts";
+import { locateNote, requireCreatable } from "./vault-places.ts";
 
 const label = z.string().max(500);
 const snapshot = { document: documentId, id: z.string().max(200) };

@@ -1,5 +1,7 @@
 /** The page's requests that find notes: by name, by their text, and along links. */
+
 import * as z from "zod";
+import { startOf } from "../../../common/wording.ts";
 import { scanOutline } from "../../text/markdown/outline.ts";
 import { asNote } from "../../vault/note.ts";
 import { isNote } from "../../vault/walk.ts";
@@ -16,7 +18,7 @@ const MAX_HEADINGS = 1000;
 const EXCERPT_LENGTH = 240;
 
 const query = z.string().max(1000);
-const excerptOf = (line = "") => [...line.trim().slice(0, 2 * EXCERPT_LENGTH)].slice(0, EXCERPT_LENGTH).join("");
+const excerptOf = (line = "") => startOf(line.trim(), EXCERPT_LENGTH);
 
 export function findingRequests(parts: RequestParts): Handlers {
   const { vault, index, documents } = parts;

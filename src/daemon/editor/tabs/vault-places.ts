@@ -6,7 +6,6 @@ import type { Access } from "../../vault/access.ts";
 import { type Location, requireNotFolder, type Vault } from "../../vault/vault.ts";
 import { isNote } from "../../vault/walk.ts";
 import { requirePlainName } from "../../vault/write/frontmatter-rules.ts";
-import type { Origin } from "../../vault/write/writer.ts";
 import { visibleDocument } from "../access.ts";
 import type { Documents } from "../documents/documents.ts";
 import type { LiveDocument } from "../documents/live-document.ts";
@@ -23,7 +22,6 @@ export const linkParameters = {
 };
 
 export const requestDeadline = () => AbortSignal.timeout(DEADLINE_MS);
-export const pageOrigin = (access: Access): Origin => ({ author: "editor", via: "editor", access });
 
 /** The leading dot keeps a first folder from being read as a project's name. */
 export function locateTyped(vault: Vault, typed: string, access: Access): Location {

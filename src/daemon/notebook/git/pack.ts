@@ -7,7 +7,7 @@ import { deflate, deflateSync, inflateSync } from "node:zlib";
 import { damaged, type GitObject, makeObject, type ObjectId, pastLimit } from "./objects.ts";
 
 /** Reads part of a pack from front to back, and refuses to pass its end. */
-export class ByteReader {
+class ByteReader {
   private readonly bytes: Buffer;
   at = 0;
 

@@ -49,7 +49,7 @@ export async function descentOf(
 ): Promise<Descent> {
   if (generation === 0) return "descends";
   if (commit === undefined || position === undefined) {
-    // Such a point lies on the history that this machine saw first.
+    // A point without a commit or a position belongs to the first history that this machine saw.
     const isBehind = (manifest?.generation ?? 0) < generation;
     return isBehind || publicationLog.hasForgotten() ? "went back" : "descends";
   }

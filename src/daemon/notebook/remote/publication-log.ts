@@ -45,7 +45,7 @@ export class PublicationLog {
     this.db.transaction(() => {
       this.db.run("INSERT OR IGNORE INTO forgotten SELECT head FROM seen");
       this.db.run("DELETE FROM seen");
-      // What landed in the forgotten history may be no part of the next.
+      // A publication that landed in the forgotten history may be missing from the new one.
       this.db.run("DELETE FROM publications");
     });
   }

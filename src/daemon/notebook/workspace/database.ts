@@ -3,6 +3,7 @@
 import { join } from "node:path";
 import { setImmediate } from "node:timers/promises";
 import type { Logger } from "pino";
+import { DAY_MS } from "../../../common/time.ts";
 import { StateDatabase, wasSetAside } from "../../storage/state-database.ts";
 import { makeObject, type ObjectId } from "../git/objects.ts";
 import { Tree } from "../git/tree.ts";
@@ -11,7 +12,7 @@ import type { FileStep } from "./apply-changes.ts";
 import type { Contents } from "./baseline.ts";
 import type { FileCounts, WorkspaceResult } from "./results.ts";
 
-const RECEIPT_LIFE_MS = 24 * 60 * 60 * 1000;
+const RECEIPT_LIFE_MS = DAY_MS;
 
 const MIGRATIONS = [
   `CREATE TABLE workspaces (folder TEXT PRIMARY KEY, identity TEXT NOT NULL, state TEXT NOT NULL);

@@ -114,7 +114,7 @@ export function extractAttachment(path: string, text: string, links: readonly Li
   const name = posix.basename(path);
   const stem = posix.parse(path).name;
   return {
-    // Not from Node's pool, which another thread would get a whole copy of.
+    // The bytes avoid Node's buffer pool, since posting them to another thread would copy the whole pool.
     ...extractPassages(path, { text: "", bytes: Buffer.from(new TextEncoder().encode(text).buffer) }, []),
     lines: null,
     graph: { ...packLinks(links), anchors: "", flaws: null },

@@ -12,7 +12,7 @@ export interface Term {
   required: boolean;
   /** A question spelt it with a capital. */
   isName?: boolean;
-  /** It stands in requests on any subject. */
+  /** The word occurs in requests on any subject. */
   isVague?: boolean;
   /** The one word that it makes with the next: "timeout" for "timing out". */
   joined?: string | undefined;

@@ -78,7 +78,7 @@ export class PdfBacklog {
         writer.putFile(path, "", problem);
         return;
       }
-      // One without text is still found by its name.
+      // A PDF without text is still found by its name.
       const content = "problem" in answer ? extractAttachment(path, "") : answer;
       writer.setModified(id, modified);
       for (const _ of writer.putInSteps(id, content)) {

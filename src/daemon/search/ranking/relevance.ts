@@ -23,7 +23,7 @@ const USUAL_SECOND = 0.25;
 
 export interface Nearness {
   similarity: number;
-  /** That of the second nearest passage. */
+  /** The similarity of the second nearest passage. */
   second: number;
 }
 

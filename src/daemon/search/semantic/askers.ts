@@ -39,7 +39,7 @@ export class Askers {
       mkdirSync(dirname(this.file), { recursive: true, mode: 0o700 });
       writeFileSync(this.file, `[${[...this.asked.keys()].join()}]`, { mode: 0o600 });
     } catch {
-      // Then a restarted daemon waits for its first query.
+      // Without this file, a restarted daemon learns the policies from its first query.
     }
     return anyOf([...this.asked.values()]);
   }

@@ -37,7 +37,7 @@ function hostCommand(settings: Settings): string {
 }
 
 /** What the daemon prints once it listens. */
-export function banner(settings: Settings, logFile: string): string {
+function banner(settings: Settings, logFile: string): string {
   const { profile, port, vaultPath } = settings;
   const init = profile ? `hive init [path] --profile ${profile}` : "hive init [path]";
   const missing = `none at ${vaultPath}. Run \`${init}\`, or set HIVE_VAULT_PATH in ${settings.envFile}.`;
@@ -53,7 +53,7 @@ export function banner(settings: Settings, logFile: string): string {
 }
 
 /** The identity to serve with, renewed if it is close to expiry, and when to ask again. Nothing may be listening. */
-export async function freshIdentity(
+async function freshIdentity(
   stateDir: string,
   warn: (message: string) => void,
 ): Promise<{ identity: Identity; renewAt: number }> {

@@ -20,7 +20,7 @@ import type { Settings } from "../../../common/settings/load.ts";
 import type { Catalog } from "../../tools/tool.ts";
 import { HttpError, stopping } from "../http-error.ts";
 import { type CallerHooks, Presence } from "./callers.ts";
-import { firstProblem, isRequest, parseIntroduction, parseJson, parseMessages, requestIdOf } from "./messages.ts";
+import { firstProblem, isRequest, parseBody, parseIntroduction, parseMessages, requestIdOf } from "./messages.ts";
 import { bindCatalog } from "./sdk-server.ts";
 import { Session } from "./session.ts";
 import { isStateless, readEnvelope, Stateless } from "./stateless.ts";
@@ -79,7 +79,7 @@ export class McpEndpoint {
 
   async post(request: FastifyRequest, reply: FastifyReply): Promise<void> {
     this.#usedAt = performance.now();
-    const body = parseJson(request.body);
+    const body = parseBody(request.body);
     try {
       const messages = parseMessages(body);
       const introduction = this.#introductionOf(request);

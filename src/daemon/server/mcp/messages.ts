@@ -55,7 +55,7 @@ export function parseIntroduction(header: string | string[] | undefined): Caller
   return parsed.data;
 }
 
-export function parseJson(body: unknown): unknown {
+export function parseBody(body: unknown): unknown {
   try {
     return JSON.parse(body instanceof Buffer ? utf8.decode(body) : "");
   } catch (error) {

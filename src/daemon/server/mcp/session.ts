@@ -5,11 +5,11 @@ import type { JSONRPCMessage, JSONRPCNotification, RequestId } from "@modelconte
 import type { CallerIntroduction } from "../../../common/protocol/daemon.ts";
 import { isRequest } from "./messages.ts";
 
-export function startEvents(response: ServerResponse): void {
+function startEvents(response: ServerResponse): void {
   response.writeHead(200, { "content-type": "text/event-stream", "cache-control": "no-cache" }).flushHeaders();
 }
 
-export function writeEvent(response: ServerResponse, message: JSONRPCMessage): void {
+function writeEvent(response: ServerResponse, message: JSONRPCMessage): void {
   response.write(`event: message\ndata: ${JSON.stringify(message)}\n\n`);
 }
 

@@ -26,7 +26,7 @@ import {
 } from "./methods.ts";
 import { Exchange } from "./session.ts";
 
-export const STATELESS_REVISION = "2026-07-28";
+const STATELESS_REVISION = "2026-07-28";
 
 const VERSION = "io.modelcontextprotocol/protocolVersion";
 const CLIENT_INFO = "io.modelcontextprotocol/clientInfo";

@@ -152,11 +152,6 @@ export function lessonText({ title, kind, tags, body }: Lesson): LessonText {
   };
 }
 
-/** A lesson's heading and body without its marks and labels, which every lesson shares. */
-export function lessonContent({ heading, body }: Lesson): string {
-  return `${heading}\n${withoutMarks(body).replace(FIELD_LABEL, "")}`;
-}
-
 export function oneLine(text: string): string {
   return text.replace(/[\s\p{Cc}]+/gu, " ").trim();
 }

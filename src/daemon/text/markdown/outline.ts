@@ -1,5 +1,5 @@
 import { HiveError } from "../../../common/errors.ts";
-import { withoutClosingHashes } from "../../../common/markdown/scanner.ts";
+import { HASHES, withoutClosingHashes } from "../../../common/markdown/scanner.ts";
 import { foldName } from "../characters.ts";
 import { lineAt } from "../lines.ts";
 import { nearest } from "../matching/did-you-mean.ts";
@@ -27,7 +27,6 @@ interface Placed {
   path: string[];
 }
 
-const HASHES = /^ {0,3}(#{1,6})(?:[ \t]|$)/;
 const PATH_SEPARATORS = [" > ", "::", ">", "#", "/"];
 const LISTED = 10;
 

@@ -10,7 +10,7 @@ const COMPARED_CHARACTERS = 1000;
 const PROBE_WORDS = 12;
 const SHORTLIST = 20;
 
-export interface Resemblance {
+interface Resemblance {
   /** Counted from 1. */
   line: number;
   /** From 0 to 1. */

@@ -2,7 +2,7 @@
 import { scanLines } from "../../../common/markdown/scanner.ts";
 
 /** A heading's lines, or else a paragraph. Its offsets count from the start of its run. */
-export interface Head {
+interface Head {
   from: number;
   to: number;
   heading: string | null;

@@ -8,13 +8,13 @@ import { foldName } from "../characters.ts";
 import { nearest } from "../matching/did-you-mean.ts";
 import { type Run, rescanRuns, scanRuns } from "./heads.ts";
 
-export interface Stretch {
+interface Stretch {
   from: number;
   to: number;
 }
 
 /** What a section is known by. */
-export interface SectionIdentity {
+interface SectionIdentity {
   id: string;
   heading: string | null;
   level: number;
@@ -33,12 +33,12 @@ export interface Former extends SectionIdentity {
 }
 
 /** A section of the new text. Its id is "" until it has one. */
-export interface Claimant extends SectionIdentity {
+interface Claimant extends SectionIdentity {
   /** Its heading's lines, or its paragraph. */
   head: Stretch;
 }
 
-export function fingerprint(content: string): string {
+function fingerprint(content: string): string {
   return hash("sha1", content.trim(), "base64url").slice(0, 12);
 }
 

@@ -1,6 +1,8 @@
 /** The steps that all tools that edit a document share, before and after the change itself. */
+
 import { ChangeSet, type ChangeSpec, type Text } from "@codemirror/state";
 import * as z from "zod";
+import { startOf } from "../../../common/wording.ts";
 import { requireMayChange } from "../../editor/access.ts";
 import { lineHashes } from "../../editor/agents/dirty-sections.ts";
 import { EditorError } from "../../editor/errors.ts";
@@ -67,7 +69,7 @@ export function change(at: EditorCall, plan: (text: Text) => Planned, terms: Edi
   const { editor, call, agent, document } = at;
   const { whole = false } = terms;
   const suggestAs = suggests(at, terms) ? agent.key : undefined;
-  const reason = [...(terms.reason ?? "").trim()].slice(0, MAX_REASON).join("");
+  const reason = startOf((terms.reason ?? "").trim(), MAX_REASON);
   const key = call.receipt?.keys[0]?.key;
   // The note may have moved while the person was being asked.
   requireVisible(call, document);

@@ -76,7 +76,7 @@ function turnReminder({ conversations }: ReminderParts, { path: id, date, text }
   return {
     memory: turnMemory(conversation, date),
     head: `## The user once asked: ${clip(oneLine(turn.prompt), TITLE_BYTES)}\nAnswered on ${date.slice(0, 10)} by ${clip(conversation.host, NAME_BYTES)}, in conversation ${id}`,
-    // Of a long answer, the piece that was found.
+    // If the match lies in the answer, only the matching passage is told.
     body: turn.answer.normalize().includes(text) ? text : turn.answer,
   };
 }

@@ -78,7 +78,7 @@ async function recallLessons({ lessons }: Parts, request: Request, kind: LessonK
     found = (await lessons.list(folders, access, signal)).filter(({ lesson }) => !kind || lesson.kind === kind);
   }
   const answer = reply(kind ?? "lesson", found.map(lessonEntry), request, partial, budget);
-  // A list is no sign that its lessons were of use.
+  // Lessons that were only listed, with no query, do not count as used.
   if (text) lessons.told(found.slice(0, answer.shown));
   return answer;
 }

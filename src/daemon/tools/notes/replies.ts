@@ -30,7 +30,7 @@ export function faultLine({ path, ranges }: FileAtFault): string {
   return `  ${path}${where && `: lines ${where}`}`;
 }
 
-export function skippedLine({ path, reason }: { path: string; reason: string }): string {
+function skippedLine({ path, reason }: { path: string; reason: string }): string {
   return `  ${path}: ${reason}`;
 }
 

@@ -23,7 +23,7 @@ export function tellingWhatIsHeldBack({ vault, sharing }: Pick<Services, "vault"
           "Saved here, but not shared with the team.",
           ...held.slice(0, MOST_NAMED).map(skippedLine),
         ].join(" ");
-        // It is an item of its own, as a program may parse the first one.
+        // The warning is a separate item, because a program may parse the reply's first.
         return typeof reply === "string" ? { texts: [reply, warning] } : { ...reply, texts: [...reply.texts, warning] };
       } finally {
         stop();

@@ -159,7 +159,7 @@ export function moveEmptyFolders(root: string, { from, to, folders }: Relocation
       mkdirSync(join(root, to + folder.slice(from.length)), { recursive: true });
       rmdirSync(join(root, folder));
     } catch {
-      // The move is complete without it.
+      // A folder that cannot be removed stays, and the move is still complete.
     }
   }
 }

@@ -14,7 +14,7 @@ function tableLine(cells: string[]): string {
 }
 
 /** As many whole rows as fit, and the way to the next. */
-export function formatTable(table: Table, offset: number, budget: number): string {
+function formatTable(table: Table, offset: number, budget: number): string {
   const { view, total } = table;
   const others = view?.names.filter((name) => name !== view.name) ?? [];
   const title = view ? ` in ${view.base}${view.name && `, view ${view.name}`}` : "";

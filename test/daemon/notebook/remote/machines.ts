@@ -62,7 +62,7 @@ export const packsIn = (bucket) =>
   readdirSync(join(bucket, "packs"), { recursive: true }).filter((name) => name.endsWith(".pack"));
 
 /** A commit of top-level files, with any names and bytes. */
-export function foreignCommit(files, parent) {
+function foreignCommit(files, parent) {
   const blobs = Object.values(files).map((text) => makeObject("blob", Buffer.from(text)));
   const tree = makeObject(
     "tree",

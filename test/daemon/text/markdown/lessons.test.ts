@@ -3,7 +3,6 @@ import { expect, test } from "vitest";
 import {
   appendLesson,
   formatLesson,
-  lessonContent,
   lessonText,
   markRetired,
   markSuperseded,
@@ -109,7 +108,7 @@ test("a kind and an author are lines of their own, and no part of the lesson's t
   expect(text).toBe("### [2026-01-02] Use tabs\n**Kind:** preference\n**Author:** ana@laptop via Visual Studio Code\n");
   const [lesson] = parseLessons(text);
   expect(lesson).toMatchObject({ kind: "preference", author, superseded: false });
-  expect(lessonContent(lesson).trim()).toBe("[2026-01-02] Use tabs");
+  expect(lessonText(lesson)).toMatchObject({ title: "Use tabs", lead: "" });
 });
 
 test.each(["\n", "\r\n"])("marks that were typed by hand count anywhere but in code (%j)", (eol) => {
