@@ -81,6 +81,8 @@ export function evaluate(source: string): Value {
       backlinks: () => [NOTE],
     },
     meter: new Meter(),
+    doubt: () => {},
+    requireProperty: () => {},
     now: Date.UTC(2026, 5, 15, 12),
     self: () => NOTE,
     formula: () => () => null,

@@ -3,11 +3,13 @@ import { posix } from "node:path";
 import moment from "moment";
 import { HiveError } from "../../common/errors.ts";
 import { type Fields, fieldsOf } from "../../common/json.ts";
+import { inSlices } from "../async/slices.ts";
+import { didYouMean } from "../text/matching/did-you-mean.ts";
 import { fillTemplate, formatMoment, type TemplateValues } from "../text/template.ts";
 import type { Access } from "./access.ts";
-import { readObsidianSettings } from "./obsidian-settings.ts";
+import { readObsidianSettings, requireObsidianSettings } from "./obsidian-settings.ts";
 import type { Location, Vault } from "./vault.ts";
-import { childPath } from "./walk.ts";
+import { childPath, isNote, walk } from "./walk.ts";
 
 export interface DailyNote {
   /** From the top of the vault. */
@@ -32,10 +34,10 @@ export function templateFolder(root: string): string {
 
 /** The Periodic Notes plugin takes over daily notes where it is told to. It has kept its settings in two forms. */
 function dailySettings(root: string): Fields {
-  const { daily, calendarSets, activeCalendarSet } = readObsidianSettings(root, "plugins/periodic-notes/data.json");
+  const { daily, calendarSets, activeCalendarSet } = requireObsidianSettings(root, "plugins/periodic-notes/data.json");
   const sets = [calendarSets].flat().map(fieldsOf);
   const periodic = fieldsOf((sets.find(({ id }) => id === activeCalendarSet) ?? sets[0])?.day ?? daily);
-  return periodic.enabled ? periodic : readObsidianSettings(root, "daily-notes.json");
+  return periodic.enabled ? periodic : requireObsidianSettings(root, "daily-notes.json");
 }
 
 function dayOf(written: string, now: Date): Date {
@@ -65,6 +67,19 @@ function locateTemplate(vault: Vault, name: string, access: Access): Location {
   return [inFolder, `${inFolder} Template`, name].map(locate).find(({ kind }) => kind === "file") ?? locate(inFolder);
 }
 
+async function missingTemplate(vault: Vault, name: string, access: Access): Promise<HiveError> {
+  const folder = templateFolder(vault.root);
+  const names: string[] = [];
+  await inSlices(folder && access.canSee(folder) ? walk(vault.root, folder) : [], ({ path }) => {
+    if (isNote(path) && access.canSee(path)) names.push(path.slice(folder.length + 1).replace(/(?: Template)?\.md$/i, ""));
+  });
+  const cure =
+    names.length > 0
+      ? `${didYouMean(name, names)} vault_list with path ${folder} lists the templates.`
+      : " Give the path of a note to use as one.";
+  return new HiveError("NOT_FOUND", `The template '${name.slice(0, 200)}' was not found.${cure}`);
+}
+
 /** The filled template for a new note at `path`. Throws NOT_FOUND, with the nearest names, for one that the caller cannot see. */
 export async function fromTemplate(
   vault: Vault,
@@ -75,7 +90,7 @@ export async function fromTemplate(
 ): Promise<string> {
   const location = locateTemplate(vault, name.replace(/^\[\[(.*)\]\]$/, "$1"), access);
   const template = location.kind === "file" ? await vault.read(location.path) : undefined;
-  if (!template) throw await vault.notFound(location, access);
+  if (!template) throw await missingTemplate(vault, name, access);
   const { dateFormat, timeFormat } = readObsidianSettings(vault.root, "templates.json");
   const values: TemplateValues = {
     title: posix.basename(path).replace(/\.md$/i, ""),

@@ -61,3 +61,27 @@ test("a note starts from a named template, whose properties the content can fill
   await guest("vault_write", { daily: "2026-01-31", content: "x" });
   expect(read("Journal/2026/01/31 Sat.md")).toBe("x");
 });
+
+test("broken settings stop a daily note, which would otherwise land in the wrong folder", async () => {
+  const { call } = await hive({ files: { ".obsidian/daily-notes.json": '{"folder":"Journal",}' } });
+  expect(await call("vault_write", { daily: "today", content: "x" })).toMatchObject({
+    code: "UNDECODABLE",
+    text: expect.stringContaining(".obsidian/daily-notes.json are not valid JSON"),
+  });
+});
+
+test("the folder of Obsidian's settings may have another name", async () => {
+  const { call, read } = await hive({
+    files: { ".desktop/core-plugins.json": "{}", ".desktop/daily-notes.json": '{"folder":"Days"}' },
+  });
+  await call("vault_write", { daily: "2026-01-31", content: "x" });
+  expect(read("Days/2026-01-31.md")).toBe("x");
+});
+
+test("a misspelt template is answered with the templates that the caller may see", async () => {
+  const { call, as } = await hive({ files: { ...files, "Books.md": "" } });
+  const args = { path: "New", template: "Boook" };
+  expect((await call("vault_write", args)).text).toContain("Did you mean Book? vault_list with path Forms");
+  const guest = as("guest", { rules: { hiddenPaths: ["Forms"] } });
+  expect((await guest("vault_write", args)).text).not.toMatch(/Book\b|Forms/);
+});

@@ -265,3 +265,32 @@ test("a briefing tells the tasks that are due or overdue, of its project or of t
   expect(await due({})).toBe(`${water}\n- ${day(-2)} Late #work/api (Plan.md:5)`);
   expect(await due({ project: "Garden" })).toBe(water);
 });
+
+test("a value that cannot be compared is named, and the rest of the condition still counts", async () => {
+  const { lines } = await vault({
+    files: { "a.md": "---\nprice: 1,200\n---\n- [ ] Abroad [due:: 12/30/2026] ⏫\n", "b.md": "---\nprice:\n---\n" },
+  });
+  expect(await lines({ where: "price > 1000" })).toEqual([
+    "0 notes.",
+    '[Could not compare 1 row in where, first a.md: the text "1,200" is not a number.]',
+  ]);
+  const tasks = await lines({ from: "tasks", where: 'due <= today() || priority == "high"' });
+  expect(tasks[0]).toBe("1 task.");
+  expect(tasks.at(-1)).toContain('first a.md:4: the text "12/30/2026" is not a date');
+});
+
+test("a word without quotes is refused, where it would match every note that lacks the property", async () => {
+  const { lines } = await vault();
+  expect((await lines({ where: "genre == poetry" }))[0]).toContain('For text, write "poetry".');
+  expect((await lines({ where: "genre != poetry" }))[0]).toContain('For text, write "poetry".');
+  expect((await lines({ from: "tasks", where: "status == done" })).at(-1)).toContain("is not one of todo");
+  expect((await lines({ from: "tasks", where: 'due == "today"' })).at(-1)).toContain("a date such as today()");
+});
+
+test("a task with a time of day is due on its day", async () => {
+  const { lines } = await vault({ files: { "a.md": `- [ ] Call [due:: ${day(0)}T15:00]\n` } });
+  const total = async (where) => (await lines({ from: "tasks", where }))[0];
+  for (const where of ["due <= today()", "due == today()", 'due > today() + "14h"'])
+    expect(await total(where)).toBe("1 task.");
+  expect(await total("due > today()")).toBe("0 tasks.");
+});

@@ -20,6 +20,13 @@ export interface Surroundings {
   self: FileValue | undefined;
 }
 
+/** The first row that had it, and how many did. */
+interface Trouble {
+  message: string;
+  place: string;
+  rows: number;
+}
+
 const MAX_NOTICES = 5;
 const PLAIN_NAME = /^[\p{L}_][\p{L}\p{M}\p{N}_]*$/u;
 
@@ -37,7 +44,11 @@ export class Evaluation implements Context {
   usedSelf = false;
   private readonly around: Surroundings;
   private readonly remarks = new Set<string>();
-  private readonly failures = new Map<string, { message: string; path: string | undefined; rows: number }>();
+  /** By the label of the expression. */
+  private readonly failures = new Map<string, Trouble>();
+  private readonly doubts = new Map<string, Trouble>();
+  /** The first of the row that is being worked out. */
+  private doubted: ValueError | undefined;
   /** A formula that is being compiled has no function yet. */
   private readonly compiled = new Map<string, Evaluate | undefined>();
   private formulaDepth = 0;
@@ -63,16 +74,17 @@ export class Evaluation implements Context {
         return evaluate(row);
       } catch (error) {
         if (!(error instanceof ValueError)) throw error;
-        const failure = this.failures.get(expression.label) ?? {
-          message: error.message,
-          path: row.file?.path,
-          rows: 0,
-        };
-        failure.rows++;
-        this.failures.set(expression.label, failure);
+        count(this.failures, expression.label, error, row);
         return null;
+      } finally {
+        if (this.doubted) count(this.doubts, expression.label, this.doubted, row);
+        this.doubted = undefined;
       }
     };
+  }
+
+  doubt(problem: ValueError): void {
+    this.doubted ??= problem;
   }
 
   remark(sentence: string): void {
@@ -80,10 +92,15 @@ export class Evaluation implements Context {
   }
 
   notices(): string[] {
-    const failed = Array.from(this.failures, ([label, { message, path, rows }]) => {
-      return `No value for ${counted(rows, "row")} in ${label}${path ? `, first ${path}` : ""}: ${message}.`;
-    });
-    return [...this.remarks, ...failed].slice(0, MAX_NOTICES);
+    const sentences = (lead: string, troubles: Map<string, Trouble>) =>
+      Array.from(troubles, ([label, { message, place, rows }]) => {
+        return `${lead} ${counted(rows, "row")} in ${label}${place && `, first ${place}`}: ${message}.`;
+      });
+    return [
+      ...this.remarks,
+      ...sentences("No value for", this.failures),
+      ...sentences("Could not compare", this.doubts),
+    ].slice(0, MAX_NOTICES);
   }
 
   self(fail: Fail): FileValue {
@@ -121,6 +138,16 @@ export class Evaluation implements Context {
     }
   }
 
+  requireProperty(name: string, fail: Fail): void {
+    const key = foldName(name);
+    const { names, files } = this.around;
+    if (!this.checksNames || key === "today" || key === "now") return;
+    if (names.includes(key) || files.propertyNames.has(key) || FILE_FIELDS.has(key)) return;
+    const shown = name.slice(0, 80);
+    const hint = didYouMean(name, [...names, ...files.propertyNames.values()]);
+    throw fail(`No note has a property '${shown}'.${hint} For text, write "${shown}".`);
+  }
+
   property(name: string, bare: boolean, fail: Fail): Evaluate | undefined {
     if (!this.checksNames) return undefined;
     const key = foldName(name);
@@ -142,6 +169,12 @@ export class Evaluation implements Context {
     this.remark(`${problem} ${hint}`);
     return undefined;
   }
+}
+
+function count(troubles: Map<string, Trouble>, label: string, { message }: ValueError, { file, line }: Row): void {
+  const trouble = troubles.get(label) ?? { message, place: `${file?.path ?? ""}${line ? `:${line}` : ""}`, rows: 0 };
+  trouble.rows++;
+  troubles.set(label, trouble);
 }
 
 function oncePerRow(evaluate: Evaluate): Evaluate {

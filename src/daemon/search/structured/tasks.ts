@@ -6,7 +6,7 @@ import { isWithin } from "../../text/paths.ts";
 import { readObsidianSettings } from "../../vault/obsidian-settings.ts";
 import { templateFolder } from "../../vault/templates.ts";
 import type { Row } from "./language/compile.ts";
-import { type Choice, type FileValue, typed, type Value } from "./language/values.ts";
+import { type Choice, type FileValue, is, typed, type Value } from "./language/values.ts";
 
 const STATUSES = ["todo", "in progress", "on hold", "done", "cancelled"];
 const STATUS_OF_MARK = Object.entries({ " ": "todo", "/": "in progress", x: "done", X: "done", "-": "cancelled" });
@@ -58,7 +58,8 @@ export class TaskRules {
 
 export function taskField({ fields }: Task, key: string, path: string): Value | undefined {
   const field = fields.findLast(([name]) => name === key);
-  return field && typed(field[1], path);
+  const value = field && typed(field[1], path);
+  return is(value, "date") && value.hasTime ? { ...value, byDay: true } : value;
 }
 
 function priorityOf(task: Task): Value {

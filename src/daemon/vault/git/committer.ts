@@ -1,10 +1,10 @@
 /** One pass over the backlog: settles what needs no commit, and commits what was asked for. */
 
-import { readFileSync } from "node:fs";
-import { join, posix } from "node:path";
+import { posix } from "node:path";
 import * as z from "zod";
 import { errorCode, HiveError } from "../../../common/errors.ts";
 import type { Settings } from "../../../common/settings/load.ts";
+import { readObsidianSettings } from "../obsidian-settings.ts";
 import type { Backlog, OwedCommit } from "../write/journal.ts";
 import { commitMessage, type Signature } from "./message.ts";
 import { isFolder, nestedPaths, operationInProgress, type Repository } from "./repository.ts";
@@ -15,14 +15,8 @@ const PluginSettings = z.object({ autoSaveInterval: minutes, commitInterval: min
 
 /** The minutes between obsidian-git's commits, when it is installed and its timer is on. */
 export function externalCommitInterval(vaultPath: string): number | undefined {
-  try {
-    const text = readFileSync(join(vaultPath, ".obsidian/plugins/obsidian-git/data.json"), "utf8");
-    const { autoSaveInterval, commitInterval } = PluginSettings.parse(JSON.parse(text.trim()));
-    return autoSaveInterval ?? commitInterval;
-  } catch {
-    // Absent or damaged settings run no timer.
-    return undefined;
-  }
+  const settings = PluginSettings.parse(readObsidianSettings(vaultPath, "plugins/obsidian-git/data.json"));
+  return settings.autoSaveInterval ?? settings.commitInterval;
 }
 
 /** The plugin counts as at work until it has missed two of its intervals. */

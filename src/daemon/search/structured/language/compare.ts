@@ -1,6 +1,6 @@
 /** When two values are equal, and which comes first. Notes spell one thing in many ways, so types give way where they can. */
 import { foldName } from "../../../text/characters.ts";
-import { durationMs, parseDuration } from "./dates.ts";
+import { type DateValue, durationMs, parseDuration, startOfDay } from "./dates.ts";
 import {
   asDate,
   asNumber,
@@ -44,6 +44,12 @@ function difference(a: number | undefined, b: number | undefined): number | unde
   return a === undefined || b === undefined ? undefined : a - b;
 }
 
+function compareDates(a: DateValue | undefined, b: DateValue | undefined): number | undefined {
+  if (!a || !b) return undefined;
+  const byDay = (a.byDay && !b.hasTime) || (b.byDay && !a.hasTime);
+  return byDay ? startOfDay(a.ms).ms - startOfDay(b.ms).ms : a.ms - b.ms;
+}
+
 /** Obsidian saves a list property as a list even when it has one item. */
 export function unwrapped(value: Value): Value {
   return Array.isArray(value) && value.length === 1 ? (value[0] ?? null) : value;
@@ -56,7 +62,7 @@ export function compare(left: Value, right: Value): number | undefined {
   if (a === null || b === null) return undefined;
   if (is(a, "choice")) return difference(rankOf(a, a), rankOf(b, a));
   if (is(b, "choice")) return difference(rankOf(a, b), rankOf(b, b));
-  if (is(a, "date") || is(b, "date")) return difference(asDate(a)?.ms, asDate(b)?.ms);
+  if (is(a, "date") || is(b, "date")) return compareDates(asDate(a), asDate(b));
   if (is(a, "duration") || is(b, "duration")) return difference(msOf(a), msOf(b));
   if (typeof a === "number" || typeof b === "number") return difference(asNumber(a), asNumber(b));
   if (typeof a === "boolean" && typeof b === "boolean") return Number(a) - Number(b);
@@ -71,7 +77,7 @@ export function equals(a: Value, b: Value, files: Files): boolean {
   }
   if (Array.isArray(b)) return equals(b, a, files);
   if (a === null || b === null || (typeof a === typeof b && typeof a !== "object")) return false;
-  if (is(a, "date") || is(b, "date")) return compare(a, b) === 0;
+  if (is(a, "date") || is(b, "date") || is(a, "choice") || is(b, "choice")) return compare(a, b) === 0;
   if (isReference(a)) {
     const other = typeof b === "string" ? linkTo(b, a.kind === "link" ? a.from : "") : b;
     return isReference(other) && a.key === other.key && destination(a, files) === destination(other, files);

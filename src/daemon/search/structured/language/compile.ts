@@ -24,6 +24,8 @@ export interface Context extends Environment {
   formula(name: string, fail: (problem: string) => Error): Evaluate;
   /** Told of each property that is named. For a `bare` one it may answer with what to read in its place. */
   property(name: string, bare: boolean, fail: (problem: string) => Error): Evaluate | undefined;
+  /** Told of a bare name that may be text without its quotes. It throws what `fail` makes if no note has such a property. */
+  requireProperty(name: string, fail: (problem: string) => Error): void;
 }
 
 /** Holds the present value of a name that a loop gives to its body. */
@@ -79,6 +81,7 @@ class Compiler {
       case "call":
         return this.call(node, locals);
       case "operation": {
+        this.requireQuotes(node, locals);
         const [left, right] = [this.compile(node.left, locals), this.compile(node.right, locals)];
         const operate = OPERATIONS.get(node.operator);
         if (operate) return (row) => operate(this.paid(left(row)), this.paid(right(row)), this.context);
@@ -89,6 +92,14 @@ class Compiler {
         };
       }
     }
+  }
+
+  /** `status == active` would hold for every note without a status, since both sides are then missing. */
+  private requireQuotes({ operator, left, right }: Node & { type: "operation" }, locals: Locals): void {
+    if ((operator !== "==" && operator !== "!=") || right.type !== "name" || left.type === "literal") return;
+    const { name, at } = right;
+    if (["this", "file", "note"].includes(name) || locals.has(name)) return;
+    this.context.requireProperty(name, this.failAt(at));
   }
 
   private paid(value: Value): Value {

@@ -6,6 +6,8 @@ export interface DateValue {
   kind: "date";
   ms: number;
   hasTime: boolean;
+  /** Compared with a day, it counts as its own day, whatever its time: a task for 15:00 is due today. */
+  byDay?: true;
 }
 
 /** Months and days are kept apart from the rest, because their length depends on the date that they are added to. */

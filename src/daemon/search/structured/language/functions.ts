@@ -30,6 +30,8 @@ export interface Environment {
   meter: Meter;
   /** One moment for the whole query. */
   now: number;
+  /** Told of a comparison that is false only because a value has the wrong type. */
+  doubt(problem: ValueError): void;
 }
 
 export interface BasesFunction {

@@ -22,6 +22,7 @@ import {
   type FileValue,
   finite,
   is,
+  isEmpty,
   linkToFile,
   textOf,
   typeOf,
@@ -32,17 +33,30 @@ import {
 type Operation = (left: Value, right: Value, environment: Environment) => Value;
 
 const A_DURATION = 'a duration such as "7d" or "2 weeks"';
+const A_DATE = 'a date such as today() or "2026-01-31"';
 
 function ordering(holds: (order: number) => boolean): Operation {
-  return (left, right) => {
+  return (left, right, environment) => {
     const order = compare(left, right);
     if (order !== undefined) return holds(order);
     // A date that is compared with "today" or with a year would otherwise give an empty answer and no reason.
     if (is(left, "date") && right !== null && right !== "")
-      throw unfit(right, 'a date such as today() or "2026-01-31"');
+      throw unfit(right, A_DATE);
     if (is(left, "duration") && right !== null) throw unfit(right, `${A_DURATION}; .days gives a number`);
+    const [a, b] = [unwrapped(left), unwrapped(right)];
+    const [measure, other] = typeof b === "number" || is(b, "date") ? [b, a] : [a, b];
+    if (isEmpty(other)) return false;
+    if (is(measure, "date")) environment.doubt(unfit(other, A_DATE));
+    else if (typeof measure === "number") environment.doubt(unfit(other, "a number"));
     return false;
   };
+}
+
+function isEqual(left: Value, right: Value, environment: Environment): boolean {
+  if (equals(left, right, environment.files)) return true;
+  const other = is(left, "date") ? right : is(right, "date") ? left : null;
+  if (typeof other === "string" && other !== "" && !asDate(other)) environment.doubt(unfit(other, A_DATE));
+  return false;
 }
 
 function asDuration(value: Value): Duration | null {
@@ -110,8 +124,8 @@ const sum = arithmetic(add);
 
 /** All but `&&` and `||`, which may leave their right side out. */
 export const OPERATIONS: ReadonlyMap<string, Operation> = new Map<string, Operation>([
-  ["==", (left, right, { files }) => equals(left, right, files)],
-  ["!=", (left, right, { files }) => !equals(left, right, files)],
+  ["==", isEqual],
+  ["!=", (left, right, environment) => !isEqual(left, right, environment)],
   ["<", ordering((order) => order < 0)],
   ["<=", ordering((order) => order <= 0)],
   [">", ordering((order) => order > 0)],
