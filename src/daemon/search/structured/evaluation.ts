@@ -167,7 +167,7 @@ export class Evaluation implements Context {
     const hint =
       near.length > 0 ? `Did you mean ${near.join(", ")}?` : "Text needs quotes; from=properties lists the names.";
     this.remark(`${problem} ${hint}`);
-    return undefined;
+    return () => null;
   }
 }
 

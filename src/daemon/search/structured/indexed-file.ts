@@ -3,6 +3,7 @@ import { lstatSync } from "node:fs";
 import { join } from "node:path";
 import type { NoteProperties } from "../../text/frontmatter/properties.ts";
 import type { Task } from "../../text/markdown/task-fields.ts";
+import { isNote } from "../../vault/walk.ts";
 import { fileKey, unpackLinks } from "../links/resolver.ts";
 import type { Reader } from "../reader.ts";
 import { type FileValue, type LinkValue, linkTo, type ObjectValue, objectOf, typed } from "./language/values.ts";
@@ -16,6 +17,9 @@ export interface StoredRow extends NoteRecord {
   properties: string | null;
 }
 
+// Shared, since a select over all notes spends most of its time fetching what each of them holds apart.
+const NO_TAGS: string[] = [];
+const NO_TASKS: Task[] = [];
 const NO_PROPERTIES = objectOf([]);
 const UNKNOWN_STAT = { size: 0, created: 0, modified: 0 };
 
@@ -25,6 +29,7 @@ export class IndexedFile implements FileValue {
   readonly id: number;
   readonly path: string;
   readonly key: string;
+  readonly isNote: boolean;
   readonly hasText: boolean;
   readonly tags: string[];
   readonly properties: ObjectValue;
@@ -41,11 +46,12 @@ export class IndexedFile implements FileValue {
     this.id = row.id;
     this.path = row.path;
     this.key = fileKey(row.path);
+    this.isNote = isNote(row.path);
     this.hasText = row.properties !== null;
-    this.tags = described.tags;
+    this.tags = described.tags.length > 0 ? described.tags : NO_TAGS;
     this.properties =
       fields.length > 0 ? objectOf(fields.map(([name, value]) => [name, typed(value, row.path)])) : NO_PROPERTIES;
-    this.tasks = JSON.parse(row.tasks ?? "[]");
+    this.tasks = row.tasks === null ? NO_TASKS : JSON.parse(row.tasks);
     this.source = source;
     this.indexedTime = row.modified;
     this.embedded = row.embeds;

@@ -2,7 +2,6 @@
 import type { SelectSource } from "../../../common/protocol/select.ts";
 import { inSlices } from "../../async/slices.ts";
 import { foldName } from "../../text/characters.ts";
-import { isNote } from "../../vault/walk.ts";
 import type { VisibleFiles } from "./file-cache.ts";
 import type { IndexedFile } from "./indexed-file.ts";
 import type { Row } from "./language/compile.ts";
@@ -38,7 +37,7 @@ export async function sourceOf(
       const rows: Row[] = [];
       const visit = (file: IndexedFile) => {
         const row = { file };
-        if ((from === "files" || isNote(file.path)) && (!keep || keep(row))) rows.push(row);
+        if ((from === "files" || file.isNote) && (!keep || keep(row))) rows.push(row);
       };
       await inSlices(files.all, visit, signal);
       return rows;

@@ -12,10 +12,35 @@ const LEAST_SORTED_AT_ONCE = 200;
 /** Past this many characters a page ends early. */
 const MAX_PAGE_CHARACTERS = 8_000_000;
 
+type Keyed = { row: Row; keys: SortKey[] };
+
+/** The rows whose first key lets them be among the first `count`, with that key. Numbers and dates tell that quickly. */
+async function contenders(rows: Row[], first: Order, count: number, signal: AbortSignal): Promise<Keyed[]> {
+  const keys: SortKey[] = [];
+  const numbers = new Float64Array(rows.length);
+  const sign = first.descending ? -1 : 1;
+  let found = 0;
+  let hasText = false;
+  const visit = (row: Row) => {
+    const key = sortKey(first.value(row));
+    keys.push(key);
+    if (typeof key === "number") numbers[found++] = sign * key;
+    else hasText ||= key !== null;
+  };
+  await inSlices(rows, visit, signal);
+  const bound = hasText ? undefined : numbers.subarray(0, found).sort()[count - 1];
+  const kept: Keyed[] = [];
+  rows.forEach((row, at) => {
+    const key = keys[at] ?? null;
+    if (bound === undefined || (typeof key === "number" && sign * key <= bound)) kept.push({ row, keys: [key] });
+  });
+  return kept;
+}
+
 /** The first `count` rows in order. Equal rows keep theirs. It sorts a few at a time, never all. */
 async function firstRows(rows: Row[], orders: Order[], count: number, signal: AbortSignal): Promise<Row[]> {
-  if (orders.length === 0) return rows.slice(0, count);
-  type Keyed = { row: Row; keys: SortKey[] };
+  const [first, ...others] = orders;
+  if (!first) return rows.slice(0, count);
   const compare = (a: Keyed, b: Keyed) => {
     for (let at = 0; at < orders.length; at++) {
       const order = compareKeys(a.keys[at] ?? null, b.keys[at] ?? null, orders[at]?.descending);
@@ -26,8 +51,8 @@ async function firstRows(rows: Row[], orders: Order[], count: number, signal: Ab
   let best: Keyed[] = [];
   let last: Keyed | undefined;
   let unsorted = 0;
-  const visit = (row: Row) => {
-    const keyed = { row, keys: orders.map(({ value }) => sortKey(value(row))) };
+  const visit = (keyed: Keyed) => {
+    for (const { value } of others) keyed.keys.push(sortKey(value(keyed.row)));
     if (last && compare(keyed, last) >= 0) return;
     best.push(keyed);
     if (++unsorted < Math.max(LEAST_SORTED_AT_ONCE, best.length / 8)) return;
@@ -35,7 +60,7 @@ async function firstRows(rows: Row[], orders: Order[], count: number, signal: Ab
     last = best[count - 1];
     unsorted = 0;
   };
-  await inSlices(rows, visit, signal);
+  await inSlices(await contenders(rows, first, count, signal), visit, signal);
   return best
     .sort(compare)
     .slice(0, count)

@@ -60,6 +60,7 @@ export function compare(left: Value, right: Value): number | undefined {
   const a = unwrapped(left);
   const b = unwrapped(right);
   if (a === null || b === null) return undefined;
+  if (is(a, "date") && is(b, "date")) return compareDates(a, b);
   if (is(a, "choice")) return difference(rankOf(a, a), rankOf(b, a));
   if (is(b, "choice")) return difference(rankOf(a, b), rankOf(b, b));
   if (is(a, "date") || is(b, "date")) return compareDates(asDate(a), asDate(b));

@@ -22,7 +22,7 @@ export interface Context extends Environment {
   /** The file that `this` stands for. It throws what `fail` makes when there is none. */
   self(fail: (problem: string) => Error): FileValue;
   formula(name: string, fail: (problem: string) => Error): Evaluate;
-  /** Told of each property that is named. For a `bare` one it may answer with what to read in its place. */
+  /** Told of each property that is named. It may answer with what to read in its place. */
   property(name: string, bare: boolean, fail: (problem: string) => Error): Evaluate | undefined;
   /** Told of a bare name that may be text without its quotes. It throws what `fail` makes if no note has such a property. */
   requireProperty(name: string, fail: (problem: string) => Error): void;
@@ -141,8 +141,8 @@ class Compiler {
     if (root === "task") return this.name(name, at, locals);
     if (root === "note") {
       this.varying++;
-      this.context.property(name, false, this.failAt(at));
-      return (row) => row.file?.properties.values.get(key) ?? null;
+      const substitute = this.context.property(name, false, this.failAt(at));
+      return substitute ?? ((row) => row.file?.properties.values.get(key) ?? null);
     }
     const isFile =
       root === "file" ||
@@ -155,6 +155,14 @@ class Compiler {
       throw this.failAt(at)(`A file has no field '${name}'.${hint} It has ${names.slice(0, 13).join(", ")}.`);
     }
     const evaluate = this.compile(owner, locals);
+    // `file.name` and the like are read for every row, so their reader is looked up once.
+    const read = root === "file" ? FILE_FIELDS.get(key) : undefined;
+    if (read) {
+      return ({ file }) => {
+        const found = file ? read(file, files) : null;
+        return Array.isArray(found) ? this.paid(found) : found;
+      };
+    }
     return (row) => {
       const value = evaluate(row);
       this.context.meter.spend(1);

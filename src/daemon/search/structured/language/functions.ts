@@ -196,9 +196,12 @@ const media = (kind: "image" | "icon" | "html") => onText((source) => ({ kind, s
 function onFile(most: number, test: (file: FileValue, wanted: string) => boolean): BasesFunction {
   return takingNull(2, most, (value, rest, { files, meter }) => {
     const file = fileOf(value, files);
-    const wanted = present(null, rest);
-    meter.spend(wanted.length * (file?.tags.length ?? 0));
-    return file !== null && wanted.some((each) => test(file, text(each)));
+    if (file === null) return false;
+    for (const wanted of flattened(rest)) {
+      meter.spend(file.tags.length);
+      if (!isEmpty(wanted) && test(file, text(wanted))) return true;
+    }
+    return false;
   });
 }
 

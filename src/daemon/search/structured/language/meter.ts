@@ -1,5 +1,5 @@
 import { HiveError } from "../../../../common/errors.ts";
-import { is, type Value } from "./values.ts";
+import type { Value } from "./values.ts";
 
 const STEPS_A_ROW = 500_000;
 const CHARACTERS_A_STEP = 16;
@@ -28,9 +28,20 @@ export class Meter {
     this.spend(depth > MAX_NESTING ? Number.POSITIVE_INFINITY : 1);
     if (typeof value === "string") this.spendOnText(value.length);
     else if (Array.isArray(value)) for (const item of value) this.spendOn(item, depth + 1);
-    else if (is(value, "object")) for (const item of value.values.values()) this.spendOn(item, depth + 1);
-    else if (is(value, "link")) this.spendOnText(value.target.length + value.display.length);
-    else if (is(value, "image") || is(value, "icon") || is(value, "html") || is(value, "regexp"))
-      this.spendOnText(value.source.length);
+    else if (typeof value === "object" && value !== null) {
+      switch (value.kind) {
+        case "object":
+          for (const item of value.values.values()) this.spendOn(item, depth + 1);
+          break;
+        case "link":
+          this.spendOnText(value.target.length + value.display.length);
+          break;
+        case "image":
+        case "icon":
+        case "html":
+        case "regexp":
+          this.spendOnText(value.source.length);
+      }
+    }
   }
 }

@@ -40,8 +40,7 @@ function ordering(holds: (order: number) => boolean): Operation {
     const order = compare(left, right);
     if (order !== undefined) return holds(order);
     // A date that is compared with "today" or with a year would otherwise give an empty answer and no reason.
-    if (is(left, "date") && right !== null && right !== "")
-      throw unfit(right, A_DATE);
+    if (is(left, "date") && right !== null && right !== "") throw unfit(right, A_DATE);
     if (is(left, "duration") && right !== null) throw unfit(right, `${A_DURATION}; .days gives a number`);
     const [a, b] = [unwrapped(left), unwrapped(right)];
     const [measure, other] = typeof b === "number" || is(b, "date") ? [b, a] : [a, b];
