@@ -71,7 +71,8 @@ async function missingTemplate(vault: Vault, name: string, access: Access): Prom
   const folder = templateFolder(vault.root);
   const names: string[] = [];
   await inSlices(folder && access.canSee(folder) ? walk(vault.root, folder) : [], ({ path }) => {
-    if (isNote(path) && access.canSee(path)) names.push(path.slice(folder.length + 1).replace(/(?: Template)?\.md$/i, ""));
+    if (isNote(path) && access.canSee(path))
+      names.push(path.slice(folder.length + 1).replace(/(?: Template)?\.md$/i, ""));
   });
   const cure =
     names.length > 0

@@ -63,6 +63,7 @@ test("a PDF that gives no text is listed with the reason, and is found by its na
     expect(health).toContain(`${path}: ${reason}`);
     expect(await text("vault_query", { path })).toContain(`${path} cannot be read: ${reason}`);
   }
+  expect(await text("vault_query", { path: "Scan.pdf" })).toContain("A copy that went through OCR can be read.");
   expect(await text("vault_search", { query: "locked" })).toMatch(/Locked.pdf.*not read: it is locked/);
 });
 

@@ -54,7 +54,7 @@ test("a note starts from a named template, whose properties the content can fill
   await call("vault_write", args);
   expect(read("Books/Dune.md")).toBe(`---\nrating: 7\nadded: ${localDate()}\n---\n# Dune\nGood.\n`);
   expect((await call("vault_write", args)).code).toBe("ALREADY_EXISTS");
-  expect((await call("vault_write", { path: "x", template: "Dya" })).text).toContain("Forms/Day.md");
+  expect((await call("vault_write", { path: "x", template: "Dya" })).text).toContain("Did you mean Day?");
 
   const guest = as("guest", { rules: { hiddenPaths: ["Forms"] } });
   expect((await guest("vault_write", { path: "x", template: "book" })).code).toBe("NOT_FOUND");

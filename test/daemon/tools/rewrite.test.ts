@@ -92,3 +92,29 @@ test("one note that cannot be changed stops them all", async () => {
   }
   for (const [path, content] of Object.entries(more)) expect(read(path)).toBe(content);
 });
+
+test("queries and canvases that keep the old name are named, unless they are hidden or hold only a longer word", async () => {
+  const { as } = await hive({
+    files: {
+      "a.md": "#work",
+      "Board.canvas": '{"nodes":[{"id":"1","type":"text","text":"Plan #work"}]}',
+      "Due.md": "```tasks\r\ntags include #Work/api\r\n```",
+      "Code.md": "```sh\n#work\n```",
+      "Net.base": 'filters: file.hasTag("network")',
+      "Secret/Due.md": "```dataview\nLIST FROM #work\n```",
+    },
+  });
+  const call = as("guest", { rules: { hiddenPaths: ["Secret"] } });
+  expect((await call("vault_rewrite", { tag: "work", replace: "job" })).text).toContain(
+    "stay as they are: Board.canvas, Due.md.",
+  );
+  expect((await call("vault_rewrite", { find: "Plan", replace: "x" })).text).toContain("as they are: Board.canvas.");
+});
+
+test("a rename of a name that no note has suggests the nearest", async () => {
+  const { call } = await hive({ files });
+  const text = async (args) => (await call("vault_rewrite", { replace: "y", ...args })).text;
+  expect(await text({ tag: "boook" })).toContain("No note has it. Did you mean book");
+  expect(await text({ property: "scroe" })).toContain("Did you mean score?");
+  expect(await text({ tag: "book", where: "false" })).not.toContain("No note has it");
+});

@@ -294,3 +294,36 @@ test("a task with a time of day is due on its day", async () => {
     expect(await total(where)).toBe("1 task.");
   expect(await total("due > today()")).toBe("0 tasks.");
 });
+
+test("a conflict copy comes last and marked in a search by operators, and repeats no task in a briefing", async () => {
+  const task = `- [ ] Pay rent #home 📅 ${day(0)}\n`;
+  const { call } = await vault({
+    files: { "a (conflicted copy 2026-01-01).md": `${task}- [ ] Call 📅 ${day(0)}\n`, "a.md": task },
+  });
+  expect((await call("vault_search", { query: "tag:home" })).text.split("\n").slice(1)).toEqual([
+    "### a.md",
+    "### a (conflicted copy 2026-01-01).md [conflict copy]",
+  ]);
+  const { text } = await call("session_briefing");
+  expect(text.match(/Pay rent|Call \(/g)).toEqual(["Call (", "Pay rent"]);
+});
+
+test("tag: finds a lesson by its own tags, as tag_filter does", async () => {
+  const { call } = await vault({ files: {} });
+  await call("capture_lesson", { title: "Wait longer", context: "c", problem: "p", solution: "s", tags: ["ops"] });
+  for (const query of ["tag:ops", "wait tag:ops"])
+    expect((await call("vault_search", { query })).text).toContain("90-lessons.md");
+});
+
+test("a page of a sorted select is that part of the whole, with ties, text and missing values", async () => {
+  const notes = Array.from({ length: 24 }, (_, at) => {
+    const n = at % 5 === 0 ? "" : (at * 7) % 4;
+    return [`${at}.md`, `---\nn: ${n}\nmixed: ${at % 6 === 0 ? `w${at}` : n}\n---\n`];
+  });
+  const { lines } = await vault({ files: Object.fromEntries(notes) });
+  for (const sort of ["n, file.name desc", "n desc", "mixed desc, file.name", "mixed"]) {
+    const whole = (await lines({ sort })).slice(2);
+    for (const offset of [0, 4, 17, 20])
+      expect((await lines({ sort, offset, limit: 3 })).slice(2, 5)).toEqual(whole.slice(offset, offset + 3));
+  }
+});

@@ -37,7 +37,9 @@ async function pagesOf(bytes: Uint8Array, { maxPdfPages, maxNoteBytes }: PdfLimi
       if (size > maxNoteBytes) return `its text is larger than ${maxNoteBytes} bytes (HIVE_MAX_NOTE_BYTES)`;
       pages.push({ place: `page ${number}`, text: text.replace(BROKEN_WORD, "$1\n").replace(/\n{2,}/g, "\n") });
     }
-    return pages.some(({ text }) => text.trim()) ? pages : "it is scanned or blank: no page has text";
+    return pages.some(({ text }) => text.trim())
+      ? pages
+      : "it is scanned or blank: no page has text. A copy that went through OCR can be read";
   } finally {
     await pdf.destroy();
   }
@@ -45,7 +47,8 @@ async function pagesOf(bytes: Uint8Array, { maxPdfPages, maxNoteBytes }: PdfLimi
 
 function refusal(error: unknown): string {
   const isLocked = error instanceof Error && error.name === "PasswordException";
-  return isLocked ? "it is locked with a password" : `it is broken (${errorMessage(error).slice(0, 100)})`;
+  if (isLocked) return "it is locked with a password. A copy that is saved without one can be read";
+  return `it is broken (${errorMessage(error).slice(0, 100).replace(/\.$/, "")}). Download or export it again`;
 }
 
 async function read({ root, path, limits }: PdfOrder): Promise<PdfAnswer> {

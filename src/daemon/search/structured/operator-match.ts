@@ -2,8 +2,10 @@
 import { placeMarked } from "../../text/attachment-text.ts";
 import { foldName } from "../../text/characters.ts";
 import { splitLines } from "../../text/lines.ts";
+import { parseLessons } from "../../text/markdown/lessons.ts";
 import { scanOutline } from "../../text/markdown/outline.ts";
 import { isWithin } from "../../text/paths.ts";
+import { isLessonsFile } from "../../vault/paths.ts";
 import { isNote } from "../../vault/walk.ts";
 import type { Filter } from "../filter.ts";
 import type { IndexedFile } from "./indexed-file.ts";
@@ -59,8 +61,16 @@ function sections(text: string): string[] {
   return starts.map((start, at) => text.slice(start, starts[at + 1]));
 }
 
+/** A search also finds a lessons file by the tags of its lessons. */
+function searchedTags(file: IndexedFile): readonly string[] {
+  return isLessonsFile(file.path)
+    ? [...file.tags, ...parseLessons(file.text()).flatMap(({ tags }) => tags)]
+    : file.tags;
+}
+
 /** The search's other parameters, for a query that leaves no words to take to the index. */
-export function passes({ path, tags, properties }: IndexedFile, { folders = [], type, status, tag }: Filter): boolean {
+export function passes(file: IndexedFile, { folders = [], type, status, tag }: Filter): boolean {
+  const { path, properties } = file;
   const has = (key: string, wanted = "") =>
     wanted === "" ||
     foldName(textOf(listOf(properties.values.get(key) ?? null)[0] ?? null)) === foldName(wanted.trim());
@@ -68,7 +78,7 @@ export function passes({ path, tags, properties }: IndexedFile, { folders = [], 
     folders.every((folder) => isWithin(path, folder)) &&
     has("type", type) &&
     has("status", status) &&
-    (!tag || hasTag(tags, tag))
+    (!tag || hasTag(searchedTags(file), tag))
   );
 }
 
@@ -120,7 +130,7 @@ export class FileMatch {
   }
 
   private applies(operator: Operator, part: Condition, outer: LeafTest, exactCase: boolean): boolean {
-    const { path, tags, tasks } = this.file;
+    const { path, tasks } = this.file;
     const holdsIn = (text: string) => this.holds(part, inText(text), exactCase);
     const found = (lines: MatchedLine[]) => {
       for (const line of lines) this.lines.push(line);
@@ -131,6 +141,7 @@ export class FileMatch {
       case "ignore-case":
         return this.holds(part, outer, operator === "match-case");
       case "tag": {
+        const tags = searchedTags(this.file);
         const isTagged: LeafTest = (leaf) =>
           leaf.type === "text" ? hasTag(tags, leaf.text) : tags.some((tag) => leaf.pattern.test(tag));
         return this.holds(part, isTagged, false);

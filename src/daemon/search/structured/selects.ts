@@ -13,6 +13,7 @@ import type { Access } from "../../vault/access.ts";
 import type { Vault } from "../../vault/vault.ts";
 import type { Filter } from "../filter.ts";
 import type { LiveIndex } from "../live-index.ts";
+import { Demotion } from "../ranking/demotion.ts";
 import type { SearchIndex } from "../search-index.ts";
 import { Base } from "./base.ts";
 import { Evaluation } from "./evaluation.ts";
@@ -34,10 +35,10 @@ export interface DueTask {
   due: string;
 }
 
-/** The files that a search's operators leave, in path order, and the words that remain of its query. */
+/** The files that a search's operators leave, in path order but for those that rank last, and the words that remain of its query. */
 export interface OperatorMatches {
   words: string;
-  files: { path: string; lines: MatchedLine[] }[];
+  files: { path: string; mark: string; lines: MatchedLine[] }[];
   partial: boolean;
 }
 
@@ -50,6 +51,7 @@ export class Selects {
   private readonly settings: Settings;
   private readonly vault: Vault;
   private readonly index: LiveIndex;
+  private readonly demotion: Demotion;
   private cache: FileCache | undefined;
   private readonly idleTimer = setTimeout(() => {
     this.cache = undefined;
@@ -59,6 +61,7 @@ export class Selects {
     this.settings = parts.settings;
     this.vault = parts.vault;
     this.index = parts.index.sources.vault.index;
+    this.demotion = new Demotion(parts.vault.root);
   }
 
   select(request: SelectRequest, access: Access, signal: AbortSignal): Promise<Table> {
@@ -121,6 +124,19 @@ export class Selects {
     });
   }
 
+  /** The paths of all files, attachments too, for which `wanted` holds. */
+  filesWhere(
+    wanted: (file: IndexedFile) => boolean | Promise<boolean>,
+    access: Access,
+    signal: AbortSignal,
+  ): Promise<string[]> {
+    return this.withFiles(access, signal, async (files) => {
+      const paths: string[] = [];
+      await inSlices(files.all, async (file) => (await wanted(file)) && paths.push(file.path), signal);
+      return paths;
+    });
+  }
+
   /** Undefined for a query without operators. */
   async matchOperators(
     query: string,
@@ -138,9 +154,10 @@ export class Selects {
       const visit = (file: IndexedFile) => {
         const match = new FileMatch(file);
         if ((file.hasText || wantsFiles) && passes(file, filter) && match.meets(split.filter))
-          matches.push({ path: file.path, lines: match.lines });
+          matches.push({ path: file.path, mark: this.demotion.markOf(file.path), lines: match.lines });
       };
       await inSlices(files.all, visit, signal);
+      matches.sort((a, b) => Number(a.mark !== "") - Number(b.mark !== ""));
       return { words: split.words, files: matches, partial };
     });
   }
@@ -168,7 +185,12 @@ export class Selects {
         visit,
         signal,
       );
-      return found.sort((a, b) => Number(a.due < b.due) - Number(a.due > b.due));
+      // A conflict copy repeats the tasks of its note, and only those that differ are news.
+      const isCopy = ({ path }: DueTask) => this.demotion.markOf(path) !== "";
+      const known = new Set(found.filter((task) => !isCopy(task)).map(({ due, text }) => due + text));
+      return found
+        .filter((task) => !isCopy(task) || !known.has(task.due + task.text))
+        .sort((a, b) => Number(a.due < b.due) - Number(a.due > b.due));
     });
   }
 

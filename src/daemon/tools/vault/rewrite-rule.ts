@@ -12,8 +12,9 @@ import { shorten } from "./search-reply.ts";
 export interface RewriteRule {
   /** "rename the tag #a to #b". */
   action: string;
-  /** The name that is renamed, which bases may use. */
-  name?: string;
+  renames?: { from: "tags" | "properties"; name: string };
+  /** Whether a text that the rule does not change, such as a query, holds what is replaced. */
+  isUsedIn(text: string): boolean;
   /** Tells from the index whether a note is worth reading. */
   mayChange(file: IndexedFile): boolean;
   apply(text: string): Renamed;
@@ -25,11 +26,18 @@ function invalid(message: string): HiveError {
   return new HiveError("INVALID_REQUEST", message);
 }
 
+function holdsName(name: string): (text: string) => boolean {
+  const spelt = foldName(name).replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
+  const whole = new RegExp(`(?<![\\p{L}\\p{N}_/-])${spelt}(?![\\p{L}\\p{N}_-])`, "u");
+  return (text) => whole.test(foldName(text));
+}
+
 function textRule(find: string, replace: string, { maxNoteBytes }: Settings): RewriteRule {
   const sought = withLineEnding(find, "\n");
   const holds = (text: string) => (sought.includes("\n") ? withLineEnding(text, "\n") : text).includes(sought);
   return {
     action: `replace "${shorten(find, 40)}" with "${shorten(replace, 40)}"`,
+    isUsedIn: holds,
     mayChange: (file) => holds(file.text()),
     apply: (text) => (holds(text) ? applyEverywhere(text, [{ find, replace }], maxNoteBytes) : { text, places: 0 }),
   };
@@ -43,7 +51,8 @@ function tagRule(tag: string, replace: string, { maxFrontmatterBytes }: Settings
   }
   return {
     action: `rename the tag #${shorten(from, 60)} to #${to}`,
-    name: from,
+    renames: { from: "tags", name: from },
+    isUsedIn: holdsName(from),
     mayChange: ({ tags }) => hasTag(tags, from),
     apply: (text) => renameTag(text, from, to, maxFrontmatterBytes),
   };
@@ -56,7 +65,8 @@ function propertyRule(property: string, replace: string, { maxFrontmatterBytes }
   }
   return {
     action: `rename the property ${shorten(from, 60)} to ${to}`,
-    name: from,
+    renames: { from: "properties", name: from },
+    isUsedIn: holdsName(from),
     mayChange: ({ properties }) => properties.values.has(foldName(from)),
     apply: (text) => renameProperty(text, from, to, maxFrontmatterBytes),
   };
@@ -68,6 +78,8 @@ export function rewriteRule(
 ): RewriteRule {
   const { find, tag, property, replace } = args;
   if ([find, tag, property].filter(Boolean).length !== 1) throw invalid("Give exactly one of find, tag and property.");
+  if (Math.max(tag.length, property.length) > MAX_NAME_LENGTH)
+    throw invalid(`A name has at most ${MAX_NAME_LENGTH} characters. To replace a longer text, give it as find.`);
   if (find) return textRule(find, replace, settings);
   return tag ? tagRule(tag, replace, settings) : propertyRule(property, replace, settings);
 }

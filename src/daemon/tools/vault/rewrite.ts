@@ -3,7 +3,6 @@ import * as z from "zod";
 import { HiveError } from "../../../common/errors.ts";
 import { counted } from "../../../common/wording.ts";
 import { inSlices } from "../../async/slices.ts";
-import { foldName } from "../../text/characters.ts";
 import { encodeNote } from "../../text/encoding.ts";
 import { splitLines } from "../../text/lines.ts";
 import { asNote, requireNoteSize, type VaultFile } from "../../vault/note.ts";
@@ -14,6 +13,7 @@ import { NOTICE_BYTES } from "../pipeline/reply-budget.ts";
 import { type Call, defineTool, type Tool } from "../tool.ts";
 import { originOf } from "./edit-note.ts";
 import { scanned } from "./move-links.ts";
+import { stillUsing, unknownName } from "./rewrite-remarks.ts";
 import { type RewriteRule, rewriteRule } from "./rewrite-rule.ts";
 import { shorten } from "./search-reply.ts";
 
@@ -118,17 +118,6 @@ async function preview(
   return [head, ...remarks, ...lines].join("\n");
 }
 
-/** A base's filters and columns are expressions, where the same word may mean something else, so they are left to a person. */
-async function basesUsing({ selects, vault }: Parts, { access, signal }: Call, name: string): Promise<string[]> {
-  const { rows } = await selects.select({ from: "files", where: 'file.ext == "base"', limit: 0 }, access, signal);
-  const using: string[] = [];
-  for (const { path = "" } of rows) {
-    const text = (await vault.peek(path).catch(() => undefined))?.bytes.toString() ?? "";
-    if (foldName(text).includes(foldName(name))) using.push(path);
-  }
-  return using;
-}
-
 export function rewriteTool(parts: Parts): Tool {
   const { settings, writer, commits, index, selects } = parts;
   return defineTool({
@@ -156,18 +145,23 @@ export function rewriteTool(parts: Parts): Tool {
       if (picked.partial)
         throw new HiveError("BUSY", "Nothing was changed: the vault is being scanned. Try again in a moment.");
       const { files, obstacles } = await survey(parts, call, rule, picked.paths);
-      const bases = rule.name && files.length > 0 ? await basesUsing(parts, call, rule.name) : [];
+      const using = await stillUsing(parts, call, rule);
       const blocked = `${counted(obstacles.length, "note")} cannot be changed: ${named(obstacles)}. Mend that, or narrow where.`;
       const remarks = [
         ...picked.notices,
         ...(picked.unread.length > 0
           ? [`Left out, because they cannot be read as text: ${named(picked.unread)}.`]
           : []),
-        ...(bases.length > 0 ? [`These bases hold the old name and stay as they are: ${named(bases)}.`] : []),
+        ...(using.length > 0
+          ? [`These bases, canvases or query blocks hold it too, and stay as they are: ${named(using)}.`]
+          : []),
       ];
       if (obstacles.length > 0 && args.apply) throw new HiveError("INVALID_REQUEST", `Nothing was changed. ${blocked}`);
       if (obstacles.length > 0) remarks.unshift(`Applying would be refused, since ${blocked}`);
-      else if (files.length === 0) return [`No note needs a change to ${rule.action}.`, ...remarks].join("\n");
+      else if (files.length === 0)
+        return [`No note needs a change to ${rule.action}.${await unknownName(parts, call, rule)}`, ...remarks].join(
+          "\n",
+        );
       if (!args.apply) return preview(rule, files, remarks, call);
 
       const paths = files.map(({ path }) => path);

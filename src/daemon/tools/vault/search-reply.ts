@@ -118,8 +118,8 @@ export function formatFiltered(query: string, { files, partial }: OperatorMatche
   }
   const entries = files
     .slice(0, limit)
-    .map(({ path, lines }) => [
-      `### ${path}`,
+    .map(({ path, mark, lines }) => [
+      `### ${path}${mark && ` [${mark}]`}`,
       ...lines.slice(0, LINES_A_NOTE).map(({ line, place, text }) => `  - ${place ?? line}: ${shorten(text, 200)}`),
       ...(lines.length > LINES_A_NOTE ? [`  - and ${lines.length - LINES_A_NOTE} more`] : []),
     ]);
