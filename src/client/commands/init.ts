@@ -53,8 +53,9 @@ Add any other notes beside them.`,
       "tasks",
       `# Tasks
 
-- [ ] Add Hive to an MCP host, with the command \`hive\`.
+- [ ] Connect an assistant: \`hive connect\` lists those on this machine.
 - [ ] Try \`hive search roadmap\`.
+- [ ] See what is remembered, with \`hive memory --open\`.
 - [ ] Ask an assistant to write the context note of a project of your own.`,
     ),
     [`${project}/90-lessons.md`]: note("getting-started-lessons", "lesson", "# Lessons"),
@@ -105,7 +106,7 @@ function startHistory(vault: string, inherited: Environment): string {
   const git = (...args: string[]) =>
     spawnSync("git", ["-C", vault, ...args], { cwd, env, encoding: "utf8", timeout: GIT_MS });
   const inside = git("rev-parse", "--show-toplevel");
-  if (inside.error) return "Git was not found, so the vault keeps no history.";
+  if (inside.error) return "Git was not found, so only Hive's change log keeps its history, for a limited time.";
   if (inside.status === 0 && git("check-ignore", "-q", ".").status !== 0) {
     return `Its history goes to the repository at ${inside.stdout.trim()}.`;
   }
