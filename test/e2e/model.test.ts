@@ -63,7 +63,10 @@ test("a daemon that is killed while it embeds goes on where it was", async () =>
   expect((await call("vault_search", { query: "tyres" })).text).toContain("a/garage.md");
   await expect.poll(box.health, PATIENT).toMatchObject({ embedding: false });
   expect((await box.status()).embeddings).toMatchObject({ embedded: 61, total: 61, problem: null });
-  await expect.poll(async () => (await call("vault_search", { query: "car" })).text).toContain("a/garage.md");
+  await expect
+    .poll(async () => (await call("vault_search", { query: "car" })).text)
+    .toMatch(/garage.md.*by meaning only/);
+  expect((await call("vault_search", { query: "tyres" })).text).not.toMatch(/garage.md.*by meaning only/);
 }, 120_000);
 
 test("a conversation is recalled by its meaning, only by recall, and is forgotten with its vector", async () => {

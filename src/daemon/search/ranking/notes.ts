@@ -10,7 +10,7 @@ export interface Hit {
   properties: NoteProperties;
   /** Only in ranked searches. */
   score?: number;
-  /** Why it ranks last, such as "conflict copy". */
+  /** Why it ranks last, such as "conflict copy", or that it has none of the words. */
   mark?: string | undefined;
   lines: ExcerptLine[];
   /** How many more lines a scan matched. */
@@ -77,7 +77,7 @@ export function byNote(ranked: readonly RankedPassage[], limit: number): Hit[] {
       path,
       properties,
       score: SHOWN_SCALE * (score + (tier - lowest) * step),
-      ...(mark && { mark }),
+      mark: mark || (passages.some(({ byWords }) => byWords) ? undefined : "by meaning only"),
       lines: linesOf(passages).map((line) => withPlace(line, passages)),
     }));
 }
