@@ -64,7 +64,10 @@ async function closeAll(): Promise<void> {
 for (const signal of ["SIGINT", "SIGTERM"]) process.once(signal, () => closeAll().finally(() => process.exit(1)));
 
 const failures: string[] = [];
-const onFailure = (name: string, reason: string) => failures.push(`${name} was not measured: ${reason}`);
+function onFailure(name: string, reason: string): void {
+  failures.push(`${name} was not measured: ${reason}`);
+  console.error(failures.at(-1));
+}
 const places = { cache: options.peers, node22: options.node22 };
 const setupFor = (vault: string): Setup => ({ vault, ...places, defer: (cleanUp) => cleanUps.push(cleanUp) });
 

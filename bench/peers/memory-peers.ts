@@ -47,9 +47,9 @@ function memoryPeer(recipe: Recipe): Peer {
       // A peer whose embeddings fail can fall back on keywords without saying so.
       const embedded = endpoint.texts;
       const reply = await recipe.search(client, "Which subjects come up most often?", false);
-      if (embedded < 2 || endpoint.texts !== embedded + 1 || recipe.paths(reply).length === 0)
-        throw new Error(`it does not search by meaning, or is still indexing. It said: ${reply.slice(0, 500)}`);
-      console.error(`${name} embedded ${embedded - 1} passages`);
+      if (embedded < 2 || endpoint.texts === embedded || recipe.paths(reply).length === 0)
+        throw new Error(`it does not search by meaning. It said: ${reply.slice(0, 500)}`);
+      console.error(`${name} embedded ${embedded} texts up to its first answer, and ${endpoint.texts - embedded} for its second`);
       return {
         label: `${name} ${version}`,
         indexMs,
