@@ -1,5 +1,5 @@
 /** How Hive and the keyword peers are started, asked for hits, and made to append a line. */
-import { execFile, execFileSync } from "node:child_process";
+import { type ExecFileException, execFile, execFileSync } from "node:child_process";
 import { mkdtempSync, readFileSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join, relative } from "node:path";
@@ -151,7 +151,10 @@ export function temporaryHome({ vault: source, defer }: Setup) {
     const stop = new AbortController();
     defer(() => stop.abort());
     const options = { cwd: home, env, timeout: INDEX_TIMEOUT_MS, maxBuffer: 2 ** 26, signal: stop.signal };
-    await promisify(execFile)(command, args, options);
+    // The error holds only stderr, and some programs tell of a failure on stdout.
+    await promisify(execFile)(command, args, options).catch((error: ExecFileException) => {
+      throw new Error(`${error.message}${error.stdout?.slice(-1500) ?? ""}`);
+    });
   }
   async function connect(command: string, args: string[]): Promise<McpClient> {
     const client = new McpClient({ command, args, cwd: home, env, replyTimeoutMs: INDEX_TIMEOUT_MS });

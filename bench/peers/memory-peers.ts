@@ -49,7 +49,9 @@ function memoryPeer(recipe: Recipe): Peer {
       const reply = await recipe.search(client, "Which subjects come up most often?", false);
       if (embedded < 2 || endpoint.texts === embedded || recipe.paths(reply).length === 0)
         throw new Error(`it does not search by meaning. It said: ${reply.slice(0, 500)}`);
-      console.error(`${name} embedded ${embedded} texts up to its first answer, and ${endpoint.texts - embedded} for its second`);
+      console.error(
+        `${name} embedded ${embedded} texts up to its first answer, and ${endpoint.texts - embedded} for its second`,
+      );
       return {
         label: `${name} ${version}`,
         indexMs,
