@@ -1,8 +1,9 @@
-import { writeFileSync } from "node:fs";
+import { readdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { BLANK_LESSON, lessonFromText, MEMORY_TOOL } from "../../../src/common/protocol/memory.ts";
-import { tempFolder } from "../../support/files.ts";
+import { conversationId } from "../../../src/daemon/conversations/conversations.ts";
+import { tempFolder, writeFiles } from "../../support/files.ts";
 import { API, CHECKOUT, FILES, META, SHOP, storeMemories } from "../../support/memories.ts";
 import { hive } from "../../support/parts.ts";
 import { modelEnv } from "../../support/with-model.ts";
@@ -18,7 +19,7 @@ async function started({ files = FILES, env = {} } = {}) {
   const ask = asker();
   const list = async (filter = {}) => (await ask("listLessons", { limit: 50, ...filter })).items;
   const named = async (title) => (await list({ state: "all" })).find((lesson) => lesson.title.startsWith(title));
-  return { h, asker, ask, list, named };
+  return { h, HOME, asker, ask, list, named };
 }
 
 test("lessons are filtered by project, kind, author, date and use, and listing one is no read", async () => {
@@ -156,6 +157,20 @@ test("a caller with hidden notes gets nothing of them, nor of conversations", as
   ]);
   expect(answers[0].stored).toBe(4);
   expect(JSON.stringify(answers)).not.toMatch(/\bapi\b|TLS|checkout|UTC/);
+});
+
+test("forgetting a conversation on the page also takes a turn of it that a hook left on disk", async () => {
+  const { HOME, ask } = await started();
+  const spool = join(HOME, ".local/share/hive/hook-spool");
+  const texts = { cwd: "", prompt: "A late turn", transcriptPrompt: "", error: "", answer: "Yes" };
+  const request = { ...texts, id: "1", host: "codex", session: "one", event: "turn", cause: "new", files: [] };
+  const rules = { readOnly: false, hiddenPaths: [], writablePaths: [] };
+  const terms = { time: new Date().toISOString(), deadline: 0, rules, tells: true, records: true, noRecordIn: [] };
+  writeFiles(spool, { "1.json": JSON.stringify({ ...request, ...terms }) });
+  const id = conversationId("codex", "one");
+  await ask("forgetConversation", { id });
+  expect(readdirSync(spool)).toEqual([]);
+  expect(await ask("readConversation", { id })).toBeNull();
 });
 
 test.each([
