@@ -6,38 +6,11 @@ import { PdfBacklog } from "../pdf/pdf-backlog.ts";
 import { isCompacted, isDamage, isSynced, openForWriting, startSyncing } from "../schema.ts";
 import { IndexWriter } from "./index-writer.ts";
 import type { IndexerOrder, IndexerReport, IndexerStart } from "./indexer.ts";
-import { Reconciler, type Steps } from "./reconcile.ts";
+import { Lane } from "./lane.ts";
+import { Reconciler } from "./reconcile.ts";
 
 const BATCH_MS = 250;
 const RETRY_MS = 30_000;
-
-/** Paths to look at, one step at a time. A path that is already waiting is not queued again. */
-class Lane {
-  private readonly waiting = new Set<string>();
-  private current: Steps | undefined;
-  private readonly begin: (path: string) => Steps;
-
-  constructor(begin: (path: string) => Steps) {
-    this.begin = begin;
-  }
-
-  get busy(): boolean {
-    return this.current !== undefined || this.waiting.size > 0;
-  }
-
-  add(path: string): void {
-    this.waiting.add(path);
-  }
-
-  step(): void {
-    if (!this.current) {
-      const [path = ""] = this.waiting;
-      this.waiting.delete(path);
-      this.current = this.begin(path);
-    }
-    if (this.current.next().done) this.current = undefined;
-  }
-}
 
 function serve(port: MessagePort, db: Database.Database, start: IndexerStart, fail: (error: unknown) => void): void {
   const writer = new IndexWriter(db);
@@ -56,7 +29,6 @@ function serve(port: MessagePort, db: Database.Database, start: IndexerStart, fa
   const compaction = new Lane(() => writer.compact());
   const nextLane = () => [written, outside, whole, compaction, storing].find((lane) => lane.busy);
   let received = 0;
-  let done = 0;
   let closing = false;
   let synced = isSynced(db);
 
@@ -64,15 +36,15 @@ function serve(port: MessagePort, db: Database.Database, start: IndexerStart, fa
     if (order === "close") closing = true;
     for (const { path, origin } of order === "close" ? [] : order) {
       if (path === "") whole.add("");
-      else (origin === "writer" ? written : outside).add(path);
+      else (origin === "writer" ? written : outside).add(path, received);
       received++;
     }
   }
 
   function report(): void {
-    if (!written.busy) done = received;
     const state = {
-      done,
+      // A search waits only for the writes before it. Under constant writing, the lane may never be empty.
+      done: written.oldest ?? received,
       scanning: whole.busy,
       notes: writer.notes,
       pdfsWaiting: pdfs?.size ?? 0,
