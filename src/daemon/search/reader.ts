@@ -97,16 +97,17 @@ export class Reader {
 
   /** How many passages match an FTS5 expression, or exist. It counts no further than `atMost`, and a large count may be a little out of date. */
   count(match: string, atMost = -1): number {
-    const edits = this.edits();
-    const question = `${atMost} ${match}`;
-    const known = this.counts.get(question);
-    if (known && edits - known.edits <= known.count * COUNT_DRIFT) return known.count;
-    if (this.counts.size >= MAX_COUNTS) this.counts.clear();
-    const matching = `SELECT count(*) FROM (SELECT 1 FROM words WHERE words MATCH ? LIMIT ${BOUND_LIMIT})`;
-    const counting = this.sql<number>(match ? matching : "SELECT count(*) FROM passages").pluck();
-    const count = counting.get(...(match ? [match, atMost] : [])) ?? 0;
-    this.counts.set(question, { count, edits });
-    return count;
+    if (!match) return this.counted("SELECT count(*) FROM passages");
+    return this.counted(`SELECT count(*) FROM (SELECT 1 FROM words WHERE words MATCH ? LIMIT ${atMost})`, match);
+  }
+
+  /** Among how many notes the first `passages` matches lie. Each lesson counts as a note. */
+  notesAmong(match: string, passages: number): number {
+    return this.counted(
+      `SELECT count(DISTINCT unit) FROM (SELECT rowid AS found FROM words WHERE words MATCH ? LIMIT ${passages})
+       CROSS JOIN passages ON passage = found`,
+      match,
+    );
   }
 
   /** The passages that match, the best by BM25 first. Scoring is the costly part, so `match` should not select many. */
@@ -236,5 +237,17 @@ export class Reader {
   /** A prepared statement, kept for the next time. */
   sql<Row>(source: string): Database.Statement<unknown[], Row> {
     return this.statements.prepare<unknown[], Row>(source);
+  }
+
+  private counted(source: string, ...values: string[]): number {
+    const edits = this.edits();
+    const question = `${source} ${values}`;
+    const known = this.counts.get(question);
+    if (known && edits - known.edits <= known.count * COUNT_DRIFT) return known.count;
+    if (this.counts.size >= MAX_COUNTS) this.counts.clear();
+    const counting = this.sql<number>(source).pluck();
+    const count = counting.get(...values) ?? 0;
+    this.counts.set(question, { count, edits });
+    return count;
   }
 }

@@ -56,9 +56,10 @@ export class Source {
     const query = parseQuery(text, prose);
     const { vector, outcome } = await this.encode(request, query);
     const { meaning } = this;
+    const byNote = request.group === "file";
     return this.index.read(signal, async (reader, partial) => {
       // A word's synonyms would only crowd a list of notes that was asked for by keywords.
-      const weighed = weigh(reader, query, filter, { prose, synonyms: prose && query.english });
+      const weighed = weigh(reader, query, filter, { prose, synonyms: prose && query.english, byNote });
       const byMeaning = vector &&
         meaning && {
           nearest: await meaning.nearest(reader, vector, weighed, filter, access, limit + SPARE_NEAREST),

@@ -4,7 +4,7 @@ import type { Candidate, Reader } from "../reader.ts";
 import { LANGUAGES, type Language } from "../words/languages.ts";
 import { inName } from "../words/tokens.ts";
 import { isUnspaced } from "../words/words.ts";
-import { anyForm, formsOf, near, synonymForms } from "./forms.ts";
+import { anyForm, type Form, formsOf, near, synonymForms } from "./forms.ts";
 import type { Query, Term } from "./query.ts";
 import type { WeightedTerm } from "./term-finder.ts";
 
@@ -34,11 +34,13 @@ const NAME_WEIGHT = 1.5;
 const VAGUE_WEIGHT = 0.35;
 /** Rarity is judged as if there were this many more passages, or in a vault with two lessons no word would be rare. */
 const UNSEEN_PASSAGES = 30;
+/** How many of a term's passages tell how often a note repeats it. */
+const REPEAT_SAMPLE = 150;
 const IN_UNITS = "(SELECT unit FROM words CROSS JOIN passages ON passage = words.rowid WHERE words MATCH ?)";
 
 function emphasis({ isName, isVague }: Term): number {
-  if (isVague) return VAGUE_WEIGHT;
-  return isName ? NAME_WEIGHT : 1;
+  if (isName) return NAME_WEIGHT;
+  return isVague ? VAGUE_WEIGHT : 1;
 }
 
 function within(scope: string, match: string): string {
@@ -65,8 +67,15 @@ function conditionsOf({ terms, excluded }: Query, filter: Filter, languages: rea
   };
 }
 
+interface Weighing {
+  prose?: boolean;
+  synonyms?: boolean;
+  /** Rarity is that among notes. A note's subject comes up in passage after passage, and is no commoner for that. */
+  byNote?: boolean;
+}
+
 /** Rarity is counted within the scope. A word that is nowhere whole is taken as the start of one, unless in prose. */
-export function weigh(reader: Reader, query: Query, filter: Filter, how: { prose?: boolean; synonyms?: boolean }) {
+export function weigh(reader: Reader, query: Query, filter: Filter, how: Weighing) {
   const scope = scopeMatch(filter);
   const passages = reader.count(scope);
   const isPresent = (language: Language) => reader.count(within(scope, `"${languageToken(language)}"`), 1) > 0;
@@ -76,12 +85,17 @@ export function weigh(reader: Reader, query: Query, filter: Filter, how: { prose
     const forms = formsOf(term, languages);
     return { ...term, forms, count: reader.count(within(scope, anyForm(forms))) };
   };
+  const repeats = (forms: readonly Form[], count: number) => {
+    if (!how.byNote || count < 2 || query.terms.length < 2) return 1;
+    const notes = reader.notesAmong(within(scope, anyForm(forms)), REPEAT_SAMPLE);
+    return Math.max(1, Math.min(count, REPEAT_SAMPLE) / Math.max(1, notes));
+  };
   const all = query.terms.map((given): WeightedTerm => {
     let term = counted(given);
     const word = given.words.join(" ");
     const mayGoOn = !how.prose && !given.required && !given.prefix && word.length >= 3 && !isUnspaced(word);
     if (mayGoOn && term.count === 0) term = counted({ ...given, prefix: true });
-    const weight = rarity(Math.max(1, term.count)) * emphasis(given);
+    const weight = (rarity(Math.max(1, term.count)) + Math.log(repeats(term.forms, term.count))) * emphasis(given);
     const synonyms = how.synonyms ? synonymForms(given) : [];
     if (synonyms.length === 0) return { ...term, weight };
     // A synonym stands in for a word that is missing, so it may be no rarer than it is itself.

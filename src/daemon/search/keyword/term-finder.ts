@@ -46,9 +46,12 @@ export class TermFinder {
   readonly terms: readonly WeightedTerm[];
   private readonly byFirstToken = new Map<string, Sought[]>();
   private readonly prefixes: Sought[] = [];
+  private readonly initials: string;
 
   constructor(terms: readonly WeightedTerm[]) {
     this.terms = terms;
+    const tokens = terms.flatMap(({ forms }) => forms.flatMap((form) => form.tokens));
+    this.initials = [...new Set(tokens.map((token) => token.charAt(0)))].join("");
     for (const term of terms) {
       const spelling = term.words[0]?.toLowerCase() ?? "";
       for (const form of term.forms) {
@@ -64,10 +67,11 @@ export class TermFinder {
   find(text: string, language: Language): Occurrence[] {
     const words: Word[] = [];
     const offsets: number[] = [];
-    eachWord(text, language, (word, at) => {
+    const keep = (word: Word, at: number) => {
       words.push(word);
       offsets.push(at);
-    });
+    };
+    eachWord(text, language, keep, this.initials);
     const found: Occurrence[] = [];
     const add = ({ term }: Sought, from: number, length: number, strength: number) => {
       const twin = found.slice(-4).find((other) => other.term === term && other.from === from);
@@ -98,9 +102,9 @@ export class TermFinder {
   }
 
   private startingWith(token: string): readonly Sought[] {
-    const whole = this.byFirstToken.get(token) ?? NOTHING;
-    const begins = ({ form }: Sought) => token.startsWith(form.tokens[0] ?? "");
-    return this.prefixes.length > 0 && this.prefixes.some(begins) ? [...whole, ...this.prefixes.filter(begins)] : whole;
+    let all = this.byFirstToken.get(token) ?? NOTHING;
+    for (const sought of this.prefixes) if (token.startsWith(sought.form.tokens[0] ?? "")) all = [...all, sought];
+    return all;
   }
 }
 

@@ -9,6 +9,8 @@ type Worded = Pick<Passage, "kind" | "headings" | "text">;
 const LESSON_CHARACTERS = 220;
 const LESSON_DATE = /^\[\d{4}-\d\d-\d\d\]\s*/;
 const ADDRESS_OR_TAG = /\]\([^()\s]{0,500}\)|https?:\/\/\S+|<\/?[a-z][^<>\n]{0,300}>/g;
+/** Any run of blanks and marks but a lone space, which is most of them and needs no replacing. */
+const MARKUP = /[\s*_`#>|[\]]{2,}|[^\S ]|[*_`#>|[\]]|[-=]{3,}/g;
 
 export function titleOf({ kind, headings }: Worded): string {
   return isLesson(kind) ? (headings.at(-1) ?? "").replace(LESSON_DATE, "") : headings.join("\n");
@@ -23,10 +25,7 @@ export function searchedText({ kind, text }: Worded): string {
 }
 
 function plain(text: string): string {
-  return text
-    .replace(ADDRESS_OR_TAG, " ")
-    .replace(/[\s*_`#>|[\]]+|[-=]{3,}/g, " ")
-    .trim();
+  return text.replace(ADDRESS_OR_TAG, " ").replace(MARKUP, " ").trim();
 }
 
 /** It holds no path and no line number, so a passage that moves keeps its vector. */

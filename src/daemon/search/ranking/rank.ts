@@ -49,7 +49,7 @@ const MEANING_WEIGHT = { lesson: 6, other: 0.6 };
 /** Below this a passage that has none of the words is no hit. */
 const LEAST_SIMILARITY = 0.22;
 /** The score of a passage that has every term once, as a multiple of the query's weight. */
-const FULL_MATCH = 1.5;
+const FULL_MATCH = 2;
 const TIER = { demoted: -1, usual: 0, exact: 1, named: 2 };
 
 /** How exactly the query names the note: 3 is its very name, and 0 an alias but for punctuation. */

@@ -25,6 +25,7 @@ const IN_HEADING_OR_TAG = 2;
 /** In characters. */
 const SENTENCE = 150;
 const SENTENCE_SHARE = 0.5;
+const LINE_SHARE = 0.5;
 const NAME_SHARE = 1.5;
 const TITLE_SHARE = 1.5;
 const PAIR_SHARE = 0.4;
@@ -58,6 +59,17 @@ function pairs(found: readonly Occurrence[], terms: readonly WeightedTerm[]): nu
   return weight;
 }
 
+/** The weight of the terms in the line that has most of it. A line is a paragraph, an item or a row: one statement. */
+function bestLine(text: string, found: readonly Occurrence[]): number {
+  let best = 0;
+  for (let first = 0, next = 1; first < found.length; first = next++) {
+    const end = text.indexOf("\n", found[first]?.at);
+    while (next < found.length && (end < 0 || (found[next]?.at ?? end) < end)) next++;
+    best = Math.max(best, weightOf(found.slice(first, next)));
+  }
+  return best;
+}
+
 export function matchWords(passage: IndexedPassage, note: IndexedNote, finder: TermFinder): WordMatch {
   const find = (text: string) => (text ? finder.find(text.normalize(), passage.language) : []);
   const { aliases, tags } = note.properties;
@@ -75,9 +87,12 @@ export function matchWords(passage: IndexedPassage, note: IndexedNote, finder: T
     [inTags, IN_HEADING_OR_TAG],
   ]);
   const closeness = SENTENCE_SHARE * bestWindow(found, SENTENCE).weight + PAIR_SHARE * pairs(found, finder.terms);
-  const naming = NAME_SHARE * weightOf(inName) + (isLesson(passage.kind) ? TITLE_SHARE * weightOf(inHeadings) : 0);
+  // What a lesson states is its title.
+  const statement = isLesson(passage.kind)
+    ? TITLE_SHARE * weightOf(inHeadings)
+    : LINE_SHARE * bestLine(passage.text, found);
   return {
-    score: frequency + closeness + naming,
+    score: frequency + closeness + statement + NAME_SHARE * weightOf(inName),
     found,
     everywhere: [...found, ...inName, ...inTags, ...inHeadings],
     inTitle: weightOf([...inName, ...inHeadings]),

@@ -39,10 +39,11 @@ export type Language = keyof typeof FUNCTION_WORDS;
 // Object.keys forgets the type of the keys.
 export const LANGUAGES = Object.keys(FUNCTION_WORDS) as Language[];
 
-const LANGUAGES_OF = new Map<string, Language[]>();
-for (const language of LANGUAGES) {
+/** The places in `LANGUAGES` of those that have a function word. */
+const LANGUAGES_OF = new Map<string, number[]>();
+for (const [at, language] of LANGUAGES.entries()) {
   for (const word of FUNCTION_WORDS[language].split(/\s+/)) {
-    LANGUAGES_OF.set(word, [...(LANGUAGES_OF.get(word) ?? []), language]);
+    LANGUAGES_OF.set(word, [...(LANGUAGES_OF.get(word) ?? []), at]);
   }
 }
 
@@ -60,13 +61,13 @@ const SCRIPTS = [
 ] as const;
 
 const SAMPLE_CHARACTERS = 400;
-const ADDRESS = /\S*:\/\/\S*/g;
+const ADDRESS = /(?<!\S)\S*?:\/\/\S*/g;
 const SAMPLE_BREAK = /[^a-z\u00c0-\u024f\u1e00-\u1eff]+/;
 const OTHER_LETTERS = /[\u0370-\u1dff\u3040-\ud7ff]/g;
 
 /** Takes a word in lower case. */
 export function isStopWord(word: string, language: Language = "en"): boolean {
-  return LANGUAGES_OF.get(word)?.includes(language) ?? false;
+  return LANGUAGES_OF.get(word)?.includes(LANGUAGES.indexOf(language)) ?? false;
 }
 
 const VAGUE = new Set(
@@ -89,17 +90,21 @@ export function isCompounding(language: Language): boolean {
 
 /** The language of a text's Latin words. A text with too few clues is taken to be in the `usual` one. */
 export function languageOf(text: string, usual: Language = "en"): Language {
-  const votes = new Map<Language, number>();
-  const words = text.slice(0, SAMPLE_CHARACTERS).replace(ADDRESS, "").toLowerCase().split(SAMPLE_BREAK);
+  const sample = text.slice(0, SAMPLE_CHARACTERS);
+  const prose = sample.includes("://") ? sample.replace(ADDRESS, "") : sample;
+  const words = prose.toLowerCase().split(SAMPLE_BREAK);
+  const votes = LANGUAGES.map(() => 0);
   for (const word of words) {
+    const languages = LANGUAGES_OF.get(word);
+    if (!languages) continue;
     // A word of one or two letters is as often a variable, a unit or the end of a file's name.
     const vote = word.length > 2 ? 1 : word.length / 4;
-    for (const language of LANGUAGES_OF.get(word) ?? []) votes.set(language, (votes.get(language) ?? 0) + vote);
+    for (const at of languages) votes[at] = (votes[at] ?? 0) + vote;
   }
   let best = usual;
-  let most = Math.max(votes.get(usual) ?? 0, words.length < 12 ? 0.75 : 1.5);
-  for (const language of LANGUAGES) {
-    const count = votes.get(language) ?? 0;
+  let most = Math.max(votes[LANGUAGES.indexOf(usual)] ?? 0, words.length < 12 ? 0.75 : 1.5);
+  for (const [at, language] of LANGUAGES.entries()) {
+    const count = votes[at] ?? 0;
     if (count > most) [best, most] = [language, count];
   }
   return best;

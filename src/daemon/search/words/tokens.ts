@@ -70,33 +70,57 @@ function analyse(written: string, language: Language): Word {
     ...compoundEnds(token, language, SHORTEST_COMPOUND),
   ];
   const word = { spelling, token, variants: NO_TOKENS, parts: parts.length > 0 ? parts : NO_TOKENS };
-  if (isAscii(spelling)) return word;
+  if (isAscii(spelling) || fold(spelling) === spelling) return word;
   const typed = new Set([fold(spelling), spelling.replace(/[äöüøå]/g, (letter) => UMLAUTS[letter] ?? letter)]);
   typed.delete(spelling);
   const variants = Array.from(typed, (other) => tokenOf(other, language)).filter((other) => other && other !== token);
   return variants.length > 0 ? { ...word, variants } : word;
 }
 
-/** Most words come again, and looking one up is many times faster than stemming it. */
-const KNOWN = new Map<Language, Map<string, Word>>();
-const MOST_KNOWN = { en: 30_000, other: 4000 };
-
-function knownIn(language: Language): Map<string, Word> {
-  let known = KNOWN.get(language);
-  if (!known || known.size > MOST_KNOWN[language === "en" ? "en" : "other"]) {
-    known = new Map();
-    KNOWN.set(language, known);
-  }
-  return known;
+interface Known {
+  written: string;
+  language: Language;
+  word: Word;
 }
 
-function learn(known: Map<string, Word>, written: string, language: Language): Word {
+/**
+ * Most words come again, and looking one up is many times faster than stemming it. Each word has one slot, by its
+ * hash, so that a look-up cuts no string from the text, and a new word pushes out only one other.
+ */
+const SLOT_BITS = 15;
+const KNOWN = new Array<Known | undefined>(1 << SLOT_BITS).fill(undefined);
+
+function slotOf(text: string, start: number, end: number): number {
+  let hash = 0;
+  for (let at = start; at < end; at++) hash = Math.imul(hash ^ text.charCodeAt(at), 0x9e3779b1);
+  return hash >>> (32 - SLOT_BITS);
+}
+
+function isAt({ written }: Known, text: string, start: number, end: number): boolean {
+  if (written.length !== end - start) return false;
+  for (let at = start; at < end; at++) if (text.charCodeAt(at) !== written.charCodeAt(at - start)) return false;
+  return true;
+}
+
+function learn(slot: number, written: string, language: Language): Word {
   if (written.length > LONGEST_STEMMED) return analyse(written, language);
-  // V8 keeps a whole text alive for a long slice of it, so the key is a copy.
+  // V8 keeps a whole text alive for a long slice of it, so this is a copy.
   const copy = written.length > 12 ? Buffer.from(written).toString() : written;
   const word = analyse(copy, language);
-  known.set(copy, word);
+  KNOWN[slot] = { written: copy, language, word };
   return word;
+}
+
+/** Stands for a word that was not worth stemming. No query has its token. */
+const UNREAD: Word = { spelling: "", token: " ", variants: NO_TOKENS, parts: NO_TOKENS };
+/** The first letter that a word's tokens have, for each Latin, Greek and Cyrillic letter that it may start with. */
+const INITIALS = Array.from({ length: 0x500 }, (_, code) => fold(String.fromCharCode(code)).charAt(0));
+
+/** False only if none of the word's tokens starts with one of the letters. */
+function mayStartWith(initials: string, written: string, language: Language): boolean {
+  // Indonesian stems lose their prefixes, and a compound is also found by its end.
+  if (language === "id" || isCompounding(language)) return true;
+  return initials.includes(INITIALS[written.charCodeAt(0)] ?? "") || partsOf(written).length > 0;
 }
 
 function endOfRun(text: string, from: number, kind: number): number {
@@ -117,9 +141,16 @@ function endOfSigns(text: string, start: number, end: number): number {
   return goesOn ? end : after;
 }
 
-/** Takes text in normal form C. `at` is the offset at which the word starts. */
-export function eachWord(text: string, language: Language, visit: (word: Word, at: number) => void): void {
-  let known = knownIn(language);
+/**
+ * Takes text in normal form C. `at` is the offset at which the word starts. A caller that looks only for tokens with
+ * certain `initials` may get a placeholder for other words.
+ */
+export function eachWord(
+  text: string,
+  language: Language,
+  visit: (word: Word, at: number) => void,
+  initials?: string,
+): void {
   for (let at = 0; at < text.length; ) {
     const code = text.codePointAt(at) ?? 0;
     const kind = kindOf(code);
@@ -127,11 +158,13 @@ export function eachWord(text: string, language: Language, visit: (word: Word, a
     if (kind === SEPARATOR) at += code > 0xffff ? 2 : 1;
     else if (kind === SPACED_LETTER) {
       at = endOfSigns(text, start, endOfRun(text, start, kind));
-      const written = text.slice(start, at);
-      let word = known.get(written);
+      const slot = slotOf(text, start, at);
+      const known = KNOWN[slot];
+      let word = known?.language === language && isAt(known, text, start, at) ? known.word : undefined;
       if (!word) {
-        known = knownIn(language);
-        word = learn(known, written, language);
+        const written = text.slice(start, at);
+        const isWanted = initials === undefined || mayStartWith(initials, written, language);
+        word = isWanted ? learn(slot, written, language) : UNREAD;
       }
       if (word.token) visit(word, start);
     } else {

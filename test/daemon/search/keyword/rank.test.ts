@@ -40,6 +40,20 @@ test("words that follow each other as in the query outweigh the same words in an
   expect(await vault.ranked("group support")).toEqual(["a.md", "b.md"]);
 });
 
+test("words in one line outweigh the same words in two", async () => {
+  const vault = await indexed({ "a.md": "- heron seen here\n- one otter", "b.md": "- heron seen here, one otter\n-" });
+  expect(await vault.ranked("otter heron")).toEqual(["b.md", "a.md"]);
+});
+
+test("a word that one note repeats in all its sections is rarer than one that several notes have", async () => {
+  const vault = await indexed({
+    ...numbered(4, (n) => [`a${n}.md`, "An otter swam."]),
+    "long.md": "## Day\nA heron stood.\n".repeat(12),
+    "short.md": "A heron stood.",
+  });
+  expect((await vault.ranked("otter heron")).slice(0, 2).sort()).toEqual(["long.md", "short.md"]);
+});
+
 test("a note in decomposed form is ranked and shown like any other", async () => {
   const vault = await indexed({ "a.md": "머리말\n노트 ガイド".normalize("NFD"), "b.md": "머리말\n노트 ガイド" });
   const { hits } = await vault.search("노트 ガイド");

@@ -2,7 +2,8 @@ import Database from "better-sqlite3";
 import fc from "fast-check";
 import { afterAll, expect, test } from "vitest";
 import { anyForm, formsOf } from "../../../../src/daemon/search/keyword/forms.ts";
-import { inName, TOKENIZER, tokensOf } from "../../../../src/daemon/search/words/tokens.ts";
+import { LANGUAGES } from "../../../../src/daemon/search/words/languages.ts";
+import { eachWord, inName, TOKENIZER, tokensOf, wordsOf } from "../../../../src/daemon/search/words/tokens.ts";
 import { splitWords } from "../../../../src/daemon/search/words/words.ts";
 
 const db = new Database(":memory:");
@@ -41,4 +42,24 @@ test("a name's tokens are stemmed, and are kept apart from the body's", () => {
   expect(matches("", "deploying", phrase(["dep"], true, inName))).toBe(true);
   expect(matches("§deploy deploy", "", phrase(["deploy"], false, inName))).toBe(false);
   expect(matches("", "deploy", phrase(["deploy"], false))).toBe(false);
+});
+
+test("a word is passed over only if none of its tokens has a wanted initial", () => {
+  const written =
+    "Éclairs ßeta Øresund İzmirde useEffect Haustürschlüssel membaca dying Ёлками Άλογα الفاتورة ＡＢＣ Œuvres";
+  for (const language of LANGUAGES) {
+    for (const word of written.split(" ")) {
+      const [{ token, variants, parts }] = wordsOf(word, language);
+      for (const wanted of [token, ...variants, ...parts]) {
+        // Reading it in another language makes it a new word again.
+        wordsOf(word, language === "en" ? "fr" : "en");
+        const seen = [];
+        eachWord(word, language, (each) => seen.push(each.token), wanted[0]);
+        expect(seen, `${word} in ${language}`).toEqual([token]);
+      }
+    }
+  }
+  const seen = [];
+  eachWord("zebras yawning", "en", (each) => seen.push(each.token), "y");
+  expect(seen).toEqual([" ", "yawn"]);
 });
