@@ -41,9 +41,9 @@ try {
   const clone = join(scratch, "clone");
   const prefix = join(scratch, "prefix");
   run(scratch, "git", "clone", "--quiet", process.cwd(), clone);
-  const source = kind === "git" ? ["--install-links", `git+${pathToFileURL(clone)}`] : [pack(clone)];
-  const allowed = `--allow-scripts=${Object.keys(manifest.allowScripts)}`;
-  run(scratch, "npm", "install", "--global", `--prefix=${prefix}`, "--no-audit", allowed, ...source);
+  const source = kind === "git" ? `git+${pathToFileURL(clone)}` : `file:${pack(clone)}`;
+  const allowed = `--allow-scripts=${[...Object.keys(manifest.allowScripts), source]}`;
+  run(scratch, "npm", "install", "--global", "--install-links", `--prefix=${prefix}`, "--no-audit", allowed, source);
   rmSync(clone, { recursive: true });
 
   const hive = join(prefix, "bin", "hive");
