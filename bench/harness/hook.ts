@@ -7,7 +7,11 @@ import { loadSettings } from "../../src/common/settings/load.ts";
 import type { Instance } from "./instance.ts";
 
 /** Runs `hive hook` as Claude Code does, and resolves with what the model would be told. */
-export async function runHook(hive: Instance, event: HookEvent, input: object): Promise<string> {
+export async function runHook(
+  hive: Pick<Instance, "launcher" | "env">,
+  event: HookEvent,
+  input: object,
+): Promise<string> {
   const running = promisify(execFile)(process.execPath, [hive.launcher, "hook", "claude-code", event], {
     env: hive.env,
   });

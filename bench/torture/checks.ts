@@ -1,5 +1,5 @@
 /** What must hold once the clients have stopped. Each check throws its violations. */
-import { readFileSync, rmSync, utimesSync } from "node:fs";
+import { existsSync, readFileSync, rmSync, utimesSync } from "node:fs";
 import { join, relative } from "node:path";
 import { listNotes } from "../harness/vaults.ts";
 import type { Scene } from "./faults.ts";
@@ -13,8 +13,10 @@ import {
   GROUPS,
   type Ground,
   refuse,
+  TOPICS,
 } from "./ground.ts";
 import { type Kind, spell } from "./model.ts";
+import { turnDifferences } from "./turns.ts";
 
 const IN_STORE: readonly Kind[] = ["notebook", "incoming", "shared"];
 const SEARCHED_WRITES = 15;
@@ -23,9 +25,10 @@ const isTemporary = (file: string) => /\.tmp~?$|\/\.hive-staging\//.test(file);
 export async function checkAll(scene: Scene): Promise<void> {
   const { ground, model, reader } = scene;
   const { vault, home } = ground.hive;
-  refuse(model.differences(vault, ["vault", "shared"]));
+  refuse([...model.violations, ...model.differences(vault, ["vault", "shared"])]);
+  refuse(turnDifferences(ground.conversations, model.writes));
   // A document is saved, and a shared folder exchanged, in the background.
-  await eventually(() => model.differences(vault, ["document", "incoming"]));
+  await eventually(() => model.differences(vault, ["document", "suggestion", "incoming"]));
   const pulled = join(ground.workspaces, "reader");
   await eventually(async () => {
     await reader.call("notes_pull", { path: pulled });
@@ -34,7 +37,7 @@ export async function checkAll(scene: Scene): Promise<void> {
   for (const kind of ["notebook", "incoming"] as const)
     refuse(model.differences(join(ground.workspaces, kind), [kind]));
   const known = new Set([...model.writes.map(({ path }) => path), ...DOCUMENTS].map((path) => join(vault, path)));
-  known.add(join(vault, ERRANDS, "90-lessons.md"));
+  for (const project of [ERRANDS, TOPICS]) known.add(join(vault, project, "90-lessons.md"));
   const strays = listNotes(vault).filter((file) => !known.has(file) && !/\/(\d+|00-context)\.md$/.test(file));
   refuse(strays.map((file) => `Nobody wrote ${file}`));
   await eventually(() =>
@@ -62,7 +65,8 @@ async function checkSearch({ ground, model, random, reader }: Scene): Promise<vo
     const notes = listNotes(vault).map((file) => ({ file, text: readFileSync(file, "utf8") }));
     for (const word of words) {
       const onDisk = notes.filter(({ text }) => text.includes(word)).map(({ file }) => relative(vault, file));
-      const reply = await reader.call("vault_search", { query: word, limit: 2 * GROUP_SIZE });
+      // In quotes, or notes of a like meaning would come too.
+      const reply = await reader.call("vault_search", { query: `"${word}"`, limit: 2 * GROUP_SIZE });
       // Only a hit from the index has a score. The scan that stands in for it would agree with any disk.
       const found = [...reply.matchAll(/^### (.+?) \(score: /gm)].map(([, path]) => path);
       if (found.sort().join() !== onDisk.sort().join()) {
@@ -75,7 +79,7 @@ async function checkSearch({ ground, model, random, reader }: Scene): Promise<vo
 
 /** A store keeps a temporary file for an hour, as it may be another daemon's. This lets the hour pass. */
 export function ageStoreTemporaries({ store }: Ground): string[] {
-  const files = filesBelow(store).filter(isTemporary);
+  const files = existsSync(store) ? filesBelow(store).filter(isTemporary) : [];
   for (const file of files) utimesSync(file, 0, 0);
   return files;
 }

@@ -1,71 +1,32 @@
-/** Clients that each add one line after another, through a relay of their own. */
-import { existsSync, mkdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
-import { dirname, join } from "node:path";
+/** Clients that each repeat one job without pause. */
 import { setTimeout as sleep } from "node:timers/promises";
 import { errorMessage } from "../../src/common/errors.ts";
-import type { McpClient } from "../harness/mcp-client.ts";
 import { Random } from "../harness/random.ts";
-import { DOCUMENTS, eventually, type Ground, OWN, SHARED } from "./ground.ts";
-import { KINDS, type Kind, type Model, type Write } from "./model.ts";
+import { eventually, type Ground } from "./ground.ts";
+import type { Job, JobParts } from "./job.ts";
+import { documentJob, notebookJob, noteJob } from "./lines.ts";
+import { KINDS, type Kind, type Model } from "./model.ts";
+import { rewriteJob } from "./rewrites.ts";
+import { suggestionJob } from "./suggestions.ts";
+import { turnJob } from "./turns.ts";
 
 /** Two clients write to the same note. */
 const CAST: readonly Kind[] = ["vault", ...KINDS];
-/** The logs and the document turn over, so that files are also created, and a long run does not only measure ever larger ones. */
-const WRITES_PER_PAGE = 1000;
 
-interface Way {
-  path(page: number): string;
-  /** Before the first write, and after a failed one. */
-  begin?(): Promise<unknown>;
-  send(write: Write): Promise<unknown>;
-}
-
-function wayOf(kind: Kind, relay: McpClient, ground: Ground): Way {
-  if (kind === "vault" || kind === "shared") {
-    return {
-      path: (page) => `${kind === "vault" ? OWN : SHARED}/log-${page}.md`,
-      send: ({ path, line }) => relay.call("vault_write", { path, content: `${line}\n` }),
-    };
-  }
-  if (kind === "document") {
-    let open: string | undefined;
-    return {
-      path: (page) => DOCUMENTS[page % DOCUMENTS.length] ?? "",
-      async begin() {
-        open = undefined;
-      },
-      async send({ path, line }) {
-        if (path !== open) await relay.call("open_document", { source: path });
-        open = path;
-        return relay.call("append", { text: line });
-      },
-    };
-  }
-  const folder = join(ground.workspaces, kind);
-  return {
-    path: (page) => `${kind === "incoming" ? SHARED : "agents"}/${kind}-${page}.md`,
-    begin: () => relay.call("notes_pull", { path: folder }),
-    send({ path, line, word }) {
-      appendWhole(join(folder, path), line, join(ground.hive.home, "draft"));
-      return relay.call("notes_commit", { path: folder, message: word });
-    },
-  };
-}
-
-/** By a rename, so that a full disk cannot make the client itself tear a file. */
-function appendWhole(file: string, line: string, draft: string): void {
-  try {
-    writeFileSync(draft, `${existsSync(file) ? readFileSync(file, "utf8") : ""}${line}\n`);
-    mkdirSync(dirname(file), { recursive: true });
-    renameSync(draft, file);
-  } finally {
-    rmSync(draft, { force: true });
-  }
-}
+const JOBS: Record<Kind, (parts: JobParts) => Job | Promise<Job>> = {
+  vault: (parts) => noteJob(parts, "vault"),
+  shared: (parts) => noteJob(parts, "shared"),
+  document: documentJob,
+  notebook: (parts) => notebookJob(parts, "notebook"),
+  incoming: (parts) => notebookJob(parts, "incoming"),
+  suggestion: suggestionJob,
+  turn: turnJob,
+  rewrite: rewriteJob,
+};
 
 interface Client {
   kind: Kind;
-  way: Way;
+  job: Job;
   random: Random;
   begun: boolean;
   acknowledged: number;
@@ -89,9 +50,9 @@ export class Clients {
 
   async connect(ground: Ground, seed: number): Promise<void> {
     for (const [index, kind] of CAST.entries()) {
-      const way = wayOf(kind, await ground.hive.connect(), ground);
       const random = new Random(seed * 100 + index);
-      this.#all.push({ kind, way, random, begun: false, acknowledged: 0, lastFailure: "none" });
+      const job = await JOBS[kind]({ ground, model: this.#model, random, connect: () => ground.hive.connect() });
+      this.#all.push({ kind, job, random, begun: false, acknowledged: 0, lastFailure: "none" });
     }
   }
 
@@ -137,13 +98,9 @@ export class Clients {
   }
 
   async #write(client: Client): Promise<void> {
-    const { kind, way, random } = client;
-    if (!client.begun) await way.begin?.();
+    if (!client.begun) await client.job.begin?.();
     client.begun = true;
-    const path = way.path(Math.floor(this.#model.writes.length / WRITES_PER_PAGE));
-    const write = this.#model.issue(kind, path, random.between(0, 8));
-    await way.send(write);
-    write.acknowledged = true;
+    await client.job.step();
     client.acknowledged++;
   }
 }

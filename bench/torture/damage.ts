@@ -2,6 +2,7 @@
 import { existsSync, readdirSync, rmSync } from "node:fs";
 import { basename, dirname, join, relative } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
+import { runHook } from "../harness/hook.ts";
 import { type Fault, overwrite, type Scene } from "./faults.ts";
 import { ERRANDS, eventually, filesBelow, refuse } from "./ground.ts";
 import { KINDS, type Kind } from "./model.ts";
@@ -13,12 +14,15 @@ const UNNOTICED_MS = 1000;
 const DATABASES: Record<string, readonly Kind[]> = {
   "journal.db": KINDS,
   "callers.db": [],
-  "changes.db": [],
+  "changes.db": ["rewrite"],
   "lesson_reinforcement.db": [],
   "relevance.db": [],
   "worker.db": [],
-  "editor.db": ["document"],
-  "desk.db": ["document"],
+  "editor.db": ["document", "suggestion"],
+  "desk.db": ["document", "suggestion"],
+  "conversations.db": [],
+  "hook-sessions.db": ["turn"],
+  "recalled.db": [],
   "objects.db": ["notebook", "incoming"],
   "workspaces.db": ["notebook", "incoming"],
   sharing: [],
@@ -28,13 +32,15 @@ const ALL = Object.keys(DATABASES);
 const nameOf = (file: string) => (basename(dirname(file)) === "sharing" ? "sharing" : basename(file));
 
 /** Calls that use the databases which the clients' writes leave alone. Each must succeed. */
-async function runErrands({ reader, model }: Scene): Promise<void> {
+async function runErrands({ ground, reader, model }: Scene): Promise<void> {
   const project = basename(ERRANDS);
   const path = `${ERRANDS}/scrap.md`;
   const title = `Errand ${model.writes.length}`;
   await reader.call("capture_lesson", { project, title, context: title, problem: title, solution: title });
   await reader.call("capture_lesson", { project, find: "errand" });
   await reader.call("session_briefing", { project });
+  const briefing = await runHook(ground.hive, "start", { session_id: title, cwd: join(ground.hive.vault, ERRANDS) });
+  if (!briefing) refuse(["The start hook told nothing."]);
   await reader.call("worker_status", { include_models: false });
   await reader.call("vault_write", { path, content: `${title}\n`, commit: false });
   await reader.call("vault_query", { path });

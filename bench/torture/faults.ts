@@ -1,15 +1,16 @@
 /** The things that go wrong. Each is injected while the clients write, and is over when `inject` resolves. */
 import { randomFillSync } from "node:crypto";
-import { appendFileSync, existsSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import { appendFileSync, existsSync, readFileSync, renameSync, rmSync, watch, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { errorCode } from "../../src/common/errors.ts";
 import type { McpClient } from "../harness/mcp-client.ts";
 import type { Random } from "../harness/random.ts";
 import type { Clients } from "./clients.ts";
-import { BULK, EDITIONS, eventually, filesBelow, type Ground, OWN, refuse, SHARED } from "./ground.ts";
+import { BULK, EDITIONS, eventually, filesBelow, type Ground, OWN, REWRITTEN, refuse, SHARED } from "./ground.ts";
 import { KINDS, type Kind, type Model } from "./model.ts";
 import { enlargeDisk, mountReadOnly } from "./mounts.ts";
+import { revisionsIn } from "./rewrites.ts";
 
 export interface Scene {
   ground: Ground;
@@ -25,6 +26,9 @@ export interface Fault {
   /** The clients whose calls may fail. Any other failure is a violation. */
   excuses?: readonly Kind[];
   needsMounts?: true;
+  needsFolderStore?: true;
+  /** Search by meaning is checked afterwards too, which waits for every vector. */
+  checksMeaning?: true;
   inject(scene: Scene): Promise<void>;
 }
 
@@ -36,16 +40,31 @@ function checkRemains({ ground: { hive, workspaces }, model }: Scene): void {
   for (const root of [hive.vault, join(workspaces, "notebook"), join(workspaces, "incoming")]) {
     refuse(model.differences(root, KINDS, { behind: true }));
   }
+  if (revisionsIn(hive.vault).length > 1) model.halfMade++;
+}
+
+/** Resolves as a Markdown file in this folder changes. */
+function untilChange(folder: string): Promise<void> {
+  return new Promise((resolve) => {
+    const watcher = watch(folder, (_event, name) => {
+      if (!name?.endsWith(".md")) return;
+      resolve();
+      watcher.close();
+    });
+  });
 }
 
 export function kills(count: number): Fault {
   return {
     name: `${count} × SIGKILL`,
+    checksMeaning: true,
     async inject(scene) {
       const { ground, clients, random } = scene;
       const { hive } = ground;
       for (let kill = 0; kill < count; kill++) {
-        await sleep(random.between(0, 250));
+        // Chance alone would seldom hit the short moments in which a rewrite or a turn is half recorded.
+        const aim = [join(hive.vault, REWRITTEN), ground.conversations][kill % 5];
+        await (aim ? untilChange(aim) : sleep(random.between(0, 250)));
         await hive.stop("SIGKILL");
         checkRemains(scene);
         // Now and then the recovery is killed too.
@@ -103,7 +122,7 @@ export const FAULTS: readonly Fault[] = [
   },
   {
     name: "a read-only folder",
-    excuses: ["vault", "shared", "document"],
+    excuses: ["vault", "shared", "document", "rewrite"],
     needsMounts: true,
     async inject(scene) {
       const { ground } = scene;
@@ -146,6 +165,7 @@ export const FAULTS: readonly Fault[] = [
   {
     name: "a store that is down",
     excuses: ["notebook", "incoming"],
+    needsFolderStore: true,
     async inject(scene) {
       const { ground } = scene;
       const { store } = ground;

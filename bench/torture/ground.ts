@@ -4,6 +4,7 @@ import { mkdirSync, readdirSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { promisify } from "node:util";
+import { callTool } from "../../src/client/commands/call-tool.ts";
 import { errorMessage } from "../../src/common/errors.ts";
 import { Instance } from "../harness/instance.ts";
 import { HEADING, spell } from "./model.ts";
@@ -11,6 +12,11 @@ import { HEADING, spell } from "./model.ts";
 export const OWN = "10_projects/own";
 export const SHARED = "10_projects/team";
 export const DOCUMENTS = Array.from({ length: 100 }, (_, at) => `${OWN}/document-${at}.md`);
+export const SUGGESTED = Array.from({ length: 100 }, (_, at) => `${OWN}/suggested/${at}.md`);
+export const REWRITTEN = `${OWN}/rewritten`;
+export const REWRITTEN_NOTES = Array.from({ length: 12 }, (_, at) => `${REWRITTEN}/${at}.md`);
+export const revision = (number: number) => spell("revision", number);
+export const TOPICS = "10_projects/topics";
 export const ERRANDS = "10_projects/errands";
 export const BULK = "10_projects/bulk";
 /** Two git tags, between which every note in `BULK` differs. */
@@ -53,19 +59,22 @@ export class Ground {
   readonly store: string;
   readonly index: string;
   readonly workspaces: string;
+  readonly conversations: string;
 
-  constructor() {
+  constructor(settings: NodeJS.ProcessEnv) {
     this.hive = new Instance({
       HIVE_SHARED: SHARED,
       HIVE_CLIENT_RECONNECT_WINDOW_S: String(PATIENCE_MS / 1000),
       HIVE_SHARE_POLL_S: "0.2",
       HIVE_COMMIT_TICK_S: "0.2",
       HIVE_EDITOR_AUTOSAVE_S: "0.02",
-      HIVE_NOTEBOOK_STORE: "~/store",
+      HIVE_HOOK_TIMEOUT_S: "25",
       HIVE_NOTEBOOK_CHECKPOINT_PACKS: "32",
+      ...settings,
     });
     const { home } = this.hive;
     this.state = join(home, ".local", "share", "hive");
+    this.conversations = join(this.state, "conversations");
     this.store = join(home, "store");
     this.index = join(home, "cache", "fts");
     this.workspaces = join(home, "Projects", "notebook");
@@ -74,8 +83,9 @@ export class Ground {
   async prepare(): Promise<void> {
     const [first, second] = EDITIONS;
     await this.hive.prepare(() => {
-      for (const path of [...DOCUMENTS, `${SHARED}/00-context.md`, `${ERRANDS}/00-context.md`])
-        this.#put(path, `${HEADING}\n`);
+      for (const path of [...DOCUMENTS, ...SUGGESTED, `${SHARED}/00-context.md`, `${ERRANDS}/00-context.md`])
+        this.put(path, `${HEADING}\n`);
+      for (const path of REWRITTEN_NOTES) this.put(path, `${revision(0)}\n`);
       this.#putBulk(first);
     });
     await this.git("tag", first);
@@ -88,6 +98,13 @@ export class Ground {
   async git(...args: string[]): Promise<string> {
     const { stdout, stderr } = await promisify(execFile)("git", args, { cwd: this.hive.vault, env: this.hive.env });
     return (stdout + stderr).trim();
+  }
+
+  /** Calls a tool as one of Hive's commands does, but waits for a daemon where that would start one. */
+  async command(name: string, args: Record<string, unknown>, onLink = (_link: string) => {}): Promise<void> {
+    const sources = () => ({ env: this.hive.env, flags: {} });
+    const { isError, texts } = await callTool({ sources }, name, args, { onDemand: false, onLink });
+    if (isError) throw new Error(`${name} ${JSON.stringify(args)} failed: ${texts.join(" ")}`);
   }
 
   /** Holds the daemon still, for a change that takes several steps here and must look like one to it. */
@@ -109,11 +126,11 @@ export class Ground {
   #putBulk(edition: string): void {
     for (let note = 0; note < GROUPS * GROUP_SIZE; note++) {
       const group = note % GROUPS;
-      this.#put(`${BULK}/${group}/${note}.md`, `# Note ${note}\n\n${spell(edition, group)}\n`);
+      this.put(`${BULK}/${group}/${note}.md`, `# Note ${note}\n\n${spell(edition, group)}\n`);
     }
   }
 
-  #put(path: string, text: string): void {
+  put(path: string, text: string): void {
     const file = join(this.hive.vault, path);
     mkdirSync(dirname(file), { recursive: true });
     writeFileSync(file, text);

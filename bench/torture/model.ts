@@ -2,7 +2,8 @@
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 
-export type Kind = "vault" | "shared" | "document" | "notebook" | "incoming";
+export const KINDS = ["vault", "shared", "document", "notebook", "incoming", "suggestion", "turn", "rewrite"] as const;
+export type Kind = (typeof KINDS)[number];
 
 export interface Write {
   kind: Kind;
@@ -11,9 +12,11 @@ export interface Write {
   word: string;
   line: string;
   acknowledged: boolean;
+  /** A suggestion that the note must never hold. */
+  rejected?: boolean;
 }
 
-export const KINDS: readonly Kind[] = ["vault", "shared", "document", "notebook", "incoming"];
+const WRITES_PER_PAGE = 1000;
 export const HEADING = "# Log";
 
 /** A number as a word of fixed length, so that no word begins with another. */
@@ -28,6 +31,15 @@ export function spell(prefix: string, number: number): string {
 
 export class Model {
   readonly writes: Write[] = [];
+  /** What clients saw for themselves, and no fault excuses. */
+  readonly violations: string[] = [];
+  /** The kills that fell between the renames of one change. */
+  halfMade = 0;
+
+  /** Files turn over, so that they are also created, and a long run does not only measure ever larger ones. */
+  get page(): number {
+    return Math.floor(this.writes.length / WRITES_PER_PAGE);
+  }
 
   issue(kind: Kind, path: string, length: number): Write {
     const word = spell("wq", this.writes.length);
@@ -58,10 +70,11 @@ function compare(text: string, writes: readonly Write[], behind: boolean): strin
     if (line !== "" && line !== HEADING) counts.set(line, (counts.get(line) ?? 0) + 1);
   }
   const faults: string[] = [];
-  for (const { line, word, acknowledged } of writes) {
+  for (const { line, word, acknowledged, rejected } of writes) {
     const count = counts.get(line) ?? 0;
     if (count > 1) faults.push(`${word} is there ${count} times`);
-    if (count === 0 && acknowledged && !behind) faults.push(`${word} was acknowledged, and is missing`);
+    if (count > 0 && rejected) faults.push(`${word} was not accepted, and is there`);
+    if (count === 0 && acknowledged && !rejected && !behind) faults.push(`${word} was acknowledged, and is missing`);
     counts.delete(line);
   }
   return [...faults, ...[...counts.keys()].map((line) => `nobody wrote ${JSON.stringify(line.slice(0, 80))}`)];
