@@ -30,6 +30,8 @@ interface Client {
   random: Random;
   begun: boolean;
   acknowledged: number;
+  /** It waits once it has this many. */
+  goal: number;
   lastFailure: string;
 }
 
@@ -52,7 +54,15 @@ export class Clients {
     for (const [index, kind] of CAST.entries()) {
       const random = new Random(seed * 100 + index);
       const job = await JOBS[kind]({ ground, model: this.#model, random, connect: () => ground.hive.connect() });
-      this.#all.push({ kind, job, random, begun: false, acknowledged: 0, lastFailure: "none" });
+      this.#all.push({
+        kind,
+        job,
+        random,
+        begun: false,
+        acknowledged: 0,
+        goal: Number.POSITIVE_INFINITY,
+        lastFailure: "none",
+      });
     }
   }
 
@@ -68,7 +78,8 @@ export class Clients {
           client.lastFailure = errorMessage(error);
           failures.push({ kind: client.kind, message: client.lastFailure });
         });
-        await sleep(client.random.between(0, 30));
+        do await sleep(client.random.between(0, 30));
+        while (client.acknowledged >= client.goal);
       }
     });
     try {
@@ -80,14 +91,21 @@ export class Clients {
     return failures;
   }
 
-  /** Resolves once each client has had two more writes acknowledged, so that one of them began after this call. */
-  progress(): Promise<void> {
-    const goals = this.#all.map((client) => ({ client, goal: client.acknowledged + 2 }));
-    return eventually(() =>
-      goals
-        .filter(({ client, goal }) => client.acknowledged < goal)
-        .map(({ client }) => `The ${client.kind} client cannot write. Its last failure: ${client.lastFailure}`),
-    );
+  /**
+   * Resolves once each client has had two more writes acknowledged, so that one of them began after this call.
+   * Those that have wait for the others, so that the quick ones do not crowd out the slow on a busy machine.
+   */
+  async progress(): Promise<void> {
+    for (const client of this.#all) client.goal = client.acknowledged + 2;
+    try {
+      await eventually(() =>
+        this.#all
+          .filter(({ acknowledged, goal }) => acknowledged < goal)
+          .map(({ kind, lastFailure }) => `The ${kind} client cannot write. Its last failure: ${lastFailure}`),
+      );
+    } finally {
+      for (const client of this.#all) client.goal = Number.POSITIVE_INFINITY;
+    }
   }
 
   /** Resolves once a call has failed, which shows that a fault has reached the daemon. */
