@@ -1,6 +1,8 @@
 /** A client that replaces one word in many notes at once, and undoes some of those changes. */
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import { errorMessage } from "../../src/common/errors.ts";
 import { ACTIVITY_TOOL } from "../../src/common/protocol/activity.ts";
 import { REWRITTEN, REWRITTEN_NOTES, revision } from "./ground.ts";
 import type { Job, JobParts } from "./job.ts";
@@ -26,6 +28,17 @@ export async function rewriteJob({ ground, model, random, connect }: JobParts): 
     attempted = only;
   }
 
+  /** While the index is rebuilt, the tool rightly changes nothing and asks to be called again. */
+  async function rewrite(args: Record<string, unknown>): Promise<string> {
+    for (; ; await sleep(100)) {
+      try {
+        return await relay.call("vault_rewrite", args);
+      } catch (error) {
+        if (!/being (scanned|rebuilt)/.test(errorMessage(error))) throw error;
+      }
+    }
+  }
+
   return {
     async begin() {
       // A daemon may finish a failed change later. If it never does, this client never makes progress.
@@ -37,7 +50,7 @@ export async function rewriteJob({ ground, model, random, connect }: JobParts): 
       const find = present;
       attempted = revision(++issued);
       const where = `file.inFolder("${REWRITTEN}")`;
-      const reply = await relay.call("vault_rewrite", { find, replace: attempted, where, apply: true });
+      const reply = await rewrite({ find, replace: attempted, where, apply: true });
       // A resent call that found some notes changed already would hide that the first was half made.
       if (!reply.includes(`in ${REWRITTEN_NOTES.length} notes`)) model.violations.push(`A rewrite replied: ${reply}`);
       settle("a rewrite", [attempted]);
