@@ -51,14 +51,15 @@ export class FolderReview {
       const scan = await this.local.scan(announced, signal);
       const changes = await changesSinceSeen(this.parts, scan, signal);
       const outside = outsideChanges(database, changes);
-      const { position, effects } = await this.askGit(stamp, outside.length > 0 ? scan : undefined, signal);
+      const isAllHives = changes.every((change) => !change.outside);
+      const { position, effects } = await this.askGit(stamp, isAllHives ? undefined : scan, signal);
       const mayRescan = rescans < MOST_RESCANS;
       if (outside.length > 0 && (await this.isDisturbed(stamp, outside, signal)) && mayRescan) continue;
       this.git.requireNoOperation();
 
       let newestFile = 0;
       for (const { changedAt } of scan.readings.values()) newestFile = Math.max(newestFile, changedAt);
-      const suspects = suspectsAmong(database, outside, { scan, previous: this.previous, git: effects });
+      const suspects = suspectsAmong(database, changes, { scan, previous: this.previous, git: effects });
       database.see(changes, suspects, {
         lastChange,
         newestFile,

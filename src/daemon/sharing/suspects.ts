@@ -100,12 +100,22 @@ function hasTellingReturn(changes: readonly OutsideChange[], { previous }: Circu
   return doubtful.some(({ isReturn }) => isReturn) && (doubtful.length > 1 || previous === undefined);
 }
 
+/** A removal that waits to be sent may be half of a move, whose other half went when the vault went back. */
+function unsentRemovals({ bases }: SharingDatabase, { scan }: Circumstances): Suspect[] {
+  const present = new Set(scan.files.values());
+  return scan.changes.flatMap(({ path, text }): Suspect[] => {
+    const trusted = bases.get(path)?.local;
+    return text === null && trusted && !present.has(trusted) ? [{ path, text, trusted, change: "missing" }] : [];
+  });
+}
+
 export function suspectsAmong(
   database: SharingDatabase,
-  changes: readonly OutsideChange[],
+  seenChanges: readonly SeenChange[],
   circumstances: Circumstances,
 ): Suspect[] {
-  if (changes.length === 0) return [];
+  if (!seenChanges.some(({ outside }) => outside)) return [];
+  const changes = outsideChanges(database, seenChanges);
   const { git } = circumstances;
   const replaced = isReplaced(database, circumstances);
   const overlaid = isOverlaid(database, circumstances);
@@ -122,9 +132,10 @@ export function suspectsAmong(
 
   const putBack = new Set(changes.filter(isPutBack));
   const isPaused = database.suspects().some(({ change }) => change !== "pulled");
-  const wentBack = putBack.size > 0 || hasTellingReturn(changes, circumstances) || isPaused;
+  const hasReason = putBack.size > 0 || hasTellingReturn(changes, circumstances);
+  const wentBack = hasReason || isPaused;
 
-  return changes.flatMap((change): Suspect[] => {
+  const suspects = changes.flatMap((change): Suspect[] => {
     const { path, id, text, was, isReturn, isLoss } = change;
     const suspect = { path, text, trusted: was };
     if (wentBack && isLoss) return [{ ...suspect, change: id === null ? "missing" : "emptied" }];
@@ -136,4 +147,7 @@ export function suspectsAmong(
     }
     return byGit.has(change) && id !== null ? [{ ...suspect, change: "pulled" }] : [];
   });
+  if (!hasReason && !replaced && !git?.switched) return suspects;
+  const listed = new Set(suspects.map(({ path }) => path));
+  return [...suspects, ...unsentRemovals(database, circumstances).filter(({ path }) => !listed.has(path))];
 }

@@ -167,6 +167,24 @@ describe("a vault", () => {
     expect(atStake(ann)).toEqual(["new.md missing"]);
   });
 
+  test.each([
+    ["alone", {}, ["new.md missing"]],
+    ["with other notes", TICKED, ["a.md earlier", "b.md earlier", "new.md missing"]],
+  ])("asks about a backup that takes away a moved note before the move is sent (%s)", async (_, later, asked) => {
+    const { ann, bob } = await pair(NOTES);
+    const putBack = backUp(ann.root);
+    bob.save({ ...later, "new.md": "new\n" });
+    await sync(bob, ann);
+    ann.store.crashed = true;
+    await ann.change(["moved.md", "new.md"], ([, text]) => [text, undefined]);
+    await ann.sync();
+    await ann.restart(putBack);
+    await ann.sync();
+    expect(atStake(ann)).toEqual(asked);
+    await ann.answer("restore");
+    await expectEverywhere({ ...NOTES, ...later, "new.md": "new\n" }, ann, bob);
+  });
+
   test("asks about a backup that undoes a publication whose answer was lost", async () => {
     const { ann, bob } = await pair(NOTES);
     const putBack = backUp(ann.root);
