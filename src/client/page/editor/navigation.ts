@@ -16,6 +16,8 @@ const SAME_PLACE_LINES = 2;
 
 interface Rendered {
   topLine(): number;
+  /** Whether the person has touched the preview since the caret last moved. */
+  leads(): boolean;
   showLine(line: number): void;
 }
 
@@ -71,13 +73,15 @@ export class Places {
   keepThrough(change: () => void): void {
     const wasReading = this.reading;
     const { offset, top } = this.now();
+    // Near the end of a note the panes stop at different lines, so another top line does not prove any scrolling.
+    const scrolled = this.preview.leads();
     change();
     if (wasReading === this.reading) {
       this.focus();
       return;
     }
     const { doc } = this.view.state;
-    const leftBehind = wasReading && Math.abs(top - this.readFrom) > SAME_PLACE_LINES;
+    const leftBehind = wasReading && scrolled && Math.abs(top - this.readFrom) > SAME_PLACE_LINES;
     this.go({ top, offset: leftBehind ? doc.line(Math.min(top, doc.lines)).to : offset });
   }
 

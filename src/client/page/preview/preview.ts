@@ -97,6 +97,6 @@ export function createPreview(element: HTMLElement, host: PageContext) {
   });
 
   const extension: Extension = [follower.extension, scrolling.extension];
-  const { topLine, showLine } = scrolling;
-  return { extension, topLine, showLine, html: () => sheet.html(host.view.state.doc) };
+  const { topLine, leads, showLine } = scrolling;
+  return { extension, topLine, leads, showLine, html: () => sheet.html(host.view.state.doc) };
 }

@@ -30,7 +30,7 @@ export function syncScrolling(
   sheet: Sheet,
   host: PageContext,
   shown: () => boolean,
-): { extension: Extension; align(): void; topLine(): number; showLine(line: number): void } {
+): { extension: Extension; align(): void; topLine(): number; leads(): boolean; showLine(line: number): void } {
   let previewLeads = false;
   /** The caret has moved since the last alignment. A hidden editor has nothing else to go by. */
   let jumped = false;
@@ -100,6 +100,7 @@ export function syncScrolling(
     extension: [listeners, jumps],
     align,
     topLine: () => (jumped && pinned) || (pane.scrollTop <= 0 ? 1 : convert(sheet, "top", "line", pane.scrollTop)),
+    leads: () => previewLeads,
     showLine(line) {
       pinned = line;
     },
