@@ -50,6 +50,13 @@ test("a tag's rename is previewed, then made as one commit and one change that c
   for (const [path, content] of Object.entries(files)) expect(read(path)).toBe(content);
 });
 
+test("a rewrite that is sent again still names the change to undo", async () => {
+  const { call } = await hive({ files });
+  const args = { find: "Old name", replace: "New name", apply: true, idempotency_key: "once" };
+  const [id] = /hive undo change-\d+/.exec((await call("vault_rewrite", args)).text);
+  expect((await call("vault_rewrite", args)).text).toContain(id);
+});
+
 test("a property is renamed in frontmatter and inline fields, and bases that use it are named", async () => {
   const { call, read } = await hive({ files });
   expect((await call("vault_rewrite", { property: "score", replace: "my rating", apply: true })).text).toContain(

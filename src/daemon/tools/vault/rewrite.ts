@@ -29,6 +29,8 @@ const PREVIEWED_NOTES = 50;
 const NAMED_NOTES = 10;
 const CONTEXT_CHARACTERS = 40;
 
+const undoHint = (id: string) => `To take it back: hive undo ${id}`;
+
 function named(items: string[]): string {
   return (
     items.slice(0, NAMED_NOTES).join(", ") +
@@ -181,9 +183,10 @@ export function rewriteTool(parts: Parts): Tool {
           subject: `${rule.action} in ${counted(planned.length, "note")}`,
           summary,
           reply: [summary, ...remarks].join("\n"),
+          replyWithId: (id: string) => [summary, undoHint(id), ...remarks].join("\n"),
         };
       });
-      const undo = done.changeId ? [`To take it back: hive undo ${done.changeId}`] : [];
+      const undo = done.changeId ? [undoHint(done.changeId)] : [];
       return [done.summary + (await commits.commitNow(paths, signal, access)), ...undo, ...remarks].join("\n");
     },
   });

@@ -40,6 +40,8 @@ export interface Plan {
   subject: string;
   /** What a repeat of the call is told. */
   reply: string | { texts: string[] };
+  /** Recorded in place of `reply`, where a resent call must learn the change's id too. */
+  replyWithId?(id: string): string;
   /** The number of the change that this one takes back. */
   undoes?: number;
 }
@@ -206,7 +208,7 @@ export class Writer {
 
   /** Resolves to the change's number, or to nothing, with nothing changed, if a file is no longer what the plan read. */
   private async carryOut(
-    { files: changed, subject, reply, undoes }: Plan,
+    { files: changed, subject, reply, replyWithId, undoes }: Plan,
     origin: Origin,
   ): Promise<number | undefined> {
     await inSlices(changed, async (file) => {
@@ -229,7 +231,7 @@ export class Writer {
         root,
         steps,
         receipt: origin.receipt,
-        reply: JSON.stringify(reply),
+        reply: JSON.stringify(replyWithId?.(changeId(unlogged.id)) ?? reply),
         commit,
         unlogged,
       });
