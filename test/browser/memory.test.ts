@@ -167,10 +167,12 @@ describe.skipIf(!chromiumPath)("the memory page", { timeout: 180_000 }, () => {
       await says(page, `Restored the notes of ${folder}`);
       expect(box.read(`${folder}/a.md`)).toBe("a\n");
 
+      await button(page, "Accept the change").waitFor({ state: "detached" });
       for (const path of Object.keys(files)) rmSync(join(box.vault, path));
       await press(button(page, "Accept the change"));
       await says(page, `Accepted the change to ${folder}`);
-      await expect.poll(() => existsSync(join(teammate.vault, folder, "a.md"))).toBe(false);
+      await button(page, "Accept the change").waitFor({ state: "detached" });
+      expect(existsSync(join(box.vault, folder, "a.md"))).toBe(false);
     });
   });
 
