@@ -5,7 +5,7 @@
  * 2. A copy took the folder's place, or was laid over it.
  * 3. A note has an earlier text, and that was found at start or together with another return or loss.
  *
- * Once there is one reason, every return and loss is a suspect. Anything else is an edit.
+ * Once there is one reason, every return is a suspect, and so is all that takes text away. Anything else is an edit.
  */
 import type { SharingDatabase } from "./database.ts";
 import type { GitEffects } from "./guards/git.ts";
@@ -124,6 +124,9 @@ export function suspectsAmong(
   /** The first two reasons. */
   function isPutBack(change: OutsideChange): boolean {
     if (replaced && (change.isReturn || takesAway(database, change))) return true;
+    // Git may have taken the note back before another program edited it.
+    const isAfterGit = !byGit.has(change) && (git?.switched || git?.lost.has(change.path));
+    if (isAfterGit && !isReturnOrLoss(change) && takesAway(database, change)) return true;
     // A search and replace writes every note too, so an overlay does not make an unknown text doubtful.
     if (!git || !byGit.has(change)) return overlaid && isReturnOrLoss(change);
     const hasNewCommit = git.gained.has(change.path) && !git.lost.has(change.path);
@@ -140,7 +143,7 @@ export function suspectsAmong(
     const suspect = { path, text, trusted: was };
     if (wentBack && isLoss) return [{ ...suspect, change: id === null ? "missing" : "emptied" }];
     if (wentBack && isReturn) return [{ ...suspect, change: "earlier" }];
-    if (putBack.has(change)) {
+    if (putBack.has(change) || (hasReason && !byGit.has(change) && takesAway(database, change))) {
       // An unknown text may be somebody's work. Unless git holds it, `restore` merges it instead of replacing it.
       const mayBeReplaced = byGit.has(change) && database.lastShared(path) !== null;
       return [{ ...suspect, change: "other", text: mayBeReplaced ? text : null }];

@@ -249,6 +249,19 @@ describe.each(REF_FORMATS)("with refs kept as %s", (format) => {
     expect(ann.share().pause.notes).toEqual([{ path: "team/new.md", change: "missing" }]);
   });
 
+  test("a note that is edited between a switch and the next scan is asked about too", async () => {
+    const { ann, bob } = await team();
+    await ann.restart(() => {
+      git(ann.root, "switch", "-q", "old");
+      ann.save({ "a.md": "a\ntyped\n" });
+    });
+    await sync(ann, bob);
+    expect(ann.share().pause.notes.map(({ path }) => path)).toEqual(["team/a.md", "team/b.md"]);
+    await ann.answer("restore");
+    await bob.sync();
+    for (const line of ["from bob", "typed"]) expect(Object.values(bob.files()).join("")).toContain(line);
+  });
+
   test("switching back ends the pause, and a new branch with the same notes begins none", async () => {
     const { ann, bob } = await team();
     git(ann.root, "switch", "-q", "old");
