@@ -10,11 +10,15 @@ const until = (check) => vi.waitFor(check, { timeout: 10_000, interval: 5 });
 
 function attach(daemonEditor, rules) {
   const heard = [];
+  /** The ids of the open questions. As in the page, one that comes again is still one question. */
+  const open = new Set();
   const clientID = randomUUID();
   const shown = { document: "", version: 0, text: Text.empty };
   const access = rules ? [{ readOnly: false, hiddenPaths: [], writablePaths: [], ...rules }] : [];
   const attachment = daemonEditor.attach((message) => {
     heard.push(message);
+    if (message.type === "question") open.add(message.question.id);
+    if (message.type === "settled") open.delete(message.id);
     if (message.type === "document") {
       Object.assign(shown, { document: message.info.id, version: message.version });
       shown.text = Text.of(message.text.split("\n"));
@@ -65,9 +69,9 @@ function attach(daemonEditor, rules) {
     },
     ask: (id, text, agent = null) =>
       tab.send({ type: "ask", id, ...at(), from: tab.text().indexOf(text), text, instruction: "shorten", agent }),
-    /** Answers the next question, after `meanwhile`, and returns it. */
+    /** Answers the next open question, after `meanwhile`, and returns it. */
     async answer(answer, meanwhile = () => {}) {
-      const { question } = await tab.next("question");
+      const { question } = await tab.next("question", (message) => open.has(message.question.id));
       await meanwhile();
       await tab.send({ type: "answer", id: question.id, answer });
       return question;

@@ -73,7 +73,8 @@ test("silence is a no", async () => {
   await page.select("ship");
   expect((await ann("request_edit_lock", { section: "Goals" })).error.code).toBe("SECTION_LOCKED_BY_USER");
   expect((await ann("write_document", { content: "x" })).error.code).toBe("CONFIRMATION_TIMEOUT");
-  await page.answer("accept");
+  const { question } = await page.next("question", (message) => message.question.kind === "replace");
+  await page.send({ type: "answer", id: question.id, answer: "accept" });
   expect(page.text()).toBe(PLAN);
 });
 
@@ -108,6 +109,23 @@ test("what is typed while the question is open survives the replacement, which i
   await page.send({ type: "answer", id: question.id, answer: "accept", version: question.version });
   expect(await reply).toMatchObject({ accepted: true, kept_concurrent_edits: true });
   expect(page.text()).toBe(question.proposed);
+});
+
+test("typing shows a question afresh under its id, so one answer settles it and the next question gets its own", async () => {
+  const { ann, page } = await together();
+  const write = () => ann("write_document", { content: "# Short\n" });
+  const shownAgain = () => page.heard.find(({ type }) => type === "question")?.question;
+  const rejected = write();
+  const first = await page.answer("reject", async () => {
+    await page.type("ship", "sell");
+    await expect.poll(shownAgain).toBeDefined();
+  });
+  expect(shownAgain()).toMatchObject({ id: first.id, version: first.version + 1 });
+  expect((await rejected).error.code).toBe("CONFIRMATION_DENIED");
+  await ann("read_document");
+  const accepted = write();
+  expect((await page.answer("accept")).id).not.toBe(first.id);
+  expect(await accepted).toMatchObject({ accepted: true });
 });
 
 test("a question comes back after a reload, and ends with its last tab or its call", async () => {
