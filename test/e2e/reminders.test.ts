@@ -90,16 +90,14 @@ test("an earlier turn of this repository is told, but not for a routine prompt, 
   expect(await hook("prompt", { session_id: "two", prompt: "run the tests" }, quiet)).toBe("");
   expect(await hook("prompt", { session_id: "two", prompt, cwd: other }, quiet)).toBe("");
   expect(await hook("prompt", { session_id: "two", prompt }, { flags: ["--no-record", "--hidden", "diary"] })).toBe("");
-  expect(await hook("prompt", { session_id: "two", prompt })).toMatch(
-    /by claude-code, in conversation \w{12}\n> Its zeb/,
-  );
+  const told = await hook("prompt", { session_id: "two", prompt });
+  expect(told).toMatch(/by claude-code, in conversation \w{12}\n> Its zeb/);
 
   const { call } = await box.relay({ cwd: join(box.home, "code", "bees") });
   expect((await call("recall", { query: prompt, kind: "conversation" })).text).toContain("zebrawood");
   expect((await call("vault_search", { query: "zebrawood fan" })).text).not.toContain("backwards");
   const before = conversationVectors(box);
-  const [{ id }] = JSON.parse((await box.run(["forget", "--json"])).stdout).latest;
-  await box.run(["forget", id]);
+  await box.run(["forget", /in conversation (\w{12})/.exec(told)[1]]);
   expect(filesHolding(box, "zebrawood")).toEqual([]);
   expect(conversationVectors(box)).toBe(before - 2);
   expect(await hook("prompt", { session_id: "three", prompt })).toBe("");
