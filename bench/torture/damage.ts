@@ -95,6 +95,7 @@ function damage(names: readonly string[], way: keyof typeof WAYS): Fault {
         for (const copy of files.flatMap(copiesOf)) rmSync(copy);
         return files;
       });
+      if (names.includes("editor.db")) scene.model.editorLosses++;
       await ground.hive.start();
       await runErrands(scene);
       await clients.progress();

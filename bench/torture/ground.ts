@@ -5,6 +5,7 @@ import { dirname, join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { promisify } from "node:util";
 import { callTool } from "../../src/client/commands/call-tool.ts";
+import { isDown } from "../../src/client/https/client.ts";
 import { errorMessage } from "../../src/common/errors.ts";
 import { Instance } from "../harness/instance.ts";
 import { HEADING, spell } from "./model.ts";
@@ -103,8 +104,16 @@ export class Ground {
   /** Calls a tool as one of Hive's commands does, but waits for a daemon where that would start one. */
   async command(name: string, args: Record<string, unknown>, onLink = (_link: string) => {}): Promise<void> {
     const sources = () => ({ env: this.hive.env, flags: {} });
-    const { isError, texts } = await callTool({ sources }, name, args, { onDemand: false, onLink });
-    if (isError) throw new Error(`${name} ${JSON.stringify(args)} failed: ${texts.join(" ")}`);
+    for (const deadline = Date.now() + PATIENCE_MS; ; ) {
+      try {
+        const { isError, texts } = await callTool({ sources }, name, args, { onDemand: false, onLink });
+        if (isError) throw new Error(`${name} ${JSON.stringify(args)} failed: ${texts.join(" ")}`);
+        return;
+      } catch (error) {
+        // A new relay waits only a few seconds for its first daemon. A call that was sent fails with another code.
+        if (!isDown(error) || Date.now() > deadline) throw error;
+      }
+    }
   }
 
   /** Holds the daemon still, for a change that takes several steps here and must look like one to it. */

@@ -35,6 +35,8 @@ export class Model {
   readonly violations: string[] = [];
   /** The kills that fell between the renames of one change. */
   halfMade = 0;
+  /** How often `editor.db` was destroyed, which alone holds the open suggestions. */
+  editorLosses = 0;
 
   /** Files turn over, so that they are also created, and a long run does not only measure ever larger ones. */
   get page(): number {

@@ -125,11 +125,14 @@ export async function suggestionJob(parts: JobParts): Promise<Job> {
   async function send(write: Write): Promise<void> {
     write.rejected = parts.random.fraction() < 0.3;
     await relay.call("open_document", { source: write.path });
+    const { editorLosses } = parts.model;
     await relay.call("append", { text: write.line, suggest: true });
     let expected = [1];
+    let isLost = false;
     await eventually(async () => {
       const { document, open } = await show(write);
-      if (!expected.includes(open.length))
+      isLost = open.length === 0 && parts.model.editorLosses > editorLosses;
+      if (!isLost && !expected.includes(open.length))
         parts.model.violations.push(`The suggestion of ${write.word} is open ${open.length} times.`);
       if (open.length === 0) return [];
       // If the connection breaks now, the decision may or may not have arrived.
@@ -138,6 +141,7 @@ export async function suggestionJob(parts: JobParts): Promise<Job> {
       await tab.send({ type: "decide", document, ids, decision: write.rejected ? "drop" : "apply" });
       return [];
     });
+    if (isLost) throw new Error(`The suggestion of ${write.word} went with editor.db.`);
   }
   return { step: adding(parts, "suggestion", (page) => SUGGESTED[page % SUGGESTED.length] ?? "", send) };
 }
