@@ -26,7 +26,7 @@ test.runIf(process.platform === "linux").each([
   const { command, args } = (host === "codex" ? parse : JSON.parse)(read(box, file))[key]["hive-work"];
   expect(command).toBe(process.execPath);
   expect(args.slice(1)).toEqual(["--vault", join(box.home, "notes"), "--profile", "work", "--port", `${box.port}`]);
-  expect(stdout).toContain("does not carry HIVE_WORKER_API_KEY");
+  expect(stdout).toMatch(/does not carry .*HIVE_WORKER_API_KEY/);
   expect(stdout + read(box, file)).not.toContain("sk-private");
 });
 

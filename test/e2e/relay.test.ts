@@ -39,10 +39,7 @@ test("hosts that launch bare hive at once share one daemon, which outlives them"
   const hosts = await Promise.all([1, 2, 3].map(() => box.relay({ args: [] })));
   for (const { call } of hosts) expect((await call("vault_query", note)).text).toContain("marked blue");
   await relays(box).toBe(3);
-  // A daemon that lost the race and is still starting would take over when the test ends the winner.
-  if (process.platform === "linux") {
-    await expect.poll(() => hosts.flatMap(({ transport }) => childrenOf(transport.pid))).toHaveLength(1);
-  }
+  if (process.platform === "linux") await expect.poll(box.daemons).toEqual([(await box.status()).pid]);
   await Promise.all(hosts.map(({ client }) => client.close()));
   await relays(box).toBe(0);
   expect((await box.status()).mode).toBe("on-demand");

@@ -1,7 +1,7 @@
 /** Drives the built program as a user does, in a home folder of its own. */
 import { execFile, spawn } from "node:child_process";
 import { once } from "node:events";
-import { mkdirSync, readFileSync } from "node:fs";
+import { mkdirSync, readdirSync, readFileSync } from "node:fs";
 import { get } from "node:https";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
@@ -45,6 +45,20 @@ async function connectStateless(transport, name) {
   return { client, transport, call };
 }
 
+/** The ids of the daemons that run, or are still starting, in a sandbox's home. Only Linux can tell. */
+function daemonsIn(home) {
+  const has = (pid, file, word) => readFileSync(`/proc/${pid}/${file}`, "utf8").split("\0").includes(word);
+  const pids = process.platform === "linux" ? readdirSync("/proc").map(Number).filter(Boolean) : [];
+  return pids.filter((pid) => {
+    try {
+      return has(pid, "cmdline", "serve") && has(pid, "environ", `HOME=${home}`);
+    } catch {
+      // The process has ended, or is another user's.
+      return false;
+    }
+  });
+}
+
 /** `files: null` leaves the vault absent. */
 export async function sandbox({ files = {}, git = false, env: extra = {} } = {}) {
   const home = tempFolder();
@@ -86,6 +100,7 @@ export async function sandbox({ files = {}, git = false, env: extra = {} } = {})
     certificate,
     token,
     read: (path) => readFileSync(join(vault, path), "utf8"),
+    daemons: () => daemonsIn(home),
     health: () => getJson("/health"),
     status: () => getJson("/status", { authorization: `Bearer ${token()}` }),
 
@@ -155,12 +170,18 @@ export async function sandbox({ files = {}, git = false, env: extra = {} } = {})
     },
   };
 
-  // A daemon that a command started on demand is no child of the test.
+  // A daemon that a command started on demand is no child of the test, and one that is still starting gives no status.
   onTestFinished(async () => {
     const running = await Promise.resolve()
       .then(box.status)
       .catch(() => undefined);
-    if (running) process.kill(running.pid, "SIGKILL");
+    for (const pid of new Set([...(running ? [running.pid] : []), ...box.daemons()])) {
+      try {
+        process.kill(pid, "SIGKILL");
+      } catch {
+        // It has just ended by itself.
+      }
+    }
   });
   return box;
 }
