@@ -93,7 +93,8 @@ describe.skipIf(!hasBrowser)("getting about", { timeout: 120_000 }, () => {
   test("undo reaches every change, links complete and open, and a note is renamed and deleted", async ({
     annotate,
   }) => {
-    const { box, agent, open } = await editorSession({ files });
+    // Without autosave, the rename meets links that are typed but not yet saved.
+    const { box, agent, open } = await editorSession({ files, env: { HIVE_EDITOR_AUTOSAVE_S: "3600" } });
     const page = await open("Oslo.md");
 
     await annotate("undo reaches a ticked task and replace all");
@@ -145,7 +146,7 @@ describe.skipIf(!hasBrowser)("getting about", { timeout: 120_000 }, () => {
     await says(page, "#path", "Meeting [draft].md");
     await page.evaluate("history.back()");
     await says(page, "#path", "C# basics.md");
-    expect(await textOf(page)).toContain("[C# basics](C%23%20basics.md)");
+    await expect.poll(() => textOf(page)).toContain("[C# basics](C%23%20basics.md)");
 
     await annotate("a rename takes the links along, and a deletion says how many it breaks");
     await quickOpen(page, "Oslo");

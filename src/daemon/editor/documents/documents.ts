@@ -97,6 +97,11 @@ export class Documents {
     for (const document of [...this.active.keys()]) await document.flush();
   }
 
+  /** The index knows only what is saved, so this comes before it is asked which notes a change affects. */
+  async flushNotes(except?: string): Promise<void> {
+    for (const document of this.where("vault", (path) => path !== except)) await document.flush();
+  }
+
   /** `path` is vault-relative, and spelt as on disk. */
   openNote(path: string): Promise<LiveDocument> {
     return this.open({ kind: "vault", path });

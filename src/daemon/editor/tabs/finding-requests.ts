@@ -71,6 +71,7 @@ export function findingRequests(parts: RequestParts): Handlers {
 
     backlinks: handler({ document: documentId }, async ({ document }, access) => {
       const target = linksFrom(await visibleDocument(documents, document, access));
+      await documents.flushNotes(target);
       const found = target === "" ? [] : await index.backlinks(target, access, requestDeadline());
       const all = [...new Map(found.map((link) => [`${link.line} ${link.path}`, link])).values()].filter(
         ({ path }) => path !== target,

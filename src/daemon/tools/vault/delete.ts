@@ -27,7 +27,7 @@ async function brokenLinks(
 }
 
 export function deleteTool(
-  parts: Pick<Services, "settings" | "vault" | "writer" | "commits" | "readTracker" | "index">,
+  parts: Pick<Services, "settings" | "vault" | "writer" | "commits" | "readTracker" | "index" | "documents">,
 ): Tool {
   const { vault, writer, commits, readTracker } = parts;
   return defineTool({
@@ -49,6 +49,7 @@ export function deleteTool(
       if (vault.isSymlink(location)) {
         throw new HiveError("INVALID_REQUEST", `${label} is a symlink to ${path}. Name that file to delete it.`);
       }
+      await parts.documents.flushNotes();
       const subject = `delete ${label}`;
       const { reply, details, inGit, changeId } = await writer.change([path], originOf(call), async ([before]) => {
         if (!before && !args.idempotency_key) throw await vault.notFound(location, call.access);

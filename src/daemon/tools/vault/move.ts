@@ -18,7 +18,7 @@ import { originOf } from "./edit-note.ts";
 import { needingChange, rewrite, survey } from "./move-links.ts";
 import { moveEmptyFolders, type Relocation, relocation, taken } from "./move-paths.ts";
 
-type Parts = Pick<Services, "settings" | "vault" | "writer" | "commits" | "index" | "sharing">;
+type Parts = Pick<Services, "settings" | "vault" | "writer" | "commits" | "index" | "sharing" | "documents">;
 
 const NAMED = 20;
 const ATTEMPTS = 4;
@@ -98,6 +98,7 @@ async function tryMove(parts: Parts, call: Call, what: Relocation): Promise<stri
   const moving = what.files.flatMap((file) => [file.from, file.to]);
   for (const path of moving) call.access.requireWritable(path);
   const warnings = nameWarnings(vault.root, what);
+  await parts.documents.flushNotes();
   const first = await survey(parts, call, what);
   const { linking, unread } = await needingChange(parts, first.linkers, first.move);
   const locked = linking.filter((path) => !call.access.canWrite(path));

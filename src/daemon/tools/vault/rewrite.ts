@@ -17,7 +17,7 @@ import { stillUsing, unknownName } from "./rewrite-remarks.ts";
 import { type RewriteRule, rewriteRule } from "./rewrite-rule.ts";
 import { shorten } from "./search-reply.ts";
 
-type Parts = Pick<Services, "settings" | "vault" | "writer" | "commits" | "index" | "selects">;
+type Parts = Pick<Services, "settings" | "vault" | "writer" | "commits" | "index" | "selects" | "documents">;
 
 interface Rewritten extends FileChange {
   before: VaultFile;
@@ -142,6 +142,7 @@ export function rewriteTool(parts: Parts): Tool {
     async run(args, call) {
       const { access, signal } = call;
       const rule = rewriteRule(args, settings);
+      await parts.documents.flushNotes();
       await scanned(index, signal);
       const picked = await selects.notesWhere(args.where, rule.mayChange, access, signal);
       if (picked.partial)
