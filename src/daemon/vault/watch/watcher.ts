@@ -1,9 +1,12 @@
+import { existsSync } from "node:fs";
 import { realpath, stat } from "node:fs/promises";
+import { join } from "node:path";
 import type { AsyncSubscription } from "@parcel/watcher";
 import type { Logger } from "pino";
 import { errorMessage, isAbsent } from "../../../common/errors.ts";
 import type { PartsStatus } from "../../../common/protocol/daemon.ts";
 import type { Settings } from "../../../common/settings/load.ts";
+import { inSlices } from "../../async/slices.ts";
 import type { Changes } from "../changes.ts";
 import { parentOf } from "../paths.ts";
 import { subscribe } from "./events.ts";
@@ -33,6 +36,8 @@ export function coalesce(changed: Iterable<string>): string[] {
 const GATHER_MS = 25;
 const RENEW_MS = 100;
 const ROOT_CHECK_MS = 1000;
+/** Twice the longest time for which the watcher module gathers one batch of events. */
+const CONFIRM_MS = 1000;
 /** macOS reports dropped events as an error, and a new subscription cures that. */
 const MAX_FAILURES = 3;
 const FAILURE_WINDOW_MS = 60_000;
@@ -53,6 +58,9 @@ interface Root {
 export class Watcher {
   private readonly closing = new AbortController();
   private readonly gathered = new Set<string>();
+  /** When the writer wrote each file that has not been confirmed yet. */
+  private readonly written = new Map<string, number>();
+  private unlisten: (() => void) | undefined;
   private gatherTimer: NodeJS.Timeout | undefined;
   private checkTimer: NodeJS.Timeout | undefined;
   /** Checks run one at a time. Never rejects. */
@@ -71,6 +79,11 @@ export class Watcher {
 
   /** Resolves once edits are being noticed. What is there by then is not announced. */
   start(): Promise<void> {
+    this.unlisten ??= this.parts.changes.listen(({ path, origin, bytes }) => {
+      if (origin !== "writer") return;
+      if (bytes === null) this.written.delete(path);
+      else this.written.set(path, performance.now());
+    });
     this.checking ??= this.check(false);
     return this.checking;
   }
@@ -82,6 +95,7 @@ export class Watcher {
 
   async close(): Promise<void> {
     this.closing.abort();
+    this.unlisten?.();
     clearTimeout(this.checkTimer);
     clearTimeout(this.gatherTimer);
     await this.checking;
@@ -103,6 +117,7 @@ export class Watcher {
   /** Follows the root when it comes, goes or is replaced, and polls if that is the mode. */
   private async check(announce: boolean): Promise<void> {
     const { signal } = this.closing;
+    const began = performance.now();
     try {
       const root = await this.findRoot();
       signal.throwIfAborted();
@@ -115,11 +130,28 @@ export class Watcher {
       } else {
         for (const path of (await this.poller?.changes(signal)) ?? []) this.gather(path);
       }
+      if (root) await this.confirmWritten(root.path, began - CONFIRM_MS);
     } catch (error) {
       if (!signal.aborted) this.parts.log.warn({ reason: errorMessage(error) }, "cannot look for outside edits");
     }
     const pollMs = this.parts.settings.pollIntervalS * 1000;
     this.checkIn(this.renew ? RENEW_MS : this.poller ? pollMs : Math.min(pollMs, ROOT_CHECK_MS));
+  }
+
+  /**
+   * A file that comes and goes within one batch of events, or between two polls, is reported by neither. If the writer
+   * made it, the listeners know of it, and have to hear that it is gone.
+   */
+  private async confirmWritten(root: string, before: number): Promise<void> {
+    await inSlices(
+      this.written,
+      ([path, time]) => {
+        if (time > before) return;
+        this.written.delete(path);
+        if (!existsSync(join(root, path))) this.gather(path);
+      },
+      this.closing.signal,
+    );
   }
 
   private async findRoot(): Promise<Root | undefined> {

@@ -30,7 +30,7 @@ async function watch(root, mode) {
         { interval: 150 },
       )
       .toContain(path);
-  return { watcher, heard, log, expectWatched };
+  return { watcher, changes, heard, log, expectWatched };
 }
 
 describe.each([
@@ -45,6 +45,15 @@ describe.each([
     writeFiles(root, { ...unscanned, ".cache/x.md": "", "p/.hive-1.tmp": "", "a.md": "changed", ".日本.md": "" });
     rmSync(join(root, "p/b.md"));
     await expect.poll(() => [...new Set(heard)].sort()).toEqual([".日本.md", "a.md", "p/b.md"]);
+  });
+
+  it("announces a note that is removed just after the writer made it", async () => {
+    const root = tempFolder();
+    const { changes, heard } = await watch(root, setting);
+    // The note is never on disk, as the system reports nothing of one that comes and goes at once.
+    changes.announce({ path: "brief.md", origin: "writer", bytes: Buffer.from("Brief") });
+    heard.length = 0;
+    await expect.poll(() => heard).toEqual(["brief.md"]);
   });
 
   it("announces a moved folder as that folder", async () => {
