@@ -1,8 +1,9 @@
 /** Turns a parsed expression into a function of a row. Names are checked here, before any row is read. */
 import { foldName } from "../../../text/characters.ts";
 import { didYouMean, nearest } from "../../../text/matching/did-you-mean.ts";
-import { type Environment, FUNCTIONS, OTHER_NAMES } from "./functions.ts";
+import { type Environment, FUNCTIONS } from "./functions.ts";
 import { FILE_FIELDS, fieldOf, itemOf, OPERATIONS } from "./operations.ts";
+import { OTHER_NAMES } from "./other-names.ts";
 import { type Expression, faultAt, type Node } from "./parse.ts";
 import { type FileValue, isTruthy, listOf, type Value } from "./values.ts";
 

@@ -334,19 +334,3 @@ const HTML_ESCAPES: Record<string, string> = { "&": "&amp;", "<": "&lt;", ">": "
 function dateOrDay(value: Value): DateValue {
   return is(value, "date") ? startOfDay(value.ms) : date(value);
 }
-
-/** What JavaScript, Dataview and early versions of Bases call them. */
-export const OTHER_NAMES: ReadonlyMap<string, string> = new Map(
-  Object.entries({
-    empty: "isEmpty",
-    includes: "contains",
-    toLowerCase: "lower",
-    toUpperCase: "upper",
-    test: "matches",
-    match: "matches",
-    dur: "duration",
-    average: "mean",
-    avg: "mean",
-    taggedWith: "hasTag",
-  }),
-);
