@@ -1,37 +1,19 @@
 import { execFileSync } from "node:child_process";
 import { once } from "node:events";
-import { cpSync, existsSync, mkdirSync, readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { createServer } from "node:net";
 import { join } from "node:path";
 import { Client } from "@modelcontextprotocol/sdk/client/index.js";
 import { StdioClientTransport } from "@modelcontextprotocol/sdk/client/stdio.js";
 import { expect, onTestFinished, test } from "vitest";
-import { PACKAGE_ROOT, programIn, VERSION } from "../../src/common/system/installation.ts";
+import { programIn, VERSION } from "../../src/common/system/installation.ts";
 import { writeFiles } from "../support/files.ts";
 import { freePort } from "../support/ports.ts";
+import { installCopy } from "./installed-copy.ts";
 import { userSystemd, whyNoSystemd } from "./user-systemd.ts";
 
 const AWKWARD = `a b'c"d %h $HOME & ñ日本`;
 const NEXT = "99.0.0";
-
-/** The packages that the bundle leaves out, with what they depend on. */
-function copyPackages(names, root) {
-  for (const name of names) {
-    const [from, to] = [PACKAGE_ROOT, root].map((folder) => join(folder, "node_modules", name));
-    if (existsSync(to) || !existsSync(from)) continue;
-    cpSync(from, to, { recursive: true, filter: (file) => !/better-sqlite3\/(deps|build\/Release\/obj)/.test(file) });
-    const { dependencies, optionalDependencies } = JSON.parse(readFileSync(join(from, "package.json"), "utf8"));
-    copyPackages(Object.keys({ ...dependencies, ...optionalDependencies }), root);
-  }
-}
-
-function installCopy(root) {
-  for (const part of ["dist", "package.json"]) cpSync(join(PACKAGE_ROOT, part), join(root, part), { recursive: true });
-  copyPackages(["better-sqlite3", "@parcel/watcher", "systeminformation"], root);
-  // This Node may live in a folder that is closed to other accounts.
-  cpSync(process.execPath, join(root, "node"), { dereference: true });
-  return [join(root, "node"), programIn(root)];
-}
 
 /** The manifest goes last, as the daemon takes it for the sign of an upgrade. */
 function changeVersion(root) {
@@ -54,7 +36,7 @@ test("under a real systemd the service installs, survives SIGKILL, upgrades with
   }
   const user = await userSystemd();
   const root = join(user.top, `program ${AWKWARD}`);
-  const program = installCopy(root);
+  const program = [installCopy(root), programIn(root)];
   const vault = join(user.home, `vault ${AWKWARD}`);
   const config = join(user.home, `config ${AWKWARD}`);
   mkdirSync(vault);

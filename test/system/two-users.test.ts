@@ -2,13 +2,13 @@
 import { execFile, spawn } from "node:child_process";
 import { randomBytes } from "node:crypto";
 import { once } from "node:events";
-import { chmodSync, cpSync, existsSync, mkdirSync, readFileSync, realpathSync } from "node:fs";
+import { chmodSync, existsSync, mkdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { promisify } from "node:util";
 import { expect, onTestFinished, test } from "vitest";
-import { PACKAGE_ROOT } from "../../src/common/system/installation.ts";
 import { tempFolder, writeFiles } from "../support/files.ts";
 import { freePort } from "../support/ports.ts";
+import { installCopy } from "./installed-copy.ts";
 
 const system = promisify(execFile);
 const NEEDED = process.platform === "linux" && process.getuid() === 0 && existsSync("/usr/sbin/useradd");
@@ -41,21 +41,6 @@ const STAND_IN = `
     .on("connection", () => console.log("connection"))
     .listen(Number(port), "127.0.0.1", () => console.log("listening"));`;
 
-/** The checkout and Node may lie where other users cannot read, so both are copied. */
-function copyProgram(root) {
-  const copy = (from, to) => cpSync(realpathSync(from), join(root, to), { recursive: true, dereference: true });
-  const copyPackage = (name) => {
-    const path = join("node_modules", name);
-    if (existsSync(join(root, path)) || !existsSync(join(PACKAGE_ROOT, path))) return;
-    copy(join(PACKAGE_ROOT, path), path);
-    const { dependencies, optionalDependencies } = JSON.parse(readFileSync(join(root, path, "package.json"), "utf8"));
-    Object.keys({ ...dependencies, ...optionalDependencies }).forEach(copyPackage);
-  };
-  for (const part of ["dist", "package.json"]) copy(join(PACKAGE_ROOT, part), part);
-  ["better-sqlite3", "@parcel/watcher", "systeminformation"].forEach(copyPackage);
-  copy(process.execPath, "node");
-}
-
 /** Another test may hold the lock on /etc/passwd. */
 const changeAccounts = (program, args) =>
   expect.poll(() => system(`/usr/sbin/${program}`, args).then(() => "done", String), { interval: 200 }).toBe("done");
@@ -75,7 +60,7 @@ async function makeUser(root, port) {
   const env = { PATH: process.env.PATH, HOME: home, HIVE_VAULT_PATH: join(home, "vault"), HIVE_DAEMON_PORT: `${port}` };
 
   function start(args, input = "") {
-    const child = spawn(join(root, "node"), args, { uid, gid, env, cwd: home });
+    const child = spawn(join(root, "bin/node"), args, { uid, gid, env, cwd: home });
     let output = "";
     for (const stream of [child.stdout, child.stderr]) stream.on("data", (chunk) => (output += chunk));
     child.stdin.on("error", () => {}).end(input);
@@ -103,7 +88,7 @@ test.skipIf(!NEEDED)(
   async () => {
     const [root, port] = [tempFolder(), await freePort()];
     chmodSync(root, 0o755);
-    copyProgram(root);
+    installCopy(root);
     await system("chmod", ["-R", "a+rX", root]);
     const [first, second] = [await makeUser(root, port), await makeUser(root, port)];
     const credential = (user, name) => readFileSync(join(user.state, name), "utf8");
