@@ -95,6 +95,11 @@ export class Reader {
     }
   }
 
+  /** Changes with each commit to the index. */
+  version(): number {
+    return this.sql<number>("SELECT data_version FROM pragma_data_version").pluck().get() ?? 0;
+  }
+
   /** How many passages match an FTS5 expression, or exist. It counts no further than `atMost`, and a large count may be a little out of date. */
   count(match: string, atMost = -1): number {
     if (!match) return this.counted("SELECT count(*) FROM passages");

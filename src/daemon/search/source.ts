@@ -6,7 +6,7 @@ import type { Filter } from "./filter.ts";
 import { weigh } from "./keyword/candidates.ts";
 import { parseQuery, type Query } from "./keyword/query.ts";
 import type { LiveIndex } from "./live-index.ts";
-import { type RankedPassage, type RankRequest, rank } from "./ranking/rank.ts";
+import { findByWords, type RankedPassage, type RankRequest, rank } from "./ranking/rank.ts";
 import type { MeaningOutcome } from "./retrieval.ts";
 import type { Meaning } from "./semantic/meaning.ts";
 import type { Vector } from "./semantic/vector.ts";
@@ -54,12 +54,16 @@ export class Source {
   async rank(request: SourceRequest): Promise<SourceAnswer> {
     const { text, prose, filter, access, limit, signal } = request;
     const query = parseQuery(text, prose);
-    const { vector, outcome } = await this.encode(request, query);
+    const encoding = this.encode(request, query);
     const { meaning } = this;
     const byNote = request.group === "file";
-    return this.index.read(signal, async (reader, partial) => {
+    const answering = this.index.read(signal, async (reader, partial) => {
       // A word's synonyms would only crowd a list of notes that was asked for by keywords.
       const weighed = weigh(reader, query, filter, { prose, synonyms: prose && query.english, byNote });
+      const asked = { ...request, query: weighed, excludes: query.excluded.length > 0, markOf: this.markOf };
+      // The model's thread reads the query meanwhile.
+      const byWords = reader.snapshot(() => findByWords(reader, asked));
+      const { vector, outcome } = await encoding;
       const byMeaning = vector &&
         meaning && {
           nearest: await meaning.nearest(reader, vector, weighed, filter, access, limit + SPARE_NEAREST),
@@ -68,10 +72,11 @@ export class Source {
             return other && meaning.similarity(vector, other);
           },
         };
-      const asked = { ...request, query: weighed, excludes: query.excluded.length > 0, markOf: this.markOf };
-      const ranked = reader.snapshot(() => rank(reader, { ...asked, meaning: byMeaning }));
+      const ranked = reader.snapshot(() => rank(reader, asked, byWords, byMeaning));
       return { ranked, query, partial, meaning: outcome };
     });
+    const [answer] = await Promise.all([answering, encoding]);
+    return answer;
   }
 
   async close(): Promise<void> {

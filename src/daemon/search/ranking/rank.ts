@@ -37,8 +37,22 @@ export interface RankRequest {
   limit: number;
   access: Access;
   markOf(path: string): string;
-  /** Absent when words answer alone. */
-  meaning?: { nearest: readonly number[]; similarityTo(vectorKey: number): number | undefined } | undefined;
+}
+
+export interface FoundByMeaning {
+  nearest: readonly number[];
+  similarityTo(vectorKey: number): number | undefined;
+}
+
+type Looked = Pick<RankedPassage, "passage" | "note" | "match">;
+
+/** The part of a ranking that needs no vector. It holds for one version of the index. */
+export interface FoundByWords {
+  version: number;
+  /** The tiers of the passages that were found by their note's name. */
+  named: ReadonlyMap<number, number>;
+  ids: ReadonlySet<number>;
+  looked: readonly Looked[];
 }
 
 const STATUS_WEIGHTS: ReadonlyMap<string, number> = new Map(
@@ -101,27 +115,39 @@ export function bestFirst(a: Pick<RankedPassage, "tier" | "score" | "note">, b: 
   return b.tier - a.tier || b.score - a.score || Number(a.note.path > b.note.path) - Number(a.note.path < b.note.path);
 }
 
-/** All the passages that were looked at, the best first. */
-export function rank(reader: Reader, request: RankRequest): RankedPassage[] {
-  const { query, meaning, access, markOf } = request;
-  const named = namedPassages(reader, request);
-  const matching = new Set(
-    candidates(reader, query, {
-      ...request,
-      canSee: (path) => access.canSee(path),
-      isDemoted: (path) => !!markOf(path),
-    }),
-  );
+function lookAt(reader: Reader, query: WeighedQuery, ids: readonly number[]): Looked[] {
   const finder = new TermFinder(query.terms);
   const notes = new Map<number, IndexedNote | undefined>();
-  const looked = [...new Set([...named.keys(), ...matching, ...(meaning?.nearest ?? [])])].flatMap((id) => {
+  return ids.flatMap((id) => {
     const passage = reader.passage(id);
     if (passage && !notes.has(passage.file)) notes.set(passage.file, reader.note(passage.file));
     const note = passage && notes.get(passage.file);
-    if (!passage || !note) return [];
-    const match = matchWords(passage, note, finder);
+    return passage && note ? [{ passage, note, match: matchWords(passage, note, finder) }] : [];
+  });
+}
+
+export function findByWords(reader: Reader, request: RankRequest): FoundByWords {
+  const { query, access, markOf } = request;
+  const version = reader.version();
+  const named = namedPassages(reader, request);
+  const matching = candidates(reader, query, {
+    ...request,
+    canSee: (path) => access.canSee(path),
+    isDemoted: (path) => !!markOf(path),
+  });
+  const ids = new Set([...named.keys(), ...matching]);
+  return { version, named, ids, looked: lookAt(reader, query, [...ids]) };
+}
+
+/** All the passages that were looked at, the best first. Without `meaning`, words answer alone. */
+export function rank(reader: Reader, request: RankRequest, early: FoundByWords, meaning?: FoundByMeaning) {
+  const { query, markOf } = request;
+  // A note that was written meanwhile has new passages.
+  const { named, ids, looked: worded } = early.version === reader.version() ? early : findByWords(reader, request);
+  const others = meaning?.nearest.filter((id) => !ids.has(id)) ?? [];
+  const looked = [...worded, ...lookAt(reader, query, others)].flatMap(({ passage, note, match }) => {
     const similarity = meaning?.similarityTo(passage.vectorKey);
-    const byWords = named.has(id) || matching.has(id) || match.score > 0;
+    const byWords = ids.has(passage.passage) || match.score > 0;
     return byWords || (similarity ?? 0) >= LEAST_SIMILARITY ? [{ passage, note, match, similarity, byWords }] : [];
   });
 

@@ -78,6 +78,16 @@ describe("with embeddings", () => {
     await until(() => ask("car")).not.toContain("garage");
   });
 
+  test("a note that is written while the model reads the question is found as it then is", async () => {
+    const { model, ask, built, call } = await withModel();
+    await built();
+    model.next(async () => {
+      await call("vault_patch", { project: "shop", path: "ops.md", find: "Tuesdays", replace: "Fridays" });
+      await call("vault_search", { query: "Frida*" });
+    });
+    expect(await ask("When do we ship?")).toContain("Ship on Fridays.");
+  });
+
   test("a partial build says so, and resumes after a restart without a question", async () => {
     const { model, ask, sent, restart } = await withModel({ files: many(100) });
     let batches = 0;
