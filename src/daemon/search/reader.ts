@@ -27,6 +27,8 @@ export interface IndexedPassage {
   kind: PassageKind;
   retired: 0 | 1;
   english: 0 | 1;
+  /** It is a lesson, or all of a note. */
+  whole: 0 | 1;
   /** 0 for a passage without text. */
   vectorKey: number;
   headings: readonly string[];
@@ -193,7 +195,8 @@ export class Reader {
 
   passage(id: number): IndexedPassage | undefined {
     const row = this.sql<Omit<IndexedPassage, "headings"> & { headings: string }>(
-      `SELECT passage, file, kind, retired, english, vectorKey, headings, place, firstLine, lastLine, date, language, text
+      `SELECT passage, file, kind, retired, english, vectorKey, headings, place, firstLine, lastLine, date, language, text,
+       unit = passage AND unit IS NOT (SELECT unit FROM passages AS next WHERE next.passage = passages.passage + 1) AS whole
        FROM passages CROSS JOIN passage_texts USING (passage) WHERE passage = ?`,
     ).get(id);
     return row && { ...row, headings: row.headings ? row.headings.split("\n") : [] };

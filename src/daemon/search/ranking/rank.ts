@@ -8,6 +8,7 @@ import { isLesson } from "../passages/passage.ts";
 import type { IndexedNote, IndexedPassage, Reader } from "../reader.ts";
 import { fold } from "../words/folding.ts";
 import { nameKey } from "../words/words.ts";
+import { meaningWeight } from "./meaning-weight.ts";
 import { relevanceOf } from "./relevance.ts";
 import { matchWords, type WordMatch } from "./word-score.ts";
 
@@ -58,8 +59,6 @@ export interface FoundByWords {
 const STATUS_WEIGHTS: ReadonlyMap<string, number> = new Map(
   Object.entries({ active: 1.5, completed: 0.8, accepted: 0.8, superseded: 0.3, archived: 0.2 }),
 );
-/** What meaning counts for, where the best match by words counts 1. A model reads the gist of a lesson better than the details of a note. */
-const MEANING_WEIGHT = { lesson: 6, other: 0.6 };
 /** Below this a passage that has none of the words is no hit. */
 const LEAST_SIMILARITY = 0.22;
 /** The score of a passage that has every term once, as a multiple of the query's weight. */
@@ -154,14 +153,13 @@ export function rank(reader: Reader, request: RankRequest, early: FoundByWords, 
   // Where no passage has much of the query, its few words must not count as a full match.
   const fullMatch = Math.max(FULL_MATCH * query.weight, ...looked.map(({ match }) => match.score)) || 1;
   const [nearest = 0, second = 0] = looked.map(({ similarity = 0 }) => Math.max(0, similarity)).sort((a, b) => b - a);
-  const { lesson, other } = MEANING_WEIGHT;
-  const meaningWeight = looked.every(({ passage }) => isLesson(passage.kind)) ? lesson : other;
+  const ofMeaning = meaningWeight(looked, query.weight);
   const ranked = looked.map(({ passage, note, match, similarity, byWords }): RankedPassage => {
     const mark = markOf(note.path);
     const boost = standing(note);
     const words = match.score / fullMatch;
     // A passage that still waits for its vector is taken to be as near as its words suggest.
-    const meant = Math.max(0, similarity ?? nearest * Math.sqrt(words)) * meaningWeight;
+    const meant = Math.max(0, similarity ?? nearest * Math.sqrt(words)) * ofMeaning;
     const nearness = similarity === undefined ? undefined : { similarity, second };
     const tier = named.get(passage.passage) ?? (isExact(match) ? TIER.exact : TIER.usual);
     return {

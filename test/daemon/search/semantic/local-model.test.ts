@@ -62,6 +62,18 @@ test("recall finds a lesson in other words, also one just captured, and says whe
   expect(content.at(-1).text).toMatch(/## Related notes\n- home\/cellar.md\s*$/);
 });
 
+test("a short note that says it in other words beats one that shares a word, unless that has them all", async () => {
+  const { retrieve } = await withModel({
+    "home/pet.md": "Feed the puppy twice a day.\n",
+    "home/bins.md": "The bins go out as often as the neighbours' do.\n",
+    "home/firmware.md":
+      "Flash the new firmware on the router over SSH. Old kernels often reboot, logs eat the disk, and the watch dog timer is off.\n",
+  });
+  const order = async (text) => (await retrieve(text)).map(({ path }) => path);
+  expect((await order("how often does a hound need its meals"))[0]).toBe("home/pet.md");
+  expect((await order("dog eat often"))[0]).toBe("home/firmware.md");
+});
+
 test("meaning respects the access policy, yields to an identifier, and pairs lessons that repeat", async () => {
   const vault = await withModel({ ...FILES, "ops/errno.md": "Soup recipes. Also seen: ECONNRESET.\n" });
   expect((await vault.retrieve("car"))[0].path).toMatch(/garage|cellar/);
