@@ -122,6 +122,8 @@ async function answersOf(program) {
     poll_context: {},
   };
   for (const [tool, args] of Object.entries(editorCalls)) results[tool] = await json(tool, args);
+  // The age of the last commit is null until there is one.
+  await ok("vault_write", { path: "done.md", operation: "create", content: "Done", commit: true });
   for (const line of ["status --json", "doctor --json", "share --json", "delegate --prompt Hello"]) {
     results[line] = JSON.parse((await box.run(line.split(" "), { program })).stdout);
   }
