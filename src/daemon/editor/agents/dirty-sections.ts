@@ -4,7 +4,7 @@
  */
 import { setImmediate } from "node:timers/promises";
 import type { Text } from "@codemirror/state";
-import { inSlices } from "../../async/slices.ts";
+import { finishInSlices } from "../../async/slices.ts";
 import { countLineChanges } from "../../text/diff/lines.ts";
 import type { Section } from "../../text/sections/section-map.ts";
 import type { LiveDocument } from "../documents/live-document.ts";
@@ -17,18 +17,18 @@ const FNV_PRIME = 0x01000193;
 const DIGITS = Buffer.from("0123456789abcdefghijklmnopqrstuvwxyz");
 /** A 32-bit hash in base 36, and its line break. */
 const MAX_HASH_BYTES = 8;
+const STEP_CHARACTERS = 100_000;
 
 /** A section is made for one text, and one call may ask for its hashes several times. */
 const hashed = new WeakMap<Section, string>();
 
-/**
- * A hash for each line: enough to count changed lines, without a copy of the text. Final blank lines do not count.
- * The digits go straight into a buffer, from its end: a string for each line would stall the daemon on a long section.
- */
-export function lineHashes(text: Text, section: Section): string {
-  const known = hashed.get(section);
-  if (known !== undefined) return known;
-  const content = `${text.sliceString(section.from, section.to).trimEnd()}\n`;
+/** Final blank lines do not count. */
+function linesOf(text: Text, section: Section): string {
+  return `${text.sliceString(section.from, section.to).trimEnd()}\n`;
+}
+
+/** The digits go straight into a buffer, from its end: a string for each line would stall the daemon on a long section. */
+function hashLines(content: string): string {
   const lines: number[] = [];
   let hash = FNV_BASIS;
   for (let index = 0; index < content.length; index++) {
@@ -47,9 +47,28 @@ export function lineHashes(text: Text, section: Section): string {
       rest = Math.floor(rest / DIGITS.length);
     } while (rest > 0);
   }
-  const hashes = digits.toString("latin1", start);
+  return digits.toString("latin1", start);
+}
+
+/** A hash for each line: enough to count changed lines, without a copy of the text. */
+export function lineHashes(text: Text, section: Section): string {
+  const hashes = hashed.get(section) ?? hashLines(linesOf(text, section));
   hashed.set(section, hashes);
   return hashes;
+}
+
+function* hashInSteps(text: Text, sections: readonly Section[]): Generator<void, void> {
+  for (const section of sections.filter((each) => !hashed.has(each))) {
+    const content = linesOf(text, section);
+    let hashes = "";
+    for (let from = 0; from < content.length; ) {
+      const to = content.indexOf("\n", from + STEP_CHARACTERS) + 1 || content.length;
+      hashes += hashLines(content.slice(from, to));
+      from = to;
+      yield;
+    }
+    hashed.set(section, hashes);
+  }
 }
 
 export class DirtySections {
@@ -61,7 +80,7 @@ export class DirtySections {
 
   /** Hashes a document's lines ahead of their use, so that other calls get in between hashing and storing them. */
   async prepare({ text, sections }: LiveDocument): Promise<void> {
-    await inSlices(sections.all(), (section) => lineHashes(text, section));
+    await finishInSlices(hashInSteps(text, sections.all()));
     await setImmediate();
   }
 

@@ -31,6 +31,14 @@ test("each agent is refused a section that the person changed until it has read 
   expect(await ann("replace_section", goals)).toMatchObject({ heading: "Goals" });
 });
 
+test("one changed line of a very long section counts as one", async () => {
+  const items = Array.from({ length: 30_000 }, (_, item) => `- item ${item};\n`).join("");
+  const { ann, tab } = await editor({ files: { "plan.md": `# List\n${items}` } });
+  await ann("open_document", { source: "plan.md" });
+  await (await tab()).type("item 20000;", "done");
+  expect((await ann("get_dirty_regions")).dirty_sections).toMatchObject([{ heading: "List", lines_changed: 1 }]);
+});
+
 test("a near match does not undo a word that the person just changed", async () => {
   const { ann, page } = await together();
   await page.type("ship", "skip");
