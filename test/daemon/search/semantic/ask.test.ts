@@ -63,7 +63,8 @@ describe("with embeddings", () => {
     await built();
     expect(await ask("car")).toContain("### 1. home/garage.md");
     expect(await ask("car", call, { project: "private" })).not.toContain("garage");
-    expect(await ask("car tuesday")).toMatch(/Deploys[\s\S]*garage\.md/);
+    const headings = (await ask("car tuesday")).match(/(?<=^### .* — ')\w+/gm);
+    expect(headings.sort()).toEqual(["Deploys", "Garage"]);
   });
 
   test("a move, an edit elsewhere and a restart embed nothing again, and a deletion is followed", async () => {
