@@ -94,6 +94,11 @@ export class Agents {
     this.database.run(upsert, key, JSON.stringify(saved), Date.now());
   }
 
+  /** An agent without a document may have had one, in a record that was lost. */
+  get mayBeForgotten(): boolean {
+    return this.database.wasDamaged;
+  }
+
   get(key: string): Agent | undefined {
     return this.all.get(key);
   }

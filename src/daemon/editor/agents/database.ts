@@ -3,7 +3,7 @@
 import { join } from "node:path";
 import type { Logger } from "pino";
 import { DAY_MS } from "../../../common/time.ts";
-import { StateDatabase } from "../../storage/state-database.ts";
+import { StateDatabase, wasSetAside } from "../../storage/state-database.ts";
 
 const MIGRATIONS = [
   `CREATE TABLE agents (key TEXT PRIMARY KEY, state TEXT NOT NULL, at INTEGER NOT NULL) WITHOUT ROWID;
@@ -28,15 +28,23 @@ const MIGRATIONS = [
 const KEPT_MS = 14 * DAY_MS;
 
 export class AgentDatabase extends StateDatabase {
+  private readonly path: string;
+
   constructor(stateDir: string, log: Logger) {
+    const file = join(stateDir, "desk.db");
     super({
-      file: join(stateDir, "desk.db"),
+      file,
       migrations: MIGRATIONS,
       synchronous: "NORMAL",
       onDamage: (keptAs) => log.error({ keptAs }, "the editor's record of callers was damaged and starts empty"),
       createOn: "first write",
       onOpen: () => this.forgetOld(),
     });
+    this.path = file;
+  }
+
+  get wasDamaged(): boolean {
+    return wasSetAside(this.path);
   }
 
   private forgetOld(): void {

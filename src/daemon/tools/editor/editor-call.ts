@@ -89,6 +89,12 @@ export async function editorCall(
     );
   }
   const own = nameless ? undefined : agent.document;
+  if (purpose === "edit" && !named && !own && editor.agents.mayBeForgotten) {
+    throw new EditorError(
+      "DOCUMENT_NOT_OPEN",
+      "Hive's record of which document you had open was damaged. Call open_document or read_document, then edit.",
+    );
+  }
   const front = editor.front()?.id;
   const id = named || (purpose === "read" && !agent.opened ? (front ?? own) : (own ?? front));
   const document = id === undefined ? undefined : await documents.get(id);

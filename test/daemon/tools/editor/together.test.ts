@@ -31,6 +31,16 @@ test("each agent is refused a section that the person changed until it has read 
   expect(await ann("replace_section", goals)).toMatchObject({ heading: "Goals" });
 });
 
+test("when the record of open documents is lost, an edit is refused and does not go to the one in front", async () => {
+  const { ann, tab, restart, settings } = await editor();
+  await ann("open_document", { source: "other.md" });
+  await restart(() => writeFileSync(join(settings.stateDir, "desk.db"), "rubbish".repeat(999)));
+  await tab();
+  expect((await ann("append", { text: "Mine" })).error?.code).toBe("DOCUMENT_NOT_OPEN");
+  await ann("open_document", { source: "other.md" });
+  expect((await ann("append", { text: "Mine" })).error).toBeUndefined();
+});
+
 test("one changed line of a very long section counts as one", async () => {
   const items = Array.from({ length: 30_000 }, (_, item) => `- item ${item};\n`).join("");
   const { ann, tab } = await editor({ files: { "plan.md": `# List\n${items}` } });
