@@ -74,6 +74,17 @@ test("a short note that says it in other words beats one that shares a word, unl
   expect((await order("dog eat often"))[0]).toBe("home/firmware.md");
 });
 
+test("a query in another language that has no function words goes by its words", async () => {
+  const { retrieve } = await withModel({
+    "tr/1.md": "Bu yıl kedi için bir aşı gerekli ve bu çok önemli.\n",
+    "tr/2.md": "Bu kedi ve bir köpek için ne kadar çok yer var.\n",
+    "tr/3.md": "Bu kedi ile bir kuş daha sonra ve çok hızlı geldi.\n",
+    "tr/4.md": "Kediler mama yerken saatleri kacirdi.\n",
+    "tr/5.md": "Bu kedi bir veteriner ile ve çok daha sonra geldi.\n",
+  });
+  expect((await retrieve("kedi veteriner mamalar saatlerce kacirmak yedirdi"))[0].path).toBe("tr/5.md");
+});
+
 test("meaning respects the access policy, yields to an identifier, and pairs lessons that repeat", async () => {
   const vault = await withModel({ ...FILES, "ops/errno.md": "Soup recipes. Also seen: ECONNRESET.\n" });
   expect((await vault.retrieve("car"))[0].path).toMatch(/garage|cellar/);
