@@ -16,6 +16,8 @@ export interface SkippedNote {
   reason: string;
 }
 
+const PAGES_A_STEP = 100n;
+
 function prepare(db: Database.Database) {
   return {
     find: db.prepare<[string], StoredFile>("SELECT id, stamp FROM files WHERE path = ?"),
@@ -153,10 +155,13 @@ export class IndexWriter {
 
   /** After the first scan, merges its many segments into one, a little at each step. Later writes merge as they go. */
   *compact(): Generator<void, void> {
-    for (let merged = true; merged; yield) {
+    // A negative number starts a merge of everything, and would start it anew after each write in between.
+    for (let pages = -PAGES_A_STEP; ; pages = PAGES_A_STEP) {
       const before = this.sql.changes.get() ?? 0;
-      this.sql.command.run("merge", -100n);
-      merged = (this.sql.changes.get() ?? 0) - before > 1;
+      this.sql.command.run("merge", pages);
+      // New writes always leave a little to merge.
+      if ((this.sql.changes.get() ?? 0) - before < PAGES_A_STEP) break;
+      yield;
     }
     this.sql.command.run("automerge", 8n);
   }
