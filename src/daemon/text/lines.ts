@@ -55,3 +55,12 @@ export function lineAt(text: string, offset: number): number {
   }
   return line;
 }
+
+/** Cuts a text after whole lines, into stretches of about `length` characters. */
+export function* stretchesOfLines(text: string, length: number): Generator<string, void> {
+  for (let from = 0; from < text.length; ) {
+    const to = text.indexOf("\n", from + length) + 1 || text.length;
+    yield text.slice(from, to);
+    from = to;
+  }
+}

@@ -6,6 +6,7 @@ import { setImmediate } from "node:timers/promises";
 import type { Text } from "@codemirror/state";
 import { finishInSlices } from "../../async/slices.ts";
 import { countLineChanges } from "../../text/diff/lines.ts";
+import { stretchesOfLines } from "../../text/lines.ts";
 import type { Section } from "../../text/sections/section-map.ts";
 import type { LiveDocument } from "../documents/live-document.ts";
 import type { Agent } from "./agents.ts";
@@ -59,12 +60,9 @@ export function lineHashes(text: Text, section: Section): string {
 
 function* hashInSteps(text: Text, sections: readonly Section[]): Generator<void, void> {
   for (const section of sections.filter((each) => !hashed.has(each))) {
-    const content = linesOf(text, section);
     let hashes = "";
-    for (let from = 0; from < content.length; ) {
-      const to = content.indexOf("\n", from + STEP_CHARACTERS) + 1 || content.length;
-      hashes += hashLines(content.slice(from, to));
-      from = to;
+    for (const stretch of stretchesOfLines(linesOf(text, section), STEP_CHARACTERS)) {
+      hashes += hashLines(stretch);
       yield;
     }
     hashed.set(section, hashes);

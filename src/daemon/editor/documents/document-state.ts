@@ -3,6 +3,7 @@ import { merge } from "../../../common/editing/merge.ts";
 import { mapOverlap, type Overlap, overlapAt } from "../../../common/editing/overlap.ts";
 import type { WireUpdate } from "../../../common/protocol/editor.ts";
 import { wordChanges } from "../../text/diff/words.ts";
+import { stretchesOfLines } from "../../text/lines.ts";
 import { SectionMap } from "../../text/sections/section-map.ts";
 import { afterSave, afterStep, olderBase, type RecentEdits, restoreRecent, storeRecent } from "./recent-edits.ts";
 import { type OpenReview, reviewsAfter } from "./reviews.ts";
@@ -26,10 +27,8 @@ export function fileText(raw: string): FileText {
 /** `fileText`, as work that can pause. */
 export function* fileTextInSteps(raw: string): Generator<void, FileText> {
   let text = Text.empty;
-  for (let from = 0; from < raw.length; ) {
-    const to = raw.indexOf("\n", from + STEP_CHARACTERS) + 1 || raw.length;
-    text = text.append(fileText(raw.slice(from, to)).text);
-    from = to;
+  for (const stretch of stretchesOfLines(raw, STEP_CHARACTERS)) {
+    text = text.append(fileText(stretch).text);
     yield;
   }
   return { raw, text };
